@@ -1,0 +1,124 @@
+"""Operations on whole columns that Arrow and NumPy lack."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+
+
+def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def to_mask(flags: pa.Array) -> Mask:
+    """True where `flags` is true; null counts as false."""
+    flags = whole(flags)
+    filled = flags.fill_null(False) if flags.null_count else flags
+    return np.array(filled.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def present(array: pa.Array) -> Mask:
+    return to_mask(array.is_valid()) if array.null_count else np.ones(len(array), dtype=bool)
+
+
+def to_ints(array: pa.Array, null: int = 0) -> Ints:
+    return np.array(pc.cast(whole(array), pa.int64()).fill_null(null).to_numpy(), dtype=np.int64)
+
+
+def matches(text: pa.Array, pattern: str) -> Mask:
+    """Where the whole text matches an RE2 pattern."""
+    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def has(data: bytes, pattern: str) -> bool:
+    """Searches with RE2, which is several times faster than `re` and frees the interpreter."""
+    offsets = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    array = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
+    return bool(pc.match_substring_regex(array, pattern)[0].as_py())
+
+
+def only(array: pa.Array, mask: Mask) -> pa.Array:
+    """The array, with null wherever the mask is false."""
+    return array if mask.all() else pc.if_else(mask, array, pa.scalar(None, array.type))
+
+
+def spread(values: pa.Array, mask: Mask) -> pa.Array:
+    """The reverse of a filter: `values` at the true places, null elsewhere."""
+    return values if mask.all() else values.take(pa.array(np.cumsum(mask) - 1, mask=~mask))
+
+
+def put(array: pa.Array, mask: Mask, values: pa.Array) -> pa.Array:
+    """The array, with `values` in turn at the true places."""
+    return pc.if_else(mask, spread(values, mask), array) if mask.any() else array
+
+
+def join(*parts: pa.Array | str) -> pa.Array:
+    """Concatenates text row by row. A null part adds nothing."""
+    return pc.binary_join_element_wise(*parts, "", null_handling="replace")
+
+
+def by_value(
+    array: pa.Array, function: Callable[[Any], Any], result: pa.DataType | None = None
+) -> pa.Array:
+    """Applies a Python function once to each distinct value, for what no kernel can do."""
+    encoded = whole(array).dictionary_encode()
+    results = [function(value) for value in encoded.dictionary.to_pylist()]
+    return pa.array(results, result or pa.string()).take(encoded.indices)
+
+
+def row_codes(columns: Sequence[pa.Array]) -> Ints:
+    """Numbers the distinct rows from 0. Null equals null."""
+    codes: Ints = np.zeros(0, dtype=np.int64)
+    for position, column in enumerate(columns):
+        column = whole(column)
+        if pa.types.is_floating(column.type):
+            column = pc.add(column, 0.0)  # so that -0.0 is 0.0
+        encoded = column.dictionary_encode(null_encoding="encode")
+        own = to_ints(encoded.indices)
+        if position:
+            pairs = pa.array(codes * len(encoded.dictionary) + own)
+            own = to_ints(pairs.dictionary_encode().indices)
+        codes = own
+    return codes
+
+
+def find_rows(rows: Sequence[pa.Array], among: Sequence[pa.Array]) -> Ints:
+    """For each row, the position of an equal row in `among`, or -1."""
+    pairs = zip(rows, among, strict=True)
+    codes = row_codes([pa.concat_arrays([whole(a), whole(b).cast(a.type)]) for a, b in pairs])
+    count = len(rows[0])
+    position = np.full(len(codes), -1, dtype=np.int64)
+    position[codes[count:]] = np.arange(len(codes) - count)
+    return position[codes[:count]]
+
+
+def occurrence(codes: Ints) -> Ints:
+    """For each code, how many equal ones come before it."""
+    order = np.argsort(codes, kind="stable")
+    ordered, steps = codes[order], np.arange(len(codes))
+    starts = np.ones(len(codes), dtype=bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    result = np.empty(len(codes), dtype=np.int64)
+    result[order] = steps - np.maximum.accumulate(np.where(starts, steps, 0))
+    return result
+
+
+def flags_at(positions: Ints, length: int) -> Mask:
+    mask = np.zeros(length, dtype=bool)
+    mask[positions] = True
+    return mask
+
+
+def with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    """Sets a column, whether or not the table has it yet."""
+    if name in table.column_names:
+        return table.set_column(table.column_names.index(name), name, values)
+    return table.append_column(name, values)

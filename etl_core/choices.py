@@ -1,0 +1,108 @@
+"""What the analyst decides for one run. The ledger keeps it."""
+
+import codecs
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from etl_core.errors import UsageError
+from etl_core.model import Model
+from etl_core.wording import listed, quoted, suggest
+
+_ANSWERS = {
+    "date_order": ("dmy", "mdy"),
+    "decimal_mark": (".", ","),
+    "encoding": (),
+    "sheet": (),
+    "column": (),
+    "extras": (),
+}
+Letters = Annotated[str, Field(pattern="^[A-Z]{1,3}$")]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"a".decode(codecs.lookup(name).name, "ignore")
+    except LookupError:
+        raise ValueError(f'"{name}" is not an encoding; try one such as windows-1250') from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+class Fix(Model):
+    """Another value for one cell, as if typed into it. Empty text empties the cell."""
+
+    sheet: str | None = None
+    row: int = Field(gt=0)
+    column: Letters
+    value: str
+    was: str | None = None
+    """What the cell held, for the record."""
+
+
+class Replacement(Model):
+    """Another value for every cell of a column, below its header, that shows `was`."""
+
+    sheet: str | None = None
+    column: Letters
+    was: str | None
+    value: str
+
+
+class Omission(Model):
+    """A row that is left out on purpose, and counts as skipped."""
+
+    sheet: str | None = None
+    row: int = Field(gt=0)
+
+
+class Choices(Model):
+    answers: dict[str, str] = {}
+    """`date_order`, `decimal_mark`, `encoding`, `sheet` or `extras.NAME`. An answer for one table
+    or column names it: `sheet.TABLE`, `date_order.TABLE.COLUMN`, `column.TABLE.COLUMN`."""
+    fixes: tuple[Fix, ...] = ()
+    replacements: tuple[Replacement, ...] = ()
+    omissions: tuple[Omission, ...] = ()
+    force: bool = False
+    reason: str = ""
+    """Why the guards were passed."""
+    only_new: bool = False
+    replace_run: str | None = None
+
+    @classmethod
+    def answering(cls, settings: Iterable[str]) -> Self:
+        """From the NAME=VALUE words of a command."""
+        pairs = [setting.partition("=") for setting in settings]
+        if wrong := [name for name, equals, _ in pairs if not equals]:
+            raise UsageError(f'Write --set {wrong[0]}=VALUE, with an "=".')
+        return cls(answers={name.strip(): value for name, _, value in pairs})
+
+    def answer(self, setting: str, *scope: str) -> str | None:
+        """The answer for the narrowest scope that has one."""
+        names = (".".join((setting, *scope[:n])) for n in range(len(scope), -1, -1))
+        return next((self.answers[name] for name in names if name in self.answers), None)
+
+    @property
+    def extras(self) -> dict[str, str]:
+        named = (name for name in self.answers if name.startswith("extras."))
+        return {name.removeprefix("extras."): self.answers[name] for name in named}
+
+    def verify(self) -> None:
+        """Raises `UsageError` for choices that mean nothing."""
+        if self.only_new and self.replace_run:
+            raise UsageError("Choose either only the new rows or replacing a run, not both.")
+        for name, value in self.answers.items():
+            setting, _, rest = name.partition(".")
+            if setting not in _ANSWERS:
+                raise UsageError(f'"{name}" cannot be set.{suggest(setting, _ANSWERS)}')
+            if setting in ("extras", "column") and not rest:
+                raise UsageError(f'"{setting}" needs a name after it, as in {setting}.region.')
+            if (valid := _ANSWERS[setting]) and value not in valid:
+                raise UsageError(f"{setting} is {listed(quoted(valid), last='or')}, not {value}.")
+        try:
+            _known_encoding(self.answers.get("encoding", "utf-8"))
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None

@@ -1,0 +1,274 @@
+"""The general path, for any SQLAlchemy dialect. A database overrides only where it differs.
+
+Rows that are fetched come back as an *image*: in whatever form lets `stage` and `insert` put
+exactly the same values back. Both also take a job's typed values.
+"""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.arrays import occurrence, whole
+from etl_core.databases import declared, reflection
+from etl_core.databases.reflection import Catalog
+from etl_core.databases.shape import Reference, Shape, TableName, TargetColumn, relation, spelt_like
+from etl_core.display import as_text
+
+Sql = sa.ColumnElement[Any]
+Query = sa.Select[*tuple[Any, ...]] | sa.Insert
+Pairs = Sequence[tuple[Sql, Sql]]
+"""A table's expressions, each beside the staged column that it must equal."""
+
+_BATCH_ROWS = 5_000
+_SHAPES: dict[tuple[sa.URL, TableName], tuple[Catalog, Shape]] = {}
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    created_types: Mapping[str, str]
+    """By job type. `key_text` is for text that is indexed, and `digest` for `Database.digest`."""
+    own_types: Mapping[str, declared.Traits]
+    longest_name: int = 128
+    rolls_back_ddl: bool = True
+    rolls_back_truncate: bool = False
+    returns_inserted: bool = False
+    deletes_parent_with_child: bool = True
+    folds_text: bool = True
+    """Two different texts may count as one key."""
+    temporary_table: str = "CREATE TEMPORARY TABLE {name} ({columns})"
+    temporary_prefix: str = "sheetdock_"
+    add_column: str = "ALTER TABLE {table} ADD COLUMN {column}"
+
+
+@dataclass(frozen=True)
+class Grant:
+    privilege: str
+    statement: str
+
+
+STANDARD_TYPES = {
+    "text": "TEXT",
+    "key_text": "TEXT",
+    "digest": "TEXT",
+    "integer": "BIGINT",
+    "decimal": "DECIMAL({precision},{scale})",
+    "float": "DOUBLE PRECISION",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "datetime": "TIMESTAMP",
+    "time": "TIME",
+    "duration": "INTERVAL",
+    "uuid": "UUID",
+}
+
+
+class Database:
+    """One open connection."""
+
+    capabilities: ClassVar[Capabilities] = Capabilities(STANDARD_TYPES, {})
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        self.staged: list[str] = []
+
+    # Connecting
+
+    @classmethod
+    def engine(cls, url: sa.URL) -> sa.Engine:
+        return sa.create_engine(url, poolclass=sa.NullPool)
+
+    @classmethod
+    @contextmanager
+    def open(cls, engine: sa.Engine) -> Iterator[sa.Connection]:
+        with engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self, turns: Sequence[TableName] = ()) -> Iterator[None]:
+        """Rolls back unless `commit` is called. Those who name the same tables take turns."""
+        try:
+            self.begin(turns)
+            yield
+        finally:
+            with suppress(*self.errors):  # a lost connection has rolled back already
+                self.connection.rollback()
+                self.end(turns)
+            self.staged = []
+
+    def begin(self, turns: Sequence[TableName]) -> None:
+        if turns:
+            self.connection.execution_options(isolation_level="SERIALIZABLE")
+        self.connection.begin()
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def end(self, turns: Sequence[TableName]) -> None:
+        for name in self.staged:
+            self.run(f"DROP TABLE IF EXISTS {self.quote(name)}")
+        self.connection.commit()
+
+    def keep_writers_out(self, name: TableName) -> None:
+        """Until the transaction ends. On the general path, its isolation level does that."""
+
+    def check_constraints(self) -> None:
+        """Checks now what would otherwise wait for the commit."""
+
+    # Errors
+
+    @property
+    def errors(self) -> tuple[type[Exception], ...]:
+        return sa.exc.DBAPIError, self.connection.dialect.loaded_dbapi.Error
+
+    def is_refusal(self, error: Exception) -> bool:
+        """Whether the rows are at fault, and not the connection or the account."""
+        names = {cls.__name__ for cls in type(getattr(error, "orig", error)).__mro__}
+        return bool(names & {"IntegrityError", "DataError"})
+
+    @classmethod
+    def reason(cls, error: Exception) -> str:
+        return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+
+    # Structure
+
+    def shape(self, name: TableName) -> Shape | None:
+        if name.schema == self.connection.dialect.default_schema_name:
+            name = TableName(name.name)
+        if (catalog := self.catalog(name)) is None:
+            other = spelt_like(name.name, self.table_names(name.schema))
+            if other not in (None, name.name):
+                return self.shape(TableName(str(other), name.schema))
+            lower = name.schema and name.schema.lower()
+            return self.shape(TableName(name.name, lower)) if lower != name.schema else None
+        key = (self.connection.engine.url, name)
+        if catalog.stamp is None or key not in _SHAPES or _SHAPES[key][0] != catalog:
+            _SHAPES[key] = catalog, reflection.reflect(self.connection, name, catalog)
+        return _SHAPES[key][1]
+
+    def catalog(self, name: TableName) -> Catalog | None:
+        if name.name not in self.table_names(name.schema):
+            return None
+        columns = sa.inspect(self.connection).get_columns(name.name, name.schema)
+        types = {c["name"]: c["type"].compile(self.connection.dialect) for c in columns}
+        return Catalog({n: self.describe(n, declared) for n, declared in types.items()}, True)
+
+    def table_names(self, schema: str | None = None) -> list[str]:
+        return reflection.table_names(self.connection, schema)
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        return [link for link in reflection.all_references(self.connection) if link.parent == name]
+
+    def describe(self, name: str, type: str) -> TargetColumn:
+        return declared.describe(name, type, self.capabilities.own_types)
+
+    def new_column(self, name: str, kind: str, **sizes: int | None) -> TargetColumn:
+        return self.describe(name, self.capabilities.created_types[kind].format(**sizes))
+
+    def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
+        """Besides SQL's privileges: CREATE for a table that is missing, ALTER to add columns."""
+        return []
+
+    # SQL
+
+    def run(self, sql: str) -> sa.CursorResult[Any]:
+        return self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+    def quote(self, name: str | TableName) -> str:
+        if isinstance(name, TableName):
+            return ".".join(self.quote(part) for part in (name.schema, name.name) if part)
+        marks = self.connection.dialect.identifier_preparer
+        close = marks.final_quote
+        return f"{marks.initial_quote}{name.replace(close, close * 2)}{close}"
+
+    def definition(self, column: TargetColumn) -> str:
+        return f"{self.quote(column.name)} {column.declared}"
+
+    def image(self, value: Sql, column: TargetColumn) -> Sql:
+        return value
+
+    def exactly(self, text: Sql) -> Sql:
+        """Text that compares by its characters, whatever the collation."""
+        return text
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        """Text that is equal for two rows only if all their values are."""
+        texts = [sa.cast(value, sa.Unicode) for value in values]
+        sized = (sa.cast(sa.func.char_length(text), sa.Unicode) + ":" + text for text in texts)
+        return reduce(operator.add, (sa.func.coalesce(text, "-") for text in sized))
+
+    def as_text(self, image: pa.Array, column: TargetColumn) -> pa.Array:
+        """An image's values in a spelling that the job's types read."""
+        return as_text(image)
+
+    # Rows
+
+    def fetch(self, query: Query) -> pa.Table:
+        result = self.connection.execute(query)
+        names, rows = list(result.keys()), result.all()
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        return pa.table([_to_arrow(values) for values in columns], names)
+
+    def stage(
+        self, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str] = ()
+    ) -> sa.TableClause:
+        """A temporary table with these rows, until the transaction ends."""
+        name = f"{self.capabilities.temporary_prefix}{len(self.staged)}"
+        self.staged.append(name)
+        self.fill_staging(name, columns, rows.select([column.name for column in columns]), index)
+        return relation(TableName(name), (column.name for column in columns))
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        definitions = ", ".join(map(self.definition, columns))
+        self.run(
+            self.capabilities.temporary_table.format(name=self.quote(name), columns=definitions)
+        )
+        self.insert(TableName(name), rows)
+
+    def insert(self, name: TableName, rows: pa.Table) -> None:
+        """The bulk path."""
+        keys = [f"p{position}" for position in range(rows.num_columns)]
+        values: dict[str, Any] = dict(zip(rows.column_names, map(sa.bindparam, keys), strict=True))
+        table = relation(name, rows.column_names)
+        statement = table.insert().values(values).compile(self.connection)
+        for batch in rows.to_batches(_BATCH_ROWS):
+            columns = (self.encode(column).to_pylist() for column in batch.columns)
+            records: list[Any] = list(zip(*columns, strict=True))
+            if not statement.positional:
+                records = [dict(zip(keys, record, strict=True)) for record in records]
+            if records:
+                self.connection.exec_driver_sql(str(statement), records)
+
+    def restore(self, shape: Shape, rows: pa.Table) -> None:
+        """Inserts whole rows, with the ids that they had."""
+        self.insert(shape.name, rows)
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        """Typed values in a form that the driver takes."""
+        return values
+
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> None:
+        self.connection.execute(table.delete().where(*(a == b for a, b in pairs)))
+
+
+def _to_arrow(values: Sequence[Any]) -> pa.Array:
+    """Keeps each value's own type: an SQLite column may hold several."""
+    classes = list(set(map(type, values)) - {type(None)})
+    if len(classes) < 2:
+        try:
+            return whole(pa.array(values))
+        except OverflowError:
+            return pa.array(values, pa.uint64())
+    codes = np.array([0 if v is None else classes.index(type(v)) for v in values], np.int8)
+    objects = np.fromiter(values, object, len(values))
+    parts = [_to_arrow(objects[codes == code].tolist()) for code in range(len(classes))]
+    offsets = pa.array(occurrence(codes.astype(np.int64)), pa.int32())
+    return pa.UnionArray.from_dense(pa.array(codes), offsets, parts)

@@ -1,0 +1,202 @@
+"""MariaDB and MySQL. DDL commits by itself, and most collations ignore case and accents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Grant, Sql
+from etl_core.databases.declared import SINGLE_DIGITS, integer
+from etl_core.databases.reflection import Catalog
+from etl_core.databases.shape import Reference, TableName, TargetColumn
+from etl_core.display import as_text
+
+_TURN_SECONDS = 3600
+_DENIED = (1044, 1142, 1143)
+_REFUSED_BY_CHECK_OR_TRIGGER = (1292, 1364, 1644, 3819, 4025)
+_SIZES = {"tiny": 8, "small": 16, "medium": 24, "": 32, "big": 64}
+_ALPHABETS = {
+    "ascii": r"\x00-\x7f",
+    "latin1": r"\x00-\x7f\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ",
+    "utf8mb3": r"\x00-\x{ffff}",
+}
+_SETTINGS = """
+SET time_zone = '+00:00', sql_mode = concat_ws(',', nullif(@@sql_mode, ''),
+  'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO')
+"""
+_CATALOG = sa.text("""
+SELECT column_name, column_type, collation_name, extra, table_type, engine,
+  EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name
+          AND event_object_schema = coalesce(:schema, database()))
+FROM (SELECT table_type, engine FROM information_schema.tables
+      WHERE table_schema = coalesce(:schema, database()) AND table_name = :name) t,
+  information_schema.columns
+WHERE table_schema = coalesce(:schema, database()) AND table_name = :name
+""")
+_REFERRERS = sa.text("""
+SELECT table_name, nullif(table_schema, database()), constraint_name,
+  column_name, referenced_column_name
+FROM information_schema.key_column_usage
+WHERE referenced_table_schema = coalesce(:schema, database()) AND referenced_table_name = :name
+ORDER BY ordinal_position
+""")
+
+
+class MySQL(Database):
+    capabilities = Capabilities(
+        {
+            **STANDARD_TYPES,
+            "text": "LONGTEXT COLLATE EXACT",
+            "key_text": "VARCHAR({length}) COLLATE EXACT",
+            "digest": "VARBINARY(32)",
+            "float": "DOUBLE",
+            "boolean": "TINYINT(1)",
+            "datetime": "DATETIME(6)",
+            "time": "TIME(6)",
+            "duration": "TIME(6)",
+            "uuid": "CHAR(36)",
+        },
+        own_types={
+            r"tinyint\(1\)": {**integer(8), "kind": "boolean", "holds": ("boolean", "integer")},
+            **{f"{size}int unsigned": integer(bits, False) for size, bits in _SIZES.items()},
+            "decimal unsigned": {"kind": "decimal", "low": 0},
+            "float": {"kind": "float", "digits": SINGLE_DIGITS},
+            **{
+                f"{s}text": {"kind": "text", "bytes": 2**n - 1}
+                for s, n in (("tiny", 8), ("", 16), ("medium", 24), ("long", 32))
+            },
+            "datetime": {"kind": "datetime", "scale": 0},
+            "timestamp": {
+                "kind": "datetime",
+                "scale": 0,
+                "zoned": True,
+                "low": 1,
+                "high": 2**31 - 1,
+            },
+            "time": {
+                "kind": "time",
+                "holds": ("time", "duration"),
+                "scale": 0,
+                "low": -3_020_399,
+                "high": 3_020_399,
+            },
+        },
+        longest_name=64,
+        rolls_back_ddl=False,
+    )
+
+    @classmethod
+    def engine(cls, url: sa.URL) -> sa.Engine:
+        driver = url.drivername if "+" in url.drivername else "mysql+pymysql"
+        return super().engine(url.set(drivername=driver, query={"charset": "utf8mb4", **url.query}))
+
+    def begin(self, turns: Sequence[TableName]) -> None:
+        level = "SERIALIZABLE" if turns else "REPEATABLE READ"
+        self.run(f"SET SESSION TRANSACTION ISOLATION LEVEL {level}")
+        self.run(_SETTINGS)
+        for name in sorted({turn.name.lower() for turn in turns}):
+            lock = sa.func.md5(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
+            self.connection.execute(sa.select(sa.func.get_lock(lock, _TURN_SECONDS)))
+
+    def end(self, turns: Sequence[TableName]) -> None:
+        if self.staged:
+            self.run(f"DROP TEMPORARY TABLE IF EXISTS {', '.join(self.staged)}")
+        self.run("DO release_all_locks()")
+        self.connection.commit()
+
+    def is_refusal(self, error: Exception) -> bool:
+        return super().is_refusal(error) or _code(error) in _REFUSED_BY_CHECK_OR_TRIGGER
+
+    @classmethod
+    def reason(cls, error: Exception) -> str:
+        return str((getattr(error, "orig", error).args or [error])[-1]).rstrip(".")
+
+    def catalog(self, name: TableName) -> Catalog | None:
+        rows = self.connection.execute(_CATALOG, vars(name)).all()
+        if not rows:
+            return None
+        types = {row[0]: row[1] + (f" COLLATE {row[2]}" if row[2] else "") for row in rows}
+        kind, engine, triggers = rows[0][4:]
+        unfit = None if engine == "InnoDB" else f"its engine, {engine}, cannot roll back"
+        reacts = triggers or any("on update" in row[3].lower() for row in rows)
+        columns = {column: self.describe(column, declared) for column, declared in types.items()}
+        return Catalog(columns, bool(reacts), "it is a view" if kind == "VIEW" else unfit)
+
+    def describe(self, name: str, type: str) -> TargetColumn:
+        mariadb = getattr(self.connection.dialect, "is_mariadb", False)
+        type = re.sub("EXACT$", "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin", type)
+        charset = type.rpartition(" COLLATE ")[2].partition("_")[0]
+        return replace(super().describe(name, type), alphabet=_ALPHABETS.get(charset))
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        keys: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        for row in self.connection.execute(_REFERRERS, vars(name)):
+            keys.setdefault(tuple(row[:3]), []).append((row[3], row[4]))
+        return [
+            Reference(
+                TableName(*key[:2]), tuple(a for a, _ in pairs), name, tuple(b for _, b in pairs)
+            )
+            for key, pairs in keys.items()
+        ]
+
+    def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
+        """Tries an EXPLAIN of each, since grants also come through roles and wildcards."""
+        if not (catalog := self.catalog(name)):
+            return []
+        table, column = self.quote(name), self.quote(next(iter(catalog.columns)))
+        tries = {
+            "SELECT": f"SELECT * FROM {table}",
+            "INSERT": f"INSERT INTO {table} () VALUES ()",
+            "UPDATE": f"UPDATE {table} SET {column} = DEFAULT",
+            "DELETE": f"DELETE FROM {table}",
+        }
+        missing = []
+        for privilege in (privilege for privilege in privileges if privilege in tries):
+            try:
+                self.run(f"EXPLAIN {tries[privilege]}").all()
+            except sa.exc.DBAPIError as error:
+                if _code(error) in _DENIED:
+                    user, _, host = self.run("SELECT current_user()").scalar_one().rpartition("@")
+                    account = f"{self.quote(user)}@{self.quote(host)}"
+                    missing.append(Grant(privilege, f"GRANT {privilege} ON {table} TO {account};"))
+        return missing
+
+    def image(self, value: Sql, column: TargetColumn) -> Sql:
+        # The server prints a FLOAT with 6 digits only.
+        return value + sa.literal_column("0e0") if column.digits == SINGLE_DIGITS else value
+
+    def as_text(self, image: pa.Array, column: TargetColumn) -> pa.Array:
+        if column.digits == SINGLE_DIGITS:
+            image = image.cast(pa.float32())
+        text = super().as_text(image, column)
+        return pc.binary_join_element_wise(text, "Z", "") if column.zoned else text
+
+    def exactly(self, text: Sql) -> Sql:
+        return sa.cast(text, sa.LargeBinary)
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        quoted = (sa.func.quote(self.exactly(value)) for value in values)
+        return sa.func.md5(sa.func.concat_ws(",", *quoted))
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        # A CREATE INDEX would commit, even on a temporary table.
+        long = {c.name for c in columns if c.bytes or (c.length or 0) > 40 or "blob" in c.declared}
+        parts = [self.quote(column) + "(40)" * (column in long) for column in index[:16]]
+        definitions = [f"{self.definition(column)} NULL" for column in columns]
+        definitions += [f"INDEX ({', '.join(parts)})"] if parts else []
+        self.run(f"CREATE TEMPORARY TABLE {name} ({', '.join(definitions)})")
+        self.insert(TableName(name), rows)
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        if pa.types.is_duration(values.type):
+            return as_text(values)  # the driver misprints negative ones
+        return values.cast(pa.timestamp("us")) if pa.types.is_timestamp(values.type) else values
+
+
+def _code(error: Exception) -> object:
+    return next(iter(getattr(error, "orig", error).args), None)

@@ -1,0 +1,230 @@
+"""PostgreSQL. Rows travel both ways by COPY, and an image is every value as text."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import sqlalchemy as sa
+
+from etl_core.arrays import whole
+from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Grant, Query, Sql
+from etl_core.databases.reflection import Catalog
+from etl_core.databases.shape import Reference, Shape, TableName, TargetColumn
+
+_COPY_ROWS = 4_096
+# So that text images read back the same, whatever the server's or the account's settings.
+_SETTINGS = """
+SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
+SET LOCAL client_encoding = UTF8; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'
+"""
+_TABLE = """
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relname = CAST(:name AS text) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+  AND coalesce(n.nspname = :schema, pg_table_is_visible(c.oid))
+"""
+_CATALOG = sa.text(f"""
+SELECT c.relkind IN ('v', 'm'),
+  c.relrowsecurity OR c.relhasrules OR c.relkind = 'f'
+    OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+  concat(c.oid, c.relkind,
+    ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
+    ARRAY(SELECT oid FROM pg_attrdef WHERE adrelid = c.oid ORDER BY 1),
+    ARRAY(SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid ORDER BY 1),
+    ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid ORDER BY 1),
+    ARRAY(SELECT e.xmin FROM pg_attribute JOIN pg_enum e ON enumtypid = atttypid
+          WHERE attrelid = c.oid ORDER BY e.oid)),
+  ARRAY(SELECT ARRAY[attname::text, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
+                                    ELSE format_type(atttypid, atttypmod) END]
+        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+{_TABLE}""")
+_REFERRERS = sa.text(f"""
+SELECT t.relname, nullif(s.nspname, current_schema()),
+  ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY u(number, place)
+        JOIN pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place),
+  ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY u(number, place)
+        JOIN pg_attribute ON attrelid = confrelid AND attnum = number ORDER BY place)
+FROM pg_constraint JOIN pg_class t ON t.oid = conrelid JOIN pg_namespace s ON s.oid = t.relnamespace
+WHERE contype = 'f' AND conparentid = 0 AND confrelid = (SELECT c.oid {_TABLE})
+""")
+_MISSING_GRANTS = sa.text(f"""
+WITH t AS (SELECT c.oid, c.relowner, n.nspname {_TABLE}),
+  s AS (SELECT oid, nspname FROM pg_namespace
+        WHERE nspname = coalesce((SELECT nspname FROM t), :schema, current_schema(), 'public')),
+  wanted AS (SELECT unnest(CAST(:privileges AS text[])) AS p)
+SELECT 'TEMPORARY', format('GRANT TEMPORARY ON DATABASE %I TO %I;', current_database(), user)
+WHERE NOT has_database_privilege(current_database(), 'TEMPORARY')
+UNION ALL
+SELECT p, format('GRANT %s ON SCHEMA %I TO %I;', p, nspname, user)
+FROM s, (SELECT 'USAGE' AS p UNION SELECT p FROM wanted WHERE p = 'CREATE') w
+WHERE NOT has_schema_privilege(s.oid, p)
+UNION ALL
+SELECT p, format(CASE p WHEN 'ALTER' THEN 'ALTER TABLE %2$I.%3$I OWNER TO %4$I;'
+                 ELSE 'GRANT %s ON %I.%I TO %I;' END, p, nspname, CAST(:name AS text), user)
+FROM wanted, s LEFT JOIN (SELECT oid, relowner FROM t) t ON true
+WHERE CASE WHEN p = 'CREATE' THEN false
+           WHEN t.oid IS NULL THEN 'CREATE' NOT IN (SELECT p FROM wanted)
+           WHEN p = 'ALTER' THEN NOT pg_has_role(relowner, 'USAGE')
+           ELSE NOT has_table_privilege(t.oid, p) END
+UNION ALL
+SELECT 'USAGE', format('GRANT USAGE ON SEQUENCE %s TO %I;', q.oid::regclass, user)
+FROM t JOIN pg_attrdef a ON adrelid = t.oid
+JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid
+JOIN pg_class q ON q.oid = refobjid
+WHERE CASE WHEN q.relkind = 'S' AND 'INSERT' IN (SELECT p FROM wanted)
+           THEN NOT has_sequence_privilege(q.oid, 'USAGE') END
+""")
+
+
+class PostgreSQL(Database):
+    capabilities = Capabilities(
+        STANDARD_TYPES,
+        own_types={},
+        longest_name=63,
+        rolls_back_truncate=True,
+        returns_inserted=True,
+        folds_text=False,
+        temporary_table="CREATE TEMPORARY TABLE {name} ({columns}) ON COMMIT DROP",
+    )
+
+    @classmethod
+    def engine(cls, url: sa.URL) -> sa.Engine:
+        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        return sa.create_engine(
+            url,
+            poolclass=sa.NullPool,
+            use_native_hstore=False,
+            # Each statement must see what the load before this one committed while it waited.
+            isolation_level="READ COMMITTED",
+            connect_args={"prepare_threshold": None},
+        )
+
+    def begin(self, turns: Sequence[TableName]) -> None:
+        self.run(_SETTINGS)
+        for name in sorted({turn.name.lower() for turn in turns}):
+            lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(f"sheetdock {name}", 0))
+            self.connection.execute(sa.select(lock))
+
+    def end(self, turns: Sequence[TableName]) -> None:
+        """Its temporary tables and locks end with the transaction."""
+
+    def keep_writers_out(self, name: TableName) -> None:
+        self.run(f"LOCK TABLE {self.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
+
+    def check_constraints(self) -> None:
+        self.run("SET CONSTRAINTS ALL IMMEDIATE")
+
+    def is_refusal(self, error: Exception) -> bool:
+        state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+        by_policy = state == "42501" and "row-level" in str(error)
+        return by_policy or state[:2] not in (
+            "",
+            "08",
+            "25",
+            "28",
+            "40",
+            "42",
+            "53",
+            "55",
+            "57",
+            "58",
+        )
+
+    @classmethod
+    def reason(cls, error: Exception) -> str:
+        detail = getattr(
+            getattr(getattr(error, "orig", error), "diag", None), "message_detail", None
+        )
+        return super().reason(error) + (f" ({detail.rstrip('.')})" if detail else "")
+
+    def catalog(self, name: TableName) -> Catalog | None:
+        row = self.connection.execute(_CATALOG, vars(name)).first()
+        if row is None:
+            return None
+        is_view, reacts, stamp, types = row
+        columns = {column: self.describe(column, declared) for column, declared in types}
+        return Catalog(columns, reacts, "it is a view" if is_view else None, stamp)
+
+    def describe(self, name: str, type: str) -> TargetColumn:
+        column = super().describe(name, type)
+        return replace(column, kind=None, holds=()) if type.endswith("]") else column
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        rows = self.connection.execute(_REFERRERS, vars(name))
+        return [Reference(TableName(t, s), tuple(a), name, tuple(b)) for t, s, a, b in rows]
+
+    def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
+        rows = self.connection.execute(
+            _MISSING_GRANTS, {**vars(name), "privileges": list(privileges)}
+        )
+        return [Grant(*row) for row in rows]
+
+    def image(self, value: Sql, column: TargetColumn) -> Sql:
+        return sa.cast(value, sa.Text) if column.kind == "boolean" else value
+
+    def exactly(self, text: Sql) -> Sql:
+        return sa.cast(text, sa.Text).collate("C")
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        return sa.func.md5(sa.cast(sa.func.row(*values), sa.Text))
+
+    def _cursor(self) -> Any:
+        return self.connection.connection.cursor()
+
+    def fetch(self, query: Query) -> pa.Table:
+        compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
+        statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
+        data = io.BytesIO()
+        with self._cursor() as cursor, cursor.copy(statement, compiled.params or ()) as copy:
+            data.writelines(copy)
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data.getbuffer()),
+            pyarrow.csv.ReadOptions(block_size=min(data.tell() + 1, 1 << 30), use_threads=False),
+            pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                default_column_type=pa.string(),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        super().fill_staging(name, columns, rows, index)
+        if index:  # a temporary table has no statistics, and the planner needs them for joins
+            self.run(f"ANALYZE {self.quote(name)} ({', '.join(map(self.quote, index))})")
+
+    def insert(self, name: TableName, rows: pa.Table) -> None:
+        columns = ", ".join(map(self.quote, rows.column_names))
+        statement = f"COPY {self.quote(name)} ({columns}) FROM STDIN (FORMAT csv)"
+        rows = pa.table([self.encode(whole(c)) for c in rows.columns], rows.column_names)
+        options = pyarrow.csv.WriteOptions(include_header=False)
+        with self._cursor() as cursor, cursor.copy(statement) as copy:
+            for batch in rows.to_batches(_COPY_ROWS):  # the server parses while the next is written
+                text = pa.BufferOutputStream()
+                pyarrow.csv.write_csv(batch, text, options)
+                copy.write(memoryview(text.getvalue()))
+
+    def restore(self, shape: Shape, rows: pa.Table) -> None:
+        if not shape.reacts:
+            return self.insert(shape.name, rows)
+        # COPY is refused under row-level security.
+        staged = self.stage([shape[name] for name in rows.column_names], rows)
+        columns = ", ".join(map(self.quote, rows.column_names))
+        self.run(
+            f"INSERT INTO {self.quote(shape.name)} ({columns}) OVERRIDING SYSTEM VALUE "
+            f"SELECT * FROM {self.quote(staged.name)}"
+        )
+        return None
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        if pa.types.is_duration(values.type):
+            micros = values.cast(pa.int64()).cast(pa.string())
+            return pc.binary_join_element_wise(micros, "microseconds", " ")
+        return values

@@ -1,0 +1,121 @@
+"""Reads a live table's structure."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from etl_core.databases.declared import HOLDS
+from etl_core.databases.shape import (
+    Reference,
+    Shape,
+    TableName,
+    TargetColumn,
+    Unique,
+    spelt_like,
+)
+
+_SYSTEM_SCHEMAS = re.compile(r"(.*\.)?(information_schema|performance_schema|mysql|sys|pg_\w+)")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What a database says of a table beyond SQLAlchemy's reflection. It is quick to ask for."""
+
+    columns: Mapping[str, TargetColumn] = field(default_factory=dict)
+    reacts: bool = False
+    unfit: str | None = None
+    stamp: str | None = None
+    """Changes whenever the structure does, so that the slow reflection can be kept."""
+
+
+@contextmanager
+def _inspector(connection: sa.Connection) -> Iterator[sa.Inspector]:
+    with warnings.catch_warnings():
+        # It warns of types that it does not know, which are taken from the catalog anyway.
+        warnings.simplefilter("ignore")
+        yield sa.inspect(connection)
+
+
+def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Shape:
+    with _inspector(connection) as inspector:
+        where = (name.name, name.schema)
+        key = tuple(inspector.get_pk_constraint(*where)["constrained_columns"])
+        columns = [_column(catalog.columns[c["name"]], c) for c in inspector.get_columns(*where)]
+        uniques = [Unique(key)] if key else []
+        constraints = _if_known(inspector.get_unique_constraints, where)
+        uniques += [Unique(tuple(unique["column_names"])) for unique in constraints]
+        uniques += [_index(index) for index in inspector.get_indexes(*where) if index["unique"]]
+        checks = [check["sqltext"] for check in _if_known(inspector.get_check_constraints, where)]
+        links = [_reference(inspector, name, key) for key in inspector.get_foreign_keys(*where)]
+    uniques = list(dict.fromkeys(uniques))
+    parts = (tuple(columns), key, tuple(uniques), tuple(links), tuple(checks))
+    return Shape(name, *parts, catalog.reacts, catalog.unfit)
+
+
+def _if_known(method: Any, where: tuple[str, str | None]) -> list[Any]:
+    try:
+        return list(method(*where))
+    except NotImplementedError:
+        return []
+
+
+def _column(column: TargetColumn, seen: Mapping[str, Any]) -> TargetColumn:
+    if isinstance(seen["type"], sa.Enum):
+        column = replace(column, kind="text", holds=HOLDS["text"], labels=tuple(seen["type"].enums))
+    identity = seen.get("identity")
+    computed = column.computed or "computed" in seen
+    return replace(
+        column,
+        nullable=column.nullable and seen["nullable"],
+        default=None if str(seen["default"]).upper() in ("NONE", "NULL") else seen["default"],
+        counts=column.counts or identity is not None or seen.get("autoincrement") is True,
+        fixed=computed or bool(identity and identity.get("always", True)),
+        computed=computed,
+    )
+
+
+def _index(index: Mapping[str, Any]) -> Unique:
+    options = index.get("dialect_options", {})
+    where = next((str(v) for key, v in options.items() if key.endswith("_where")), None)
+    columns = tuple(name for name in index["column_names"] if name)
+    # DuckDB gives each expression as a string literal.
+    parts = [re.sub(r"^'(.*)'$", r"\1", part) for part in index.get("expressions", ())]
+    return Unique(columns, tuple(part.replace("\\'", "'") for part in parts), where)
+
+
+def _reference(inspector: sa.Inspector, child: TableName, key: Mapping[str, Any]) -> Reference:
+    parent = TableName(key["referred_table"], key["referred_schema"])
+    if inspector.dialect.name == "duckdb":  # whose keys never leave their schema
+        parent = replace(parent, schema=child.schema)
+    if inspector.dialect.name == "sqlite":  # which repeats the name as it was typed
+        parent = TableName(spelt_like(parent.name, inspector.get_table_names()) or parent.name)
+    columns, parent_columns = tuple(key["constrained_columns"]), tuple(key["referred_columns"])
+    return Reference(child, columns, _plain(inspector, parent), parent_columns)
+
+
+def _plain(inspector: sa.Inspector, name: TableName) -> TableName:
+    return TableName(name.name) if name.schema == inspector.default_schema_name else name
+
+
+def all_references(connection: sa.Connection) -> list[Reference]:
+    """Every foreign key that the account can see."""
+    found = []
+    with _inspector(connection) as inspector:
+        for schema in inspector.get_schema_names():
+            if not _SYSTEM_SCHEMAS.fullmatch(schema):
+                for (_, table), keys in inspector.get_multi_foreign_keys(schema).items():
+                    child = _plain(inspector, TableName(table, schema))
+                    found += [_reference(inspector, child, key) for key in keys]
+    return found
+
+
+def table_names(connection: sa.Connection, schema: str | None) -> list[str]:
+    with _inspector(connection) as inspector:
+        if schema is not None and not inspector.has_schema(schema):
+            return []
+        return inspector.get_table_names(schema) + inspector.get_view_names(schema)

@@ -1,0 +1,99 @@
+"""SQLite. A declared type is only a hint, and dates and times are stored as ISO text."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Pairs, Sql
+from etl_core.databases.declared import integer
+from etl_core.databases.reflection import Catalog
+from etl_core.databases.shape import Shape, TableName, TargetColumn, Unique
+from etl_core.display import EXCEL_DIGITS, as_text
+
+_WAIT_SECONDS = 600
+_AS_TEXT = ("text", "uuid", "date", "datetime", "time", "duration", "decimal")
+_NUMBER = {"kind": "decimal", "digits": EXCEL_DIGITS}
+
+
+class SQLite(Database):
+    capabilities = Capabilities(
+        # Under any other name, SQLite would store the UUID 1e10000000000000... as a number.
+        {**STANDARD_TYPES, "uuid": "CHAR(36)", "float": "DOUBLE"},
+        own_types={
+            "interval": {"kind": "duration"},
+            ".*int.*": {**integer(64), "holds": ("integer", "boolean")},
+            ".*(char|clob|text).*": {"kind": "text", "holds": _AS_TEXT},
+            "decimal|numeric": _NUMBER,
+            ".*(real|floa|doub).*": {
+                **_NUMBER,
+                "kind": "float",
+                "holds": ("float", "integer", "decimal"),
+            },
+            "any|": {"kind": "text", "holds": (*_AS_TEXT, "integer", "float", "boolean")},
+        },
+        longest_name=1024,
+    )
+
+    @classmethod
+    def engine(cls, url: sa.URL) -> sa.Engine:
+        # Left to itself, the driver begins late, and not before DDL.
+        arguments = {"isolation_level": None, "timeout": _WAIT_SECONDS}
+        return sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
+
+    def begin(self, turns: Sequence[TableName]) -> None:
+        self.run("PRAGMA foreign_keys = ON")
+        self.run("BEGIN IMMEDIATE" if turns else "BEGIN")
+
+    def catalog(self, name: TableName) -> Catalog | None:
+        query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name ORDER BY name")
+        entries = self.connection.execute(query, {"name": name.name}).all()
+        kinds = {entry.type for entry in entries}
+        if name.schema or not kinds & {"table", "view"}:
+            return None
+        rows = self.run(f"PRAGMA table_xinfo({self.quote(name)})").all()
+        keys = [row for row in rows if row.pk]
+        columns = {row.name: self.describe(row.name, row.type) for row in rows}
+        if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
+            columns[keys[0].name] = replace(columns[keys[0].name], counts=True, nullable=False)
+        unfit = "it is a view" if "view" in kinds else None
+        return Catalog(columns, "trigger" in kinds, unfit, str(entries))
+
+    def shape(self, name: TableName) -> Shape | None:
+        """SQLAlchemy misses some unique constraints, and the collations of all."""
+        if (shape := super().shape(name)) is None:
+            return None
+        uniques = list(shape.uniques)
+        for index in self.run(f"PRAGMA index_list({self.quote(shape.name)})").all():
+            rows = self.run(f"PRAGMA index_xinfo({self.quote(index.name)})")
+            parts = [(row.name, row.coll) for row in rows if row.key]
+            if index.unique and not index.partial and all(column for column, _ in parts):
+                folded = any(collation.upper() != "BINARY" for _, collation in parts)
+                sql = [f"{self.quote(column)} COLLATE {collation}" for column, collation in parts]
+                uniques.append(Unique(tuple(c for c, _ in parts), tuple(sql) if folded else ()))
+        return replace(shape, uniques=tuple(dict.fromkeys(uniques)))
+
+    def exactly(self, text: Sql) -> Sql:
+        return text.collate("BINARY")
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        comma = sa.literal_column("','", sa.String)
+        return reduce(operator.add, (sa.func.quote(v, type_=sa.String) + comma for v in values))
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        super().fill_staging(name, columns, rows, index)
+        if index:
+            self.run(f"CREATE INDEX {name}_index ON {name} ({', '.join(map(self.quote, index))})")
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
+        return as_text(values) if spelt else values
+
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> None:
+        own, staged = zip(*pairs, strict=True)
+        self.connection.execute(table.delete().where(sa.tuple_(*own).in_(sa.select(*staged))))

@@ -1,0 +1,58 @@
+"""SQL Server: the general path, with its own type names and temporary tables."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Sql
+from etl_core.databases.declared import integer
+from etl_core.databases.shape import Shape
+
+
+class SQLServer(Database):
+    capabilities = Capabilities(
+        {
+            **STANDARD_TYPES,
+            "text": "NVARCHAR(max)",
+            "key_text": "NVARCHAR({length})",
+            "digest": "CHAR(32)",
+            "boolean": "BIT",
+            "datetime": "DATETIME2(6)",
+            "time": "TIME(6)",
+            "duration": "TIME(6)",
+            "uuid": "UNIQUEIDENTIFIER",
+        },
+        own_types={
+            "bit": {"kind": "boolean"},
+            "tinyint": integer(8, signed=False),
+            "money": {"kind": "decimal", "precision": 18, "scale": 4},
+            "uniqueidentifier": {"kind": "uuid"},
+            "datetime2": {"kind": "datetime"},
+            "datetime": {"kind": "datetime", "scale": 2},
+            "datetimeoffset": {"kind": "datetime", "zoned": True},
+            "timestamp": {},  # a row version
+        },
+        rolls_back_truncate=True,
+        temporary_table="CREATE TABLE {name} ({columns})",
+        temporary_prefix="#sheetdock_",
+        add_column="ALTER TABLE {table} ADD {column}",
+    )
+
+    def exactly(self, text: Sql) -> Sql:
+        return sa.cast(text, sa.LargeBinary)
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        # A cast to text would drop digits and seconds; JSON keeps them.
+        row = sa.select(*(value.label(f"c{i}") for i, value in enumerate(values)))
+        json = row.correlate_except(None).suffix_with("FOR JSON PATH").scalar_subquery()
+        hashed = sa.func.hashbytes(sa.literal_column("'MD5'"), json)
+        return sa.func.convert(sa.literal_column("CHAR(32)"), hashed, sa.literal_column("2"))
+
+    def restore(self, shape: Shape, rows: pa.Table) -> None:
+        counted = any(column.counts for column in shape.columns)
+        if counted:
+            self.run(f"SET IDENTITY_INSERT {self.quote(shape.name)} ON")
+        self.insert(shape.name, rows)
+        if counted:
+            self.run(f"SET IDENTITY_INSERT {self.quote(shape.name)} OFF")

@@ -1,0 +1,118 @@
+"""The base of every settings model, and how their faults are explained."""
+
+import re
+import typing
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from etl_core.wording import suggest
+
+Location = tuple[int | str, ...]
+
+
+class Model(BaseModel):
+    """Frozen, and strict about keys. A validator refuses a value by raising `ValueError`."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
+    )
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression: {error}") from None
+    return pattern
+
+
+Regex = Annotated[str, AfterValidator(_compiles)]
+Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(strict=True, gt=0)]
+
+
+def explain(
+    error: ValidationError, root: type[BaseModel], file: str, line_of: Callable[[Location], int]
+) -> str:
+    """One line for each fault: the file, the line, what is wrong and the nearest valid choice."""
+    faults = error.errors()
+    # A misspelt key is also a missing one; the spelling is the news.
+    misspelt = {fault["loc"][:-1] for fault in faults if fault["type"] == "extra_forbidden"}
+    lines = {
+        f"{file}, line {line_of(_location(fault))}: {_describe(fault, root)}": None
+        for fault in faults
+        if not (fault["type"] == "missing" and fault["loc"][:-1] in misspelt)
+    }
+    return "\n".join(list(lines)[:10])
+
+
+def _location(fault: ErrorDetails) -> Location:
+    context = fault.get("ctx", {})
+    if fault["type"] == "union_tag_invalid":
+        return (*fault["loc"], context["discriminator"].strip("'"))
+    return (*fault["loc"], *getattr(context.get("error"), "location", ()))
+
+
+class Misplaced(ValueError):
+    """Lets a model's own validator point at one of its keys."""
+
+    def __init__(self, message: str, *location: int | str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+def _describe(fault: ErrorDetails, root: type[BaseModel]) -> str:
+    key = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "the file")
+    context = fault.get("ctx", {})
+    match fault["type"]:
+        case "extra_forbidden":
+            return f'unknown key "{key}".{suggest(key, _keys(root, fault["loc"][:-1]))}'
+        case "missing":
+            return f'"{key}" is missing.'
+        case "union_tag_not_found":
+            return f'"{key}" needs a {context["discriminator"].strip(chr(39))}.'
+        case "literal_error" | "union_tag_invalid":
+            given = str(context.get("tag", fault["input"]))
+            choices = re.findall(r"'([^']*)'", context.get("expected") or context["expected_tags"])
+            name = context.get("discriminator", key).strip("'")
+            return f'"{given}" is not a valid {name}.{suggest(given, choices)}'
+        case "value_error":
+            return f"{str(context['error']).rstrip('.')}.".replace("?.", "?")
+        case "string_type" if not isinstance(fault["input"], dict | list | None):
+            return f"{key} takes text; put {fault['input']} in quotes."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"{key} should hold settings, written as key: value."
+    return f"{key}: {fault['msg'].replace('Input should', 'this should')}."
+
+
+def _keys(root: type[BaseModel], location: Location) -> list[str]:
+    """The keys that are valid at a location."""
+    models = [root]
+    for part in location:
+        inner = [
+            model
+            for outer in models
+            for name, field in outer.model_fields.items()
+            if part in (name, field.alias)
+            for model in _models(field.annotation)
+        ]
+        tagged = [model for model in models if _is_tagged(model, part)]
+        models = tagged if tagged and len(models) > 1 else inner or models
+    extra = [key for model in models for key in getattr(model, "flattened_keys", ())]
+    fields = (item for model in models for item in model.model_fields.items())
+    own = [field.alias or name for name, field in fields if not field.exclude]
+    return list(dict.fromkeys(own + extra))
+
+
+def _is_tagged(model: type[BaseModel], tag: int | str) -> bool:
+    return any(typing.get_args(f.annotation) == (tag,) for f in model.model_fields.values())
+
+
+def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models(argument)

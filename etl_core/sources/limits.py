@@ -1,0 +1,35 @@
+from etl_core.errors import UnreadableFile
+from etl_core.model import Count, Model
+
+_MB = 1024 * 1024
+
+
+class Limits(Model):
+    """`[limits]` in `sheetdock.toml`."""
+
+    file_mb: Count = 500
+    unpacked_mb: Count = 4096
+    cells: Count = 50_000_000
+
+    def allow_file(self, size: int) -> None:
+        if size > self.file_mb * _MB:
+            raise _past(f"is {size / _MB:,.1f} MB", f"{self.file_mb:,} MB", "file_mb")
+
+    def allow_unpacked(self, size: int) -> None:
+        if size > self.unpacked_mb * _MB:
+            raise _past(
+                f"unpacks to {size / _MB:,.1f} MB", f"{self.unpacked_mb:,} MB", "unpacked_mb"
+            )
+
+    def allow_cells(self, count: int, corner: str = "") -> None:
+        if count > self.cells:
+            reach = f"reaches as far as {corner}, so it " if corner else ""
+            remedy = "Clear any stray cell there, split" if corner else "Split"
+            raise _past(f"{reach}has too many cells", f"{self.cells:,} cells", "cells", remedy)
+
+
+def _past(found: str, limit: str, setting: str, remedy: str = "Split") -> UnreadableFile:
+    return UnreadableFile(
+        f"The file {found}; the limit is {limit}. "
+        f"{remedy} the file, or ask an owner to raise limits.{setting}."
+    )

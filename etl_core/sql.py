@@ -1,0 +1,43 @@
+"""SQL over rows in memory, run by a private DuckDB that can reach no file or network."""
+
+from functools import cache
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+SqlError = duckdb.Error
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    settings: dict[str, Any] = {
+        "enable_external_access": False,
+        "python_enable_replacements": False,
+        "autoinstall_known_extensions": False,
+        "temp_directory": "",
+    }
+    database = duckdb.connect(config=settings)
+    database.execute("SET GLOBAL TimeZone = 'UTC'")
+    return database
+
+
+def query(sql: str, **tables: pa.Table) -> pa.Table:
+    """Runs one SELECT over the named tables. Rows keep their order. Raises `SqlError`."""
+    with _database().cursor() as connection:
+        for name, table in tables.items():
+            connection.register(name, table)
+        return connection.sql(sql).to_arrow_table()
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def reason(error: Exception) -> str:
+    """DuckDB's complaint, without the SQL that it quotes below."""
+    return str(error).strip().splitlines()[0].split("Error: ", 1)[-1].rstrip(".")
