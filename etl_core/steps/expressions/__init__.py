@@ -1,0 +1,1 @@
+"""The small language of conditions, filters and calculations. It works on whole columns."""
