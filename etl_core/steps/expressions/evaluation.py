@@ -1,10 +1,11 @@
 """Works out the value of an expression."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from etl_core.steps.expressions import functions, operators, values
-from etl_core.steps.expressions.syntax import COMPARISONS, Node, parse
+from etl_core.steps.expressions.syntax import COMPARISONS, NAME, Node, parse
 from etl_core.steps.expressions.values import Operand, Unevaluable, Unknown, Value, single
 from etl_core.steps.expressions.variables import RESERVED, Variables, good_cells
 from etl_core.wording import did_you_mean
@@ -41,7 +42,7 @@ class Evaluation:
             if node.name not in (*COMPARISONS, "contains", "isEmpty"):
                 continue
             inner = list(node.walk())
-            words = [n.name for n in inner if n.kind == "word" and n.name.lower() not in _CONSTANTS]
+            words = [n.name for n in inner if self._is_bare_text(n)]
             named = any(n.kind == "variable" or self._column(n) for n in inner)
             if node.children and not named and (words or constants):
                 near = next(filter(None, (did_you_mean(word, known) for word in words)), "")
@@ -54,6 +55,16 @@ class Evaluation:
         name = node.name if node.kind == "word" else ".".join(node.path)
         hidden = node.path and node.path[0] in (*self.variables.bound, *RESERVED)
         return name if name in self.variables.scope.columns and not hidden else None
+
+    def _is_bare_text(self, node: Node) -> bool:
+        return (
+            node.kind == "word" and node.name.lower() not in _CONSTANTS and not self._column(node)
+        )
+
+    def _is_hyphenated_word(self, node: Node) -> bool:
+        """Such as north-east, which the grammar reads as a subtraction."""
+        shaped = re.fullmatch(rf"{NAME}(?:-\w+)+", self._source(node))
+        return bool(shaped) and not any(map(self._column, node.walk()))
 
     def _columns(self, node: Node) -> Iterator[str]:
         if name := self._column(node):
@@ -72,6 +83,8 @@ class Evaluation:
                 return values.empty() if node.name == "null" else values.word(node.name)
             case "list":
                 return [self._value(child, by_row) for child in node.children]
+            case "operator" if self._is_hyphenated_word(node):
+                return values.text(self._source(node))
             case "operator":
                 return self._operate(node, by_row)
         found = self.variables.get(node.path) if node.path else self._call(node, by_row)
@@ -92,6 +105,9 @@ class Evaluation:
             return operators.connect(sign, left, right)
         if sign in COMPARISONS:
             return operators.compare(sign, left, right, self.variables.scope.timezone)
+        for word in filter(self._is_bare_text, node.children):
+            near = did_you_mean(word.name, self.variables.scope.columns)
+            raise Unevaluable(f'"{word.name}" is not a column.{near or " Put text in quotes."}')
         return operators.calculate(sign, left, right)
 
     def _call(self, node: Node, by_row: bool) -> Value:

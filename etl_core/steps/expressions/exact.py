@@ -4,7 +4,7 @@ They are held in 64-bit integers while every result is sure to fit, and in Pytho
 """
 
 from dataclasses import dataclass
-from decimal import Context, Decimal
+from decimal import ROUND_05UP, Context, Decimal
 from fractions import Fraction
 from typing import Any, Self
 
@@ -167,8 +167,8 @@ class Exact:
         return wide if fits.all() else wide.take(self.only(fits)._known_positions())
 
     def text(self, digits: int) -> pa.Array:
-        """Written out in full, or else to so many significant digits."""
-        context = Context(prec=digits)
+        """In full, or else cut to so many digits. Then the last is never 0, so the cut shows."""
+        context = Context(prec=digits, rounding=ROUND_05UP)
         top, bottom = (terms.tolist() for terms in self._lowest_terms())
         texts = [f"{context.divide(Decimal(t), b):f}" for t, b in zip(top, bottom, strict=True)]
         return pa.array(texts, pa.string(), mask=~self.known)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial, reduce
 
-import numpy as np
-
 from etl_core.rows import Rows
 from etl_core.steps.expressions import operators, totals
 from etl_core.steps.expressions.values import (
@@ -71,7 +69,4 @@ def _contains(among: Operand, value: Value, timezone: str) -> Value:
 def _summary(name: str, values: Value) -> Value:
     if name == "sum":
         return totals.total(values)
-    order = totals.in_order(values)
-    if not len(order):
-        return empty(values.kind)
-    return values.take(np.array([order[0 if name == "min" else -1]]), "one")
+    return totals.extreme(values, greatest=name == "max")

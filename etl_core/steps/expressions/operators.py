@@ -90,7 +90,8 @@ def pick(sign: str, left: Value, right: Value, timezone: str) -> Value:
 
 def signed(sign: str, value: Value) -> Value:
     result = calculate(sign, number(0), read_as(value, "number"))
-    return result if value.spelling is None else replace(result, spelling=sign + value.spelling)
+    unsigned = value.spelling if (value.spelling or "")[:1].isdigit() else None
+    return replace(result, spelling=unsigned and sign + unsigned)
 
 
 def calculate(sign: str, left: Value, right: Value) -> Value:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from etl_core.arrays import Ints, row_codes, to_ints, to_mask
 from etl_core.steps.expressions.exact import Exact
-from etl_core.steps.expressions.values import TOO_LARGE, Value, number, read_as
+from etl_core.steps.expressions.values import TOO_LARGE, Value, empty, number, read_as
 
 # With more distinct denominators than this, an exact sum has more digits than can be afforded.
 _MOST_DENOMINATORS = 20
@@ -49,6 +49,16 @@ def in_order(values: Value) -> Ints:
         return at[to_ints(pc.sort_indices(values.data.take(at)))]
     plain = len(values.data.bottom) == 1
     return at[np.argsort(values.data.top[at] if plain else np.array(values.data.fractions()))]
+
+
+def extreme(values: Value, *, greatest: bool) -> Value:
+    if not values.known.any():
+        return empty(values.kind)
+    if values.is_exact:  # floats find the few that are worth comparing exactly
+        rough = values.array.to_numpy(zero_copy_only=False)
+        near = np.isclose(rough, np.nanmax(rough) if greatest else np.nanmin(rough), 1e-12, 0)
+        values = values.take(np.flatnonzero(near), "list")
+    return values.take(in_order(values)[[-1 if greatest else 0]], "one")
 
 
 def first_of_each(values: Value) -> tuple[Ints, Ints]:

@@ -196,7 +196,14 @@ def alike(left: Value, right: Value, timezone: str, *, ordered: bool) -> tuple[V
     kinds = {left.kind, right.kind} - {"empty"} or {"text"}
     if "text" in kinds and len(kinds) > 1 and ordered:
         kinds.remove("text")
+    elif "text" in kinds and any(_is_padded(value) for value in (left, right)):
+        kinds.discard("number")
     for kind in sorted(kinds, key=lambda k: (k == "text", k in ("number", "date"))):
         with suppress(Unevaluable):
             return read_as(left, kind, timezone), read_as(right, kind, timezone)
     raise Unevaluable(f"{left.noun} cannot be compared with {right.noun}")
+
+
+def _is_padded(value: Value) -> bool:
+    """Beside text, 007 is a code and not 7."""
+    return value.kind == "number" and bool(re.match(r"0\d", value.spelling or ""))
