@@ -13,7 +13,7 @@ from etl_core.rows import Rows, instants_of
 from etl_core.steps.expressions import operators, totals
 from etl_core.steps.expressions.values import Unevaluable, Value, kind_of, number
 from etl_core.steps.step import Context, Step, setting
-from etl_core.steps.storing import store
+from etl_core.steps.storing import store, with_faulty
 from etl_core.wording import counted
 
 
@@ -32,8 +32,13 @@ class Impute(Step):
         good = ~rows.rejected
         for name in self.columns:
             self._admit(name, context)
-            if name in rows and (gaps := good & ~present(rows[name])).any():
-                rows = self._fill(name, rows, good, gaps, context)
+            if name not in rows:
+                continue
+            empty = ~present(rows[name])
+            if (empty & good).any():
+                rows = self._fill(name, rows, good, empty & good, context)
+            # A rejected row's cell is now unknown rather than empty, which matters to a cube.
+            rows = with_faulty(rows, name, empty & ~good)
         return rows
 
     def _admit(self, name: str, context: Context) -> None:

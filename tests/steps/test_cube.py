@@ -28,6 +28,12 @@ def test_an_unreadable_dimension_spoils_each_group_that_it_could_be_in(stepped):
     assert (result["area"], result["sold"]) == (["b"], ["3.00"])
 
 
+def test_a_rejected_row_whose_dimension_was_to_be_filled_still_spoils_its_group(stepped):
+    fill = {"impute": {"method": "previous", "columns": ["area"]}}
+    result = stepped(HEADER + "a,1,1\n,1,lots\nb,2,3\n", COLUMNS, fill, CUBE)
+    assert result["area"] == ["b"]
+
+
 def test_a_sum_that_does_not_fit_is_rejected(stepped):
     result = stepped(HEADER + "a,1,60\na,1,40\nb,1,1\n", COLUMNS, CUBE)
     assert result["area"] == ["b"]
