@@ -26,6 +26,7 @@ KINDS = {
     "error": pa.string(),
 }
 NO_RESULT = "a formula with no saved result"
+MERGED = "a cell merged with the one above"
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Errors and notices: records of what is wrong and where, held as columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, overload
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.arrays import Mask
+from etl_core.arrays import Mask, occurrence, row_codes, whole
 
 ProblemType = Literal[
     "FileError",
@@ -41,7 +42,7 @@ SCHEMA = pa.schema(
     [(f.name, pa.int64() if f.name == "row" else pa.string()) for f in fields(Problem)]
 )
 _PUBLISHED = ["type", "file", "sheet", "row", "column", "table", "expected", "received", "message"]
-_EMPTY = SCHEMA.empty_table()
+_EMPTY = pa.Table.from_batches([], SCHEMA)
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,12 @@ class Group:
 
     count: int
     cause: str
-    first: Problem
+    examples: "Problems"
 
 
 @dataclass(frozen=True)
 class Problems(Sequence[Problem]):
-    arrow: pa.Table = _EMPTY
+    arrow: pa.Table = field(default_factory=lambda: _EMPTY)
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> "Problems":
@@ -67,7 +68,7 @@ class Problems(Sequence[Problem]):
     @classmethod
     def from_columns(cls, length: int, **columns: Any) -> "Problems":
         """Each column is an array, a list or one value for all. The others are null."""
-        arrays = [_column(columns.get(field.name), field.type, length) for field in SCHEMA]
+        arrays = [_column(columns.get(f.name), f.type, length) for f in SCHEMA]
         return cls(pa.table(arrays, schema=SCHEMA))
 
     @classmethod
@@ -126,16 +127,20 @@ class Problems(Sequence[Problem]):
         order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
         return Problems(table.take(order))
 
-    def groups(self) -> list[Group]:
+    def groups(self, examples: int = 1) -> list[Group]:
         """So that 40,000 problems of one sort read as one."""
-        causes = pc.coalesce(self.arrow["cause"], self.arrow["message"])
-        table = self.arrow.select(["type", "table", "field"]).append_column("cause", causes)
-        keys = table.column_names
-        table = table.append_column("at", pa.arange(0, len(self)))
-        found = table.group_by(keys).aggregate([("at", "min"), ("at", "count")]).sort_by("at_min")
-        firsts = Problems(self.arrow.take(found["at_min"]))
-        counts, texts = found["at_count"].to_pylist(), found["cause"].to_pylist()
-        return [Group(*group) for group in zip(counts, texts, firsts, strict=True)]
+        if not self:
+            return []
+        causes = whole(pc.coalesce(self.arrow["cause"], self.arrow["message"]))
+        codes = row_codes([*(self.arrow[name] for name in ("type", "table", "field")), causes])
+        order, counts = np.argsort(codes, kind="stable"), np.bincount(codes).tolist()
+        shown = order[occurrence(codes[order]) < examples]
+        firsts = causes.take(order[np.cumsum([0, *counts[:-1]])]).to_pylist()
+        table, stops = self.arrow.take(shown), np.cumsum(np.minimum(counts, examples)).tolist()
+        return [
+            Group(count, cause, Problems(table[stop - min(count, examples) : stop]))
+            for count, cause, stop in zip(counts, firsts, stops, strict=True)
+        ]
 
     def to_json(self) -> list[dict[str, Any]]:
         return list(self.arrow.select(_PUBLISHED).to_pylist())

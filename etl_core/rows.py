@@ -15,6 +15,21 @@ from etl_core.problems import Problem, Problems, ProblemType
 _LONGEST_QUOTE = 80
 
 
+def instants_of(column: str) -> str:
+    """The private column beside a datetime column, for the values that had an offset."""
+    return f"\0instants of {column}"
+
+
+def names_of(column: str) -> str:
+    """The private column beside a lookup column, for the names that the file gave."""
+    return f"\0names of {column}"
+
+
+def pending_of(column: str) -> str:
+    """The private column beside a lookup column: true where the parent's id does not exist yet."""
+    return f"\0pending {column}"
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a run of rows has its cells: one sheet, or one grid column of a sheet."""
@@ -83,7 +98,7 @@ class Rows:
 
     def note(self, type: ProblemType, message: str) -> "Rows":
         notice = Problem(type, message, table=self.table)
-        return replace(self, notices=self.notices + [notice])  # noqa: RUF005
+        return replace(self, notices=self.notices + [notice])
 
     def reject(
         self,
@@ -113,6 +128,13 @@ class Rows:
             faulty[column] = self.is_faulty(column) | mask
         rejected = self.rejected | mask
         return replace(self, rejected=rejected, faulty=faulty, errors=self.errors + errors)
+
+    def blame(self, mask: Mask, type: ProblemType, column: str | None, cause: str) -> "Rows":
+        """Leaves rows out for a fault of the whole row, which `column` only helps to find."""
+        if not mask.any():
+            return self
+        errors = self.errors + self.problems(np.flatnonzero(mask), type, column, cause)
+        return replace(self, rejected=self.rejected | mask, errors=errors)
 
     def problems(
         self,

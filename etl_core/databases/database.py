@@ -40,11 +40,14 @@ class Capabilities:
     rolls_back_truncate: bool = False
     returns_inserted: bool = False
     deletes_parent_with_child: bool = True
+    gains_from_indexes: bool = True
     folds_text: bool = True
     """Two different texts may count as one key."""
     temporary_table: str = "CREATE TEMPORARY TABLE {name} ({columns})"
     temporary_prefix: str = "sheetdock_"
-    add_column: str = "ALTER TABLE {table} ADD COLUMN {column}"
+    add_column: str = "ADD COLUMN {name} {type}"
+    retype_column: str | None = "ALTER COLUMN {name} TYPE {type} USING CAST({name} AS {type})"
+    allow_nulls: str | None = "ALTER COLUMN {name} DROP NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -94,23 +97,28 @@ class Database:
     def transaction(self, turns: Sequence[TableName] = ()) -> Iterator[None]:
         """Rolls back unless `commit` is called. Those who name the same tables take turns."""
         try:
-            self.begin(turns)
+            self.begin(bool(turns))
+            for name in sorted({turn.name.lower() for turn in turns}):
+                self.take_turn(name)
             yield
         finally:
             with suppress(*self.errors):  # a lost connection has rolled back already
                 self.connection.rollback()
-                self.end(turns)
+                self.end()
             self.staged = []
 
-    def begin(self, turns: Sequence[TableName]) -> None:
-        if turns:
+    def begin(self, writing: bool) -> None:
+        if writing:
             self.connection.execution_options(isolation_level="SERIALIZABLE")
         self.connection.begin()
+
+    def take_turn(self, name: str) -> None:
+        """Waits for a lock by this name, where beginning to write has not locked everything."""
 
     def commit(self) -> None:
         self.connection.commit()
 
-    def end(self, turns: Sequence[TableName]) -> None:
+    def end(self) -> None:
         for name in self.staged:
             self.run(f"DROP TABLE IF EXISTS {self.quote(name)}")
         self.connection.commit()
@@ -190,6 +198,11 @@ class Database:
     def definition(self, column: TargetColumn) -> str:
         return f"{self.quote(column.name)} {column.declared}"
 
+    def bound(self, value: Any) -> Sql:
+        """One typed value, as the database stores it."""
+        stored = self.encode(pa.array([value]))[0].as_py()
+        return sa.bindparam(None, stored, type_=sa.types.NullType())
+
     def image(self, value: Sql, column: TargetColumn) -> Sql:
         return value
 
@@ -209,11 +222,20 @@ class Database:
 
     # Rows
 
-    def fetch(self, query: Query) -> pa.Table:
-        result = self.connection.execute(query)
-        names, rows = list(result.keys()), result.all()
+    def fetch(self, *queries: Query) -> pa.Table:
+        """The rows of one query, or of several with the same columns."""
+        rows: list[Any] = []
+        for query in queries:
+            result = self.connection.execute(query)
+            names = list(result.keys())
+            rows += result.all()
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         return pa.table([_to_arrow(values) for values in columns], names)
+
+    def count(self, rows: sa.Select[Any], most: int | None = None) -> int:
+        """Stops at `most`, so that the cost need not follow the size of a table."""
+        total = sa.select(sa.func.count().label("n")).select_from(rows.limit(most).subquery())
+        return int(self.fetch(total)["n"][0].as_py())
 
     def stage(
         self, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str] = ()

@@ -54,6 +54,7 @@ class DuckDB(Database):
         rolls_back_truncate=True,
         returns_inserted=True,
         deletes_parent_with_child=False,
+        gains_from_indexes=False,
         folds_text=False,
     )
 
@@ -88,10 +89,10 @@ class DuckDB(Database):
     def _raw(self) -> Any:
         return self.connection.connection.dbapi_connection
 
-    def begin(self, turns: Sequence[TableName]) -> None:
+    def begin(self, writing: bool) -> None:
         self.connection.begin()
 
-    def end(self, turns: Sequence[TableName]) -> None:
+    def end(self) -> None:
         for name in self.staged:
             self._raw.unregister(name)
 
@@ -125,7 +126,10 @@ class DuckDB(Database):
     def digest(self, values: Sequence[Sql]) -> Sql:
         return sa.func.md5(sa.cast(sa.func.row(*values), sa.String))
 
-    def fetch(self, query: Query) -> pa.Table:
+    def fetch(self, *queries: Query) -> pa.Table:
+        return pa.concat_tables(map(self._fetch, queries), promote_options="permissive")
+
+    def _fetch(self, query: Query) -> pa.Table:
         compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
         values = [compiled.params[name] for name in compiled.positiontup or ()]
         with warnings.catch_warnings():

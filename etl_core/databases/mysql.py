@@ -86,6 +86,8 @@ class MySQL(Database):
         },
         longest_name=64,
         rolls_back_ddl=False,
+        retype_column="MODIFY {name} {type}",
+        allow_nulls="MODIFY {name} {type} NULL",
     )
 
     @classmethod
@@ -93,15 +95,16 @@ class MySQL(Database):
         driver = url.drivername if "+" in url.drivername else "mysql+pymysql"
         return super().engine(url.set(drivername=driver, query={"charset": "utf8mb4", **url.query}))
 
-    def begin(self, turns: Sequence[TableName]) -> None:
-        level = "SERIALIZABLE" if turns else "REPEATABLE READ"
+    def begin(self, writing: bool) -> None:
+        level = "SERIALIZABLE" if writing else "REPEATABLE READ"
         self.run(f"SET SESSION TRANSACTION ISOLATION LEVEL {level}")
         self.run(_SETTINGS)
-        for name in sorted({turn.name.lower() for turn in turns}):
-            lock = sa.func.md5(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
-            self.connection.execute(sa.select(sa.func.get_lock(lock, _TURN_SECONDS)))
 
-    def end(self, turns: Sequence[TableName]) -> None:
+    def take_turn(self, name: str) -> None:
+        key = sa.func.md5(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
+        self.connection.execute(sa.select(sa.func.get_lock(key, _TURN_SECONDS)))
+
+    def end(self) -> None:
         if self.staged:
             self.run(f"DROP TEMPORARY TABLE IF EXISTS {', '.join(self.staged)}")
         self.run("DO release_all_locks()")

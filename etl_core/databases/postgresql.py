@@ -103,13 +103,14 @@ class PostgreSQL(Database):
             connect_args={"prepare_threshold": None},
         )
 
-    def begin(self, turns: Sequence[TableName]) -> None:
+    def begin(self, writing: bool) -> None:
         self.run(_SETTINGS)
-        for name in sorted({turn.name.lower() for turn in turns}):
-            lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(f"sheetdock {name}", 0))
-            self.connection.execute(sa.select(lock))
 
-    def end(self, turns: Sequence[TableName]) -> None:
+    def take_turn(self, name: str) -> None:
+        key = sa.func.hashtextextended(f"sheetdock {name}", 0)
+        self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def end(self) -> None:
         """Its temporary tables and locks end with the transaction."""
 
     def keep_writers_out(self, name: TableName) -> None:
@@ -175,11 +176,15 @@ class PostgreSQL(Database):
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
 
-    def fetch(self, query: Query) -> pa.Table:
+    def fetch(self, *queries: Query) -> pa.Table:
+        return pa.concat_tables(map(self._fetch, queries))
+
+    def _fetch(self, query: Query) -> pa.Table:
         compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
         statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
         data = io.BytesIO()
-        with self._cursor() as cursor, cursor.copy(statement, compiled.params or ()) as copy:
+        parameters = compiled.params or {"": None}  # with none, psycopg would leave %% doubled
+        with self._cursor() as cursor, cursor.copy(statement, parameters) as copy:
             data.writelines(copy)
         return pyarrow.csv.read_csv(
             pa.BufferReader(data.getbuffer()),

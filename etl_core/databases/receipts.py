@@ -9,6 +9,7 @@ from etl_core.databases.database import Database, Grant
 from etl_core.databases.shape import TableName, relation
 
 NAME = TableName("sheetdock_receipts")
+LOAD, UNDO = "load", "undo"
 _TABLE = relation(NAME, ["run_id", "action"])
 
 
@@ -33,14 +34,11 @@ def missing_grants(database: Database) -> list[Grant]:
 
 
 def prepare(database: Database) -> None:
-    """Creates the table if it is missing and the account may, in a transaction of its own."""
-    with database.transaction():
-        if exist(database) or missing_grants(database):
-            return
-    with database.transaction([NAME]):
+    """Creates the table if it is missing. Call it before any row is written."""
+    if not exist(database):
+        database.take_turn(NAME.name)
         if not exist(database):
             database.run(ddl(database))
-            database.commit()
 
 
 def write(database: Database, run_id: str, action: str) -> None:

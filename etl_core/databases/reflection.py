@@ -119,3 +119,8 @@ def table_names(connection: sa.Connection, schema: str | None) -> list[str]:
         if schema is not None and not inspector.has_schema(schema):
             return []
         return inspector.get_table_names(schema) + inspector.get_view_names(schema)
+
+
+def has_schema(connection: sa.Connection, schema: str) -> bool:
+    with _inspector(connection) as inspector:
+        return inspector.has_schema(schema)

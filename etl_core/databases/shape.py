@@ -1,6 +1,6 @@
 """A database table's structure, as plain values."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -52,6 +52,11 @@ class TargetColumn:
     """The range: of an integer, or of a timestamp or duration in seconds."""
     zoned: bool = False
 
+    @property
+    def tick(self) -> int:
+        """The smallest step of a time in this column, in microseconds."""
+        return int(10 ** (6 - min(6 if self.scale is None else self.scale, 6)))
+
 
 @dataclass(frozen=True)
 class Unique:
@@ -94,14 +99,10 @@ class Shape:
     def stored(self) -> list[str]:
         return [column.name for column in self.columns if not column.computed]
 
-    @property
-    def identity(self) -> tuple[str, ...]:
-        """Columns that tell each row from all others; none where rows may be alike."""
-        for unique in self.uniques:
-            plain = not (unique.where or unique.expressions)
-            if plain and not any(self[c].nullable or self[c].computed for c in unique.columns):
-                return unique.columns
-        return ()
+    def identity(self, filled: Collection[str]) -> tuple[str, ...]:
+        """Columns among `filled` that tell a row from all others. None where rows may be alike."""
+        plain = (u.columns for u in self.uniques if not (u.where or u.expressions))
+        return next((columns for columns in plain if set(columns) <= set(filled)), ())
 
     def relation(self) -> sa.TableClause:
         return relation(self.name, (column.name for column in self.columns))

@@ -36,6 +36,8 @@ class SQLite(Database):
             "any|": {"kind": "text", "holds": (*_AS_TEXT, "integer", "float", "boolean")},
         },
         longest_name=1024,
+        retype_column=None,
+        allow_nulls=None,
     )
 
     @classmethod
@@ -44,9 +46,9 @@ class SQLite(Database):
         arguments = {"isolation_level": None, "timeout": _WAIT_SECONDS}
         return sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
 
-    def begin(self, turns: Sequence[TableName]) -> None:
+    def begin(self, writing: bool) -> None:
         self.run("PRAGMA foreign_keys = ON")
-        self.run("BEGIN IMMEDIATE" if turns else "BEGIN")
+        self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     def catalog(self, name: TableName) -> Catalog | None:
         query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name ORDER BY name")
@@ -67,6 +69,7 @@ class SQLite(Database):
         if (shape := super().shape(name)) is None:
             return None
         uniques = list(shape.uniques)
+        collated: dict[str, str] = {}
         for index in self.run(f"PRAGMA index_list({self.quote(shape.name)})").all():
             rows = self.run(f"PRAGMA index_xinfo({self.quote(index.name)})")
             parts = [(row.name, row.coll) for row in rows if row.key]
@@ -74,7 +77,13 @@ class SQLite(Database):
                 folded = any(collation.upper() != "BINARY" for _, collation in parts)
                 sql = [f"{self.quote(column)} COLLATE {collation}" for column, collation in parts]
                 uniques.append(Unique(tuple(c for c, _ in parts), tuple(sql) if folded else ()))
-        return replace(shape, uniques=tuple(dict.fromkeys(uniques)))
+                collated |= {
+                    c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
+                }
+        columns = [
+            replace(c, declared=c.declared + collated.get(c.name, "")) for c in shape.columns
+        ]
+        return replace(shape, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
 
     def exactly(self, text: Sql) -> Sql:
         return text.collate("BINARY")

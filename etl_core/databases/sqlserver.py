@@ -36,7 +36,9 @@ class SQLServer(Database):
         rolls_back_truncate=True,
         temporary_table="CREATE TABLE {name} ({columns})",
         temporary_prefix="#sheetdock_",
-        add_column="ALTER TABLE {table} ADD {column}",
+        add_column="ADD {name} {type}",
+        retype_column="ALTER COLUMN {name} {type}",
+        allow_nulls="ALTER COLUMN {name} {type} NULL",
     )
 
     def exactly(self, text: Sql) -> Sql:

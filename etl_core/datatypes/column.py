@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from etl_core.addresses import split_address
 from etl_core.arrays import Mask, matches, only, present, put, spread, to_mask
-from etl_core.cells import NO_RESULT, Cells
+from etl_core.cells import MERGED, NO_RESULT, Cells
 from etl_core.model import Misplaced, Model, Name, Regex
 from etl_core.wording import suggest
 
@@ -21,8 +21,11 @@ Word = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int | fl
 
 AUDIT_SOURCES = ("user", "run_id", "loaded_at", "source_row")
 _SOURCES = ("sheet_name", "file_name", "ask", *AUDIT_SOURCES)
-_ERROR_CELL = "expected a value, not an error; mend the formula or type the value"
-_UNCALCULATED = "expected a value; open the workbook in Excel and save it again"
+_ERROR_CELLS = {
+    "#.*|Err:.*": "expected a value, not an error; mend the formula or type the value",
+    NO_RESULT: "expected a value; open the workbook in Excel and save it again",
+    MERGED: "expected a number of its own; unmerge the cells, so that nothing counts twice",
+}
 
 
 @dataclass(frozen=True)
@@ -202,8 +205,8 @@ class Column(Model):
             if kind in readers:
                 part = readers[kind](values, spelling)
             elif kind == "error":
-                part = part.refuse(to_mask(pc.equal(values, NO_RESULT)), _UNCALCULATED)
-                part = part.refuse(matches(values, "#.*|Err:.*"), _ERROR_CELL)
+                for pattern, cause in _ERROR_CELLS.items():
+                    part = part.refuse(matches(values, pattern), cause)
             if part.values.null_count:
                 part = part.refuse(~present(part.values), self.cause(kind))
             result = part if mask.all() else result.otherwise(mask, part)

@@ -1,0 +1,44 @@
+"""The statements that create a table or alter it."""
+
+from etl_core.databases import reflection
+from etl_core.databases.database import Database
+from etl_core.databases.shape import Shape, TableName, TargetColumn
+
+
+def create_table(database: Database, shape: Shape) -> str:
+    parts = [database.definition(c) + ("" if c.nullable else " NOT NULL") for c in shape.columns]
+    if shape.primary_key:
+        parts.append(f"PRIMARY KEY ({', '.join(map(database.quote, shape.primary_key))})")
+    return f"CREATE TABLE {database.quote(shape.name)} ({', '.join(parts)});"
+
+
+def create_schema(database: Database, name: TableName) -> list[str]:
+    """Nothing where the table's schema exists."""
+    if name.schema is None or reflection.has_schema(database.connection, name.schema):
+        return []
+    return [f"CREATE SCHEMA {database.quote(name.schema)};"]
+
+
+def create_index(database: Database, name: TableName, columns: list[str], suffix: str) -> str:
+    index = database.quote(f"{name.name[:20]}_{suffix}")
+    return f"CREATE INDEX {index} ON {database.quote(name)} ({', '.join(map(database.quote, columns))});"
+
+
+def add_column(database: Database, name: TableName, column: TargetColumn) -> str:
+    return str(_alter(database, database.capabilities.add_column, name, column))
+
+
+def retype_column(database: Database, name: TableName, column: TargetColumn) -> str | None:
+    return _alter(database, database.capabilities.retype_column, name, column)
+
+
+def allow_nulls(database: Database, name: TableName, column: TargetColumn) -> str | None:
+    return _alter(database, database.capabilities.allow_nulls, name, column)
+
+
+def _alter(
+    database: Database, action: str | None, name: TableName, column: TargetColumn
+) -> str | None:
+    """None where the database has no such statement."""
+    parts = {"name": database.quote(column.name), "type": column.declared}
+    return action and f"ALTER TABLE {database.quote(name)} {action.format(**parts)};"

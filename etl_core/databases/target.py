@@ -1,0 +1,55 @@
+"""A job's table, matched with the database's."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from etl_core.databases.database import Database, Sql
+from etl_core.databases.shape import Shape, TargetColumn
+
+# Names for the columns that queries carry beside a table's own.
+ROW = "sheetdock_row"
+DIGEST = "sheetdock_digest"
+
+
+@dataclass(frozen=True)
+class Target:
+    live: Shape | None
+    """None where the load creates the table."""
+    shape: Shape
+    """As it is once the load has created the table or added its columns."""
+    columns: Mapping[str, TargetColumn]
+    """The columns that are written, by the job's names for them."""
+
+    @property
+    def added(self) -> list[TargetColumn]:
+        return list(self.shape.columns[len(self.live.columns) :]) if self.live else []
+
+    def names(self, fields: Iterable[str]) -> list[str]:
+        """The database's names for some of the job's columns."""
+        return [self.columns[field].name for field in fields]
+
+    def fields(self, names: Iterable[str]) -> list[str] | None:
+        """The reverse of `names`. None if the job does not write them all."""
+        by_name = {column.name: field for field, column in self.columns.items()}
+        wanted = list(names)
+        return [by_name[n] for n in wanted] if by_name.keys() >= set(wanted) else None
+
+
+def digest(database: Database, table: sa.FromClause, columns: Iterable[str]) -> Sql:
+    return database.digest([table.c[name] for name in columns])
+
+
+def images(database: Database, table: sa.FromClause, shape: Shape) -> list[Sql]:
+    return [database.image(table.c[name], shape[name]).label(name) for name in shape.stored]
+
+
+def everything(table: sa.FromClause) -> sa.Select[int]:
+    """One row for each of the table's, to count."""
+    return sa.select(sa.literal_column("1", sa.Integer).label("one")).select_from(table)
+
+
+def equal(table: sa.FromClause, other: sa.FromClause, columns: Iterable[str]) -> Sql:
+    """The live table goes first, since SQLite takes the collation from the left."""
+    return sa.and_(*(table.c[name] == other.c[name] for name in columns))

@@ -1,0 +1,130 @@
+"""From a file to typed rows: stages 1 and 2, and as much of stage 4 as needs no database."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from etl_core.databases import Shape
+from etl_core.errors import UnreadableFile
+from etl_core.facts import Facts
+from etl_core.jobs import Job, Table
+from etl_core.problems import Problem, Problems
+from etl_core.reading import parsing
+from etl_core.reading.body import read_body
+from etl_core.reading.columns import complete_columns
+from etl_core.reading.evidence import Settler
+from etl_core.reading.findings import Findings, on_sheet
+from etl_core.reading.fixes import fixed, replaced
+from etl_core.reading.gather import gather
+from etl_core.reading.header_row import find_header, header_count
+from etl_core.reading.headers import Located, locate
+from etl_core.reading.sheets import choose_sheets
+from etl_core.reading.totals import check_control_total, totals_rows
+from etl_core.report import Branch, Question
+from etl_core.rows import Rows
+from etl_core.sources import Book, Limits, open_book
+from etl_core.steps import Scope, run_steps
+
+
+@dataclass(frozen=True)
+class Reading:
+    """It can be pickled, so files can be read in another process or on another machine."""
+
+    job: Job
+    """With the columns that `columns: infer` and `extra_columns: add` found."""
+    rows: Mapping[str, Rows] = field(default_factory=dict)
+    """By table. One that halted has none."""
+    added: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By table, the columns that the job file does not name."""
+    halts: Problems = field(default_factory=Problems)
+    notices: Problems = field(default_factory=Problems)
+    questions: tuple[Question, ...] = ()
+    branches: tuple[Branch, ...] = ()
+    last_row: int | None = None
+
+
+def needs_shapes(job: Job) -> bool:
+    """Whether `read` must know the live tables."""
+    return any(table.infers or table.extra_columns == "add" for table in job.tables)
+
+
+def open_for(job: Job, path: Path, limits: Limits, facts: Facts) -> Book:
+    """Raises `UnreadableFile`."""
+    counts = [header_count(table) for table in job.tables]
+    encoding = facts.choices.answer("encoding") or job.text_encoding
+    return open_book(path, limits, encoding, lambda texts: sum(count(texts) for count in counts))
+
+
+def unreadable(job: Job, error: UnreadableFile) -> Reading:
+    return Reading(job, halts=Problems.of([Problem("FileError", str(error))]))
+
+
+def read(job: Job, book: Book, facts: Facts, shapes: Mapping[str, Shape | None]) -> Reading:
+    """Raises `UnreadableFile`. `shapes` is by the job's table names, where `needs_shapes`."""
+    tables, added = [], {}
+    rows: dict[str, Rows] = {}
+    halts, notices = Problems(), [Problem("FileError", text) for text in book.notices]
+    questions: list[Question] = []
+    branches: list[Branch] = []
+    last_rows: list[int] = []
+    for given in job.tables:
+        findings = Findings(given.table)
+        table, sheets = _locate(job, given, book, facts, shapes.get(given.table), findings)
+        tables.append(table)
+        added[table.table] = tuple(name for name in table.columns if name not in given.columns)
+        parsed = None if findings.halts else _parse(job, table, sheets, facts, findings, last_rows)
+        if parsed is not None:
+            scope = Scope(table.columns, job.extras, facts.choices.extras, dict(rows), job.timezone)
+            stepped = run_steps(table.steps, parsed, scope)
+            rows[table.table] = stepped.rows
+            halts += stepped.halts
+            branches += stepped.branches
+        halts += findings.halts
+        notices += findings.notices
+        questions += [question for question in findings.questions if question not in questions]
+    if rows and not halts and not any(table.read for table in rows.values()):
+        halts += [Problem("FileError", "The file has its headers, but no rows of data below them.")]
+    job = job.model_copy(update={"tables": tuple(tables)})
+    found = (Problems.of(notices), tuple(questions), tuple(branches), max(last_rows, default=None))
+    return Reading(job, rows, added, halts, *found)
+
+
+def _locate(
+    job: Job, table: Table, book: Book, facts: Facts, shape: Shape | None, findings: Findings
+) -> tuple[Table, list[Located]]:
+    choices = facts.choices
+    names = choose_sheets(book, table, choices, len(job.tables) == 1, findings)
+    sheets = book.read(names)
+    filled = [sheet for sheet in sheets if sheet.columns]
+    if sheets and not filled:
+        findings.halt(f"{on_sheet(sheets[0].name)} is empty.", "FileError", sheet=sheets[0].name)
+    headed = []
+    for sheet in filled:
+        header = find_header(sheet, table)
+        sheet = fixed(replaced(sheet, choices.replacements, header.row), choices.fixes)
+        headed.append((sheet, header))
+    table = complete_columns(table, headed, shape, choices, findings)
+    return table, [locate(sheet, header, table, choices, findings) for sheet, header in headed]
+
+
+def _parse(
+    job: Job,
+    table: Table,
+    sheets: list[Located],
+    facts: Facts,
+    findings: Findings,
+    last_rows: list[int],
+) -> Rows | None:
+    bodies = [read_body(located, table, facts.choices, findings) for located in sheets]
+    last_rows += [int(body.row[-1]) for body in bodies if len(body.row)]
+    gathered = gather(bodies, job, table, facts, findings)
+    gathered = parsing.extract(parsing.clean(gathered, table, findings), table)
+    settler = Settler(
+        job, table, facts.choices, gathered.rows, gathered.cells, gathered.semicolons, findings
+    )
+    spellings = settler.spellings()
+    if findings.halts:
+        return None
+    gathered = gathered.without(totals_rows(gathered, table, spellings, findings))
+    check_control_total([located.sheet for located in sheets], gathered, table, spellings, findings)
+    return parsing.parse(gathered, table, spellings)
