@@ -1,0 +1,50 @@
+"""Sheetdock's engine.
+
+    workspace = etl_core.Workspace("workspace")
+    plan = workspace.check("orders", "march.xlsx")
+    report = workspace.load(plan)
+
+Names are imported on first use, so that `sheetdock --help` pays for none of them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from etl_core.errors import AccessDenied, JobError, SettingsError, SheetdockError, UsageError
+
+if TYPE_CHECKING:
+    from etl_core.access import Person as Person
+    from etl_core.choices import Choices as Choices
+    from etl_core.choices import Fix as Fix
+    from etl_core.choices import Omission as Omission
+    from etl_core.choices import Replacement as Replacement
+    from etl_core.jobs import Job as Job
+    from etl_core.ledger import Run as Run
+    from etl_core.problems import Problem as Problem
+    from etl_core.problems import Problems as Problems
+    from etl_core.report import Report as Report
+    from etl_core.runs.plan import Plan as Plan
+    from etl_core.workspace import Workspace as Workspace
+
+_HOMES = {
+    "Choices": "choices",
+    "Fix": "choices",
+    "Job": "jobs",
+    "Omission": "choices",
+    "Person": "access",
+    "Plan": "runs.plan",
+    "Problem": "problems",
+    "Problems": "problems",
+    "Replacement": "choices",
+    "Report": "report",
+    "Run": "ledger",
+    "Workspace": "workspace",
+}
+__all__ = ["AccessDenied", "JobError", "SettingsError", "SheetdockError", "UsageError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'etl_core' has no attribute '{name}'")
+    return getattr(import_module(f"etl_core.{_HOMES[name]}"), name)

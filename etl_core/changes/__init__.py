@@ -1,0 +1,1 @@
+"""The change set, and what all modes share over it: preview, write and undo."""

@@ -1,0 +1,113 @@
+"""Runs a mode's query, which turns a table's good rows into its change set."""
+
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from etl_core.arrays import Mask, flags_at, to_ints
+from etl_core.changes import history
+from etl_core.changes.change_set import ChangeSet, compared_columns, marked_gone
+from etl_core.databases import Database, TargetColumn
+from etl_core.databases.target import DIGEST, ROW, Target, everything
+from etl_core.datatypes import Column
+from etl_core.facts import Facts
+from etl_core.jobs import Job, Table
+from etl_core.modes import Scd2
+from etl_core.modes.scene import ACTION, CHANGED, GONE, Action, Scene
+from etl_core.modes.staging import Staging
+from etl_core.problems import Problem
+from etl_core.rows import Rows
+
+_LONGEST_KEY = 190  # four such columns fit one of MySQL's indexes
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Everything that work on one table needs."""
+
+    database: Database
+    job: Job
+    table: Table
+    target: Target
+    facts: Facts
+
+    def staged_as(self, name: str) -> TargetColumn:
+        """The table's column, or one that would do for a column that is not written."""
+        own = self.target.columns.get(name)
+        return own or new_column(self.database, name, self.table.columns[name])
+
+    def staging(self, rows: Rows, mask: Mask) -> Staging:
+        columns = {name: self.staged_as(name) for name in self.table.columns if name in rows}
+        if self.table.write.hard_delete:
+            columns[GONE] = self.database.new_column(GONE, "integer")
+            rows = rows.with_column(GONE, pa.array(marked_gone(self.table, rows).astype(np.int64)))
+        placeholders = self.facts.placeholders(self.job.timezone)
+        return Staging(
+            self.database, self.target, columns, rows.values, np.flatnonzero(mask), placeholders
+        )
+
+
+def new_column(
+    database: Database, name: str, column: Column, indexed: bool = False
+) -> TargetColumn:
+    """The column that `create` makes for one of the job's."""
+    sizes = {size: getattr(column, size, None) for size in ("precision", "scale")}
+    kind = "key_text" if indexed and column.type == "text" else column.type
+    length = getattr(column, "max_length", None) or _LONGEST_KEY
+    return database.new_column(name, kind, length=length, **sizes)
+
+
+def label(
+    bench: Bench, rows: Rows, staging: Staging, spared: pa.Table
+) -> tuple[ChangeSet, Scene | None, list[Problem]]:
+    """`staging` has the good rows. There is no scene where the table has no rows to compare."""
+    mode, live = bench.table.write, bench.target.live
+    empty = live is None or not bench.database.count(everything(live.relation()), 1)
+    scene = None if live is None or empty else _scene(bench, rows, staging, spared)
+    action = np.full(len(rows), Action.UNCHANGED if scene and mode.matches else Action.INSERT)
+    names = [ACTION, ROW, CHANGED, DIGEST, *(live.stored if live else ())]
+    labelled = pa.table({name: pa.array([], pa.string()) for name in names})
+    if scene and (queries := list(mode.labels(scene))):
+        labelled = bench.database.fetch(*queries)
+        at, labels = to_ints(labelled[ROW]), to_ints(labelled[ACTION])
+        action[at[at >= 0]] = labels[at >= 0]
+        labelled = labelled.filter(np.isin(labels, (Action.UPDATE, Action.DELETE)))
+    gone = marked_gone(bench.table, rows)
+    action[gone] = Action.SKIP
+    if scene and mode.updates:
+        rows = _refuse_unclear(bench, rows, scene, action, gone)
+    change = ChangeSet(bench.table, bench.target, rows, action, labelled, empty)
+    if not isinstance(mode, Scd2):
+        return change, scene, []
+    zone = ZoneInfo(bench.job.timezone)
+    change, halts = history.with_history(change, mode, staging, bench.facts.started_at, zone)
+    return change, scene, halts
+
+
+def _scene(bench: Bench, rows: Rows, staging: Staging, spared: pa.Table) -> Scene:
+    mode, target = bench.table.write, bench.target
+    assert target.live
+    versions = None
+    if isinstance(mode, Scd2):
+        end = target.columns[mode.valid_to]
+        versions = (
+            mode.valid_to,
+            history.stored(mode.active_until, end, ZoneInfo(bench.job.timezone)),
+        )
+    written = [name for name in target.columns if name in rows]
+    compared = compared_columns(bench.table, written) if mode.updates else []
+    scope = mode.destination_scope
+    return Scene(staging, target.live, mode.key, mode.merge_key, compared, scope, spared, versions)
+
+
+def _refuse_unclear(bench: Bench, rows: Rows, scene: Scene, action: np.ndarray, gone: Mask) -> Rows:
+    key, name = bench.table.write.key, bench.table.table
+    cause = "the row has changed, but its current version is outside the job's destination_scope"
+    rows = rows.blame(action == Action.OUT_OF_SCOPE, "DbInsertError", key[0], cause)
+    if not scene.live.identity(bench.target.names(key)):
+        several = flags_at(scene.staging.positions(scene.matching_several()), len(rows))
+        cause = f"{name} has this key more than once, so it is unclear which row to update"
+        rows = rows.blame(several & ~gone, "DbInsertError", key[0], cause)
+    return rows

@@ -1,0 +1,107 @@
+"""Carries out change sets, inside the caller's transaction."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from etl_core.arrays import with_column
+from etl_core.changes.change_set import ChangeSet
+from etl_core.changes.delta import Delta
+from etl_core.changes.statements import Writer, generations, in_order
+from etl_core.databases import Database, ddl
+from etl_core.modes import Scd2
+
+
+def structure(database: Database, change: ChangeSet) -> list[tuple[str, str | None]]:
+    """The DDL that a change set needs, each with the statement that takes it back."""
+    shape, table = change.target.shape, database.quote(change.target.shape.name)
+    if change.target.live:
+        return [
+            (
+                ddl.add_column(database, shape.name, c),
+                f"ALTER TABLE {table} DROP COLUMN {database.quote(c.name)}",
+            )
+            for c in change.target.added
+        ]
+    steps: list[tuple[str, str | None]] = [
+        (s, None) for s in ddl.create_schema(database, shape.name)
+    ]
+    steps.append((ddl.create_table(database, shape), f"DROP TABLE {table}"))
+    if change.keeps_history and database.capabilities.gains_from_indexes:
+        key = change.target.names(change.table.write.key)
+        steps.append((ddl.create_index(database, shape.name, key, uuid.uuid4().hex[:8]), None))
+    return steps
+
+
+def write(
+    database: Database,
+    changes: Sequence[ChangeSet],
+    resolve: Callable[[ChangeSet], ChangeSet],
+    keep: bool,
+) -> list[Delta]:
+    """`resolve` gives a child the ids that its parents now have. `keep` asks for undo images."""
+    deltas = [Delta(c.target.shape.name, tuple(c.target.names(c.table.write.key))) for c in changes]
+    updated = [(c.target.shape, c.to_update[1].values.column_names) for c in changes]
+    for at, step in in_order(updated):
+        change, delta = changes[at], deltas[at]
+        live = change.target.live or change.target.shape
+        writer = Writer(database, change.target.shape, delta.key, live.stored)
+        if step == "delete":
+            deltas[at] = _delete(writer, change, delta)
+        else:
+            change = resolve(change)
+            delta = _update(writer, change, delta, keep)
+            parts = (
+                rows for part in change.to_insert for rows in generations(writer.shape, part.values)
+            )
+            inserted = tuple(writer.insert(rows, keep) for rows in parts)
+            deltas[at] = replace(delta, inserted=delta.inserted + inserted)
+    return deltas
+
+
+def _image(writer: Writer, old: pa.Table) -> pa.Table:
+    """Without the labels, and empty in the columns that this load added."""
+    columns = {
+        n: old[n] if n in old.column_names else pa.nulls(len(old), pa.string())
+        for n in writer.shape.stored
+    }
+    return pa.table(columns)
+
+
+def _delete(writer: Writer, change: ChangeSet, delta: Delta) -> Delta:
+    old, mode, shape = change.to_delete, change.table.write, writer.shape
+    if not len(old):
+        return delta
+    if mode.empties and all(link.parent != shape.name for link in shape.references):
+        verb = "TRUNCATE TABLE" if mode.truncates else "DELETE FROM"
+        writer.database.run(f"{verb} {writer.database.quote(shape.name)}")
+    else:
+        writer.delete(old)
+    return replace(delta, deleted=(*delta.deleted, _image(writer, old)))
+
+
+def _update(writer: Writer, change: ChangeSet, delta: Delta, keep: bool) -> Delta:
+    old, (_, new) = change.to_update
+    if not len(old):
+        return delta
+    if isinstance(change.table.write, Scd2):
+        delta = replace(delta, closed=(new.column_names[0], change.history["closed"].isoformat()))
+    before = _image(writer, old)
+    after = overlaid(before, new)
+    if keep and writer.shape.reacts and not writer.identity(after):
+        after = writer.observe(after, lambda: writer.update(old, new))
+    else:
+        writer.update(old, new)
+        after = writer.current(after) if keep and writer.shape.reacts else after
+    if writer.identity(after) and len(after) == len(before):
+        return replace(delta, before=(before,), after=(after,))
+    # With nothing to tell rows apart, the way back is to take these out and put those in.
+    return replace(delta, deleted=(*delta.deleted, before), inserted=(after,))
+
+
+def overlaid(rows: pa.Table, new: pa.Table) -> pa.Table:
+    for name in new.column_names:
+        rows = with_column(rows, name, new[name])
+    return rows

@@ -1,0 +1,208 @@
+"""Finds in advance the rows that the database would refuse: NOT NULL, CHECK and unique keys."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.arrays import Ints, flags_at, present, to_ints, to_mask
+from etl_core.changes.change_set import ChangeSet
+from etl_core.changes.labelling import Bench
+from etl_core.changes.write import overlaid
+from etl_core.checks import duplicates
+from etl_core.checks.rules import mentioned
+from etl_core.checks.target import unfilled
+from etl_core.databases import Shape
+from etl_core.databases.database import Sql
+from etl_core.databases.shape import Unique
+from etl_core.databases.target import DIGEST, ROW, digest
+from etl_core.display import as_text
+from etl_core.modes.scene import Action
+from etl_core.rows import Rows
+from etl_core.wording import listed
+
+_LITERAL = r"('([^']|'')*'|-?[\d.]+|true|false)"
+_CONSTANT = re.compile(
+    rf"\(?{_LITERAL}\)?(::[\w .\"]+)?|CAST\({_LITERAL} AS [\w(), ]+\)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """Rows as they would stand in the table, in as many columns as are known."""
+
+    positions: Ints
+    values: pa.Table
+    changed: frozenset[str] | None
+    """For updates, the columns that are set."""
+
+
+def reject_refused(bench: Bench, change: ChangeSet) -> ChangeSet:
+    shape = change.target.shape
+    change = change.with_rows(_not_null(change))
+    for check in shape.checks:
+        change = change.with_rows(_check(bench, change, check))
+    for unique in _uniques(change):
+        change = change.with_rows(_unique_in_file(bench, change, unique))
+        if not (change.was_empty or change.table.write.empties):
+            change = change.with_rows(_unique_in_table(bench, change, unique))
+    return change
+
+
+def _not_null(change: ChangeSet) -> Rows:
+    rows, table = change.rows, change.table.table
+    for name, column in change.target.columns.items():
+        if name in rows and not column.nullable and rows[name].null_count:
+            empty = ~present(rows[name]) & np.isin(change.action, (Action.INSERT, Action.UPDATE))
+            cause = f"expected a value, since {table}.{column.name} may not be empty"
+            rows = rows.reject(empty, "DbInsertError", name, cause, "a value")
+        elif name not in rows and name in change.table.columns and unfilled(column):
+            cause = (
+                f'a new row of {table} needs "{change.table.header(name)}", which the file lacks'
+            )
+            rows = rows.blame(change.where(Action.INSERT), "DbInsertError", None, cause)
+    return rows
+
+
+def _prospects(change: ChangeSet) -> Iterator[Prospect]:
+    yield from (Prospect(*part, None) for part in change.to_insert)
+    old, new = change.to_update
+    if len(old) and not change.keeps_history:
+        yield Prospect(new.positions, overlaid(old, new.values), frozenset(new.values.column_names))
+
+
+def _staged(bench: Bench, change: ChangeSet, names: Sequence[str]) -> list[sa.Subquery]:
+    """The prospects that these columns matter to and are known for, under the table's own name."""
+    shape, found = change.target.shape, []
+    for prospect in _prospects(change):
+        others = [shape[name] for name in names if name not in prospect.values.column_names]
+        known = all(
+            not (c.counts or c.computed) and _CONSTANT.fullmatch(c.default or "0") for c in others
+        )
+        if not known or (prospect.changed is not None and prospect.changed.isdisjoint(names)):
+            continue
+        empty = pa.nulls(len(prospect.positions), pa.string())
+        values = {name: empty if shape[name] in others else prospect.values[name] for name in names}
+        columns = [*(shape[name] for name in names), bench.database.new_column(ROW, "integer")]
+        staged = bench.database.stage(
+            columns, pa.table({**values, ROW: prospect.positions}), names[:1]
+        )
+        defaults = {
+            c.name: sa.func.coalesce(staged.c[c.name], _sql(c.default)) for c in others if c.default
+        }
+        selected = [defaults.get(name, staged.c[name]).label(name) for name in staged.c.keys()]  # noqa: SIM118
+        found.append(sa.select(*selected).subquery(shape.name.name))
+    return found
+
+
+def _sql(text: str) -> Sql:
+    return sa.literal_column(f"({text})")
+
+
+def _field(change: ChangeSet, names: Sequence[str]) -> str | None:
+    """The first of these columns that the file has, to point at."""
+    fields = (field for name in names for field in change.target.fields([name]) or ())
+    return next((field for field in fields if field in change.rows), None)
+
+
+def _check(bench: Bench, change: ChangeSet, check: str) -> Rows:
+    rows = change.rows
+    names = mentioned(check, [column.name for column in change.target.shape.columns])
+    for staged in _staged(bench, change, names) if names else ():
+        failed = bench.database.fetch(sa.select(staged.c[ROW]).where(sa.not_(_sql(check))))
+        mask = flags_at(to_ints(failed[ROW]), len(rows))
+        cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
+        rows = rows.reject(mask, "DbInsertError", _field(change, names), cause, check)
+    return rows
+
+
+def _uniques(change: ChangeSet) -> list[Unique]:
+    """The table's unique keys and the job's, apart from those that the mode itself keeps."""
+    mode, shape = change.table.write, change.target.shape
+    key = change.target.names(mode.key)
+    own = (
+        [Unique(tuple(key))] if key and not shape.identity(key) and not change.keeps_history else []
+    )
+    kept = bool(key) and (mode.matches or (mode.removes and not mode.destination_scope))
+
+    def is_kept(unique: Unique) -> bool:
+        applies = unique.where is not None if change.keeps_history else not unique.expressions
+        return kept and applies and set(key) <= set(unique.columns)
+
+    return [unique for unique in (*shape.uniques, *own) if not is_kept(unique)]
+
+
+def _columns(shape: Shape, unique: Unique) -> list[str]:
+    sql = " ".join([*unique.expressions, unique.where or ""])
+    return list(dict.fromkeys([*unique.columns, *mentioned(sql, [c.name for c in shape.columns])]))
+
+
+def _keys(rows: sa.FromClause, unique: Unique, *more: Sql) -> sa.Select[*tuple[object, ...]]:
+    parts = [*map(_sql, unique.expressions)] or [rows.c[name] for name in unique.columns]
+    query = sa.select(*more, *(part.label(f"k{at}") for at, part in enumerate(parts))).select_from(
+        rows
+    )
+    return query.where(_sql(unique.where)) if unique.where else query
+
+
+def _parts(keys: sa.FromClause) -> list[Sql]:
+    return [column for column in keys.c if re.fullmatch(r"k\d+", column.name)]
+
+
+def _unique_in_file(bench: Bench, change: ChangeSet, unique: Unique) -> Rows:
+    shape, rows, key = change.target.shape, change.rows, change.table.write.key
+    names = _columns(shape, unique)
+    fields = [field for field in change.target.fields(names) or () if field in rows]
+    folds = bench.database.capabilities.folds_text and any(shape[n].kind == "text" for n in names)
+    if key and set(change.target.names(key)) <= set(unique.columns) and not unique.expressions:
+        return rows  # the job's key has been checked
+    if len(fields) == len(names) and not (folds or unique.expressions or unique.where):
+        codes = duplicates.groups(rows, fields, change.where(Action.INSERT, Action.UPDATE))
+    elif staged := _staged(bench, change, names):
+        keys = sa.union_all(*(_keys(part, unique, part.c[ROW]) for part in staged)).subquery()
+        codes = duplicates.groups_in_database(bench.database, keys, _parts(keys), len(rows))
+    else:
+        return rows
+    return duplicates.reject_shared(
+        rows, codes, "DbInsertError", _field(change, names), duplicates.one_of_each(names)
+    )
+
+
+def _unique_in_table(bench: Bench, change: ChangeSet, unique: Unique) -> Rows:
+    database, rows, live = bench.database, change.rows, change.target.live
+    assert live
+    names, table = _columns(live, unique), live.relation()
+    hashed = (
+        digest(database, table, live.stored) if len(change.labelled) else sa.literal_column("''")
+    )
+    held = _keys(table, unique, hashed.label(DIGEST)).subquery()
+    closing = change.keeps_history and unique.where is not None
+    freed = change.old(Action.UPDATE, Action.DELETE) if closing else change.to_delete
+    updated = change.old() if change.keeps_history else change.old(Action.UPDATE)
+    own = pa.nulls(len(rows), pa.string())
+    if len(updated):
+        place = np.full(len(rows), -1)
+        place[to_ints(updated[ROW])] = np.arange(len(updated))
+        own = as_text(updated[DIGEST]).take(pa.array(place, mask=place < 0))
+    for staged in _staged(bench, change, names):
+        keys = _keys(staged, unique, staged.c[ROW]).subquery()
+        same = (a == b for a, b in zip(_parts(held), _parts(keys), strict=True))
+        found = database.fetch(sa.select(keys.c[ROW], held.c[DIGEST]).where(*same))
+        at, holders = to_ints(found[ROW]), as_text(found[DIGEST])
+        harmless = to_mask(pc.is_in(holders, as_text(freed[DIGEST]))) | to_mask(
+            pc.equal(holders, own.take(at))
+        )
+        what = "this value" if len(names) == 1 else f"this {listed(names)}"
+        cause = f"but {change.table.table} already has a row with {what}"
+        rows = rows.reject(
+            flags_at(at[~harmless], len(rows)),
+            "DbInsertError",
+            _field(change, names),
+            cause,
+            "a new value",
+        )
+    return rows

@@ -1,0 +1,34 @@
+"""The command line. Importing a module here adds its commands to the program."""
+
+import os
+import sys
+
+from etl_core import startup
+from etl_core.cli import history, inspecting, loading, terminal  # noqa: F401
+from etl_core.cli.app import app
+from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
+
+
+def main() -> None:
+    startup.skip_pandas()
+    try:
+        app(prog_name="sheetdock")
+    except (DatabaseUnavailable, UnreadableFile, OSError) as error:
+        _fail(str(error), 1)
+    except SheetdockError as error:
+        _fail(str(error), 2)
+    except Exception as error:
+        if os.environ.get("SHEETDOCK_DEBUG"):
+            raise
+        kind = type(error).__name__
+        _fail(
+            f"Sheetdock met a fault of its own ({kind}). Run it again with SHEETDOCK_DEBUG=1 to see where.",
+            1,
+        )
+
+
+def _fail(message: str, status: int) -> None:
+    print(terminal.plain(message), file=sys.stderr)
+    if "--json" in sys.argv:
+        terminal.print_json({"status": "failed", "message": message, "errors": []})
+    sys.exit(status)

@@ -1,0 +1,115 @@
+"""`check`, `load` and `undo`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from etl_core.cli import terminal
+from etl_core.cli.app import Answers, AsJson, File, Folder, JobName, Yes, app, open_workspace
+from etl_core.cli.reports import finish, show
+
+if TYPE_CHECKING:
+    from etl_core import Choices, Report, Workspace
+
+Force = Annotated[
+    bool, typer.Option("--force", help="Pass the guards against repeats and shrinking.")
+]
+Reason = Annotated[str, typer.Option("--reason", help="Why the guards are passed, for the record.")]
+OnlyNew = Annotated[bool, typer.Option("--only-new", help="Skip rows that earlier runs loaded.")]
+ReplaceRun = Annotated[
+    str | None,
+    typer.Option(
+        "--replace-run", metavar="RUN", help="Undo that run and load this file in its place."
+    ),
+]
+
+
+@app.command()
+def check(
+    job: JobName,
+    file: File,
+    answers: Answers = None,
+    force: Force = False,
+    only_new: OnlyNew = False,
+    replace_run: ReplaceRun = None,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is wrong with a file and what loading it would change."""
+    choices = _choices(answers, force=force, only_new=only_new, replace_run=replace_run)
+    space = open_workspace(workspace)
+    finish(_watched(space, lambda: space.check(job, file, choices)), as_json)
+
+
+@app.command()
+def load(
+    job: JobName,
+    file: File,
+    yes: Yes = False,
+    answers: Answers = None,
+    force: Force = False,
+    reason: Reason = "",
+    only_new: OnlyNew = False,
+    replace_run: ReplaceRun = None,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a file, ask, and load it."""
+    terminal.require_terminal(yes, as_json)
+    choices = _choices(
+        answers, force=force, reason=reason, only_new=only_new, replace_run=replace_run
+    )
+    space = open_workspace(workspace)
+    if yes:
+        finish(_watched(space, lambda: space.check_and_load(job, file, choices)), as_json)
+    finish(_ask_and_load(space, job, file, choices), as_json)
+
+
+def _ask_and_load(space: "Workspace", job: str, file: Path, choices: "Choices") -> "Report":
+    plan = _watched(space, lambda: space.check(job, file, choices))
+    while plan.status == "ready":
+        show(plan)
+        if not terminal.confirm(f"\n{plan.action}?"):
+            terminal.say("Nothing was written.")
+            raise typer.Exit(1)
+        plan = _watched(space, partial(space.load, plan))
+        if plan.details.next_run:
+            terminal.say(f"{plan.errors[0].message}\n", "bold yellow")
+            plan = space.history.report(plan.details.next_run)
+    return plan
+
+
+@app.command()
+def undo(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="The run's id, or the start of it.")],
+    yes: Yes = False,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take back a load."""
+    terminal.require_terminal(yes, as_json)
+    space = open_workspace(workspace)
+    if not yes and (found := space.history.run(run)).is_loaded:
+        done = ", ".join(
+            f"{found.total(name):,} {name}" for name in ("inserted", "updated", "deleted")
+        )
+        if not terminal.confirm(f"Undo {found.person}'s load of {found.file_name} ({done})?"):
+            raise typer.Exit(1)
+    finish(_watched(space, lambda: space.undo(run)), as_json)
+
+
+def _choices(answers: list[str] | None, **others: object) -> "Choices":
+    from etl_core import Choices
+
+    return Choices.answering(answers or ()).model_copy(update=others)
+
+
+def _watched(space: "Workspace", work: Callable[[], "Report"]) -> "Report":
+    from etl_core.ledger.run import PHASES
+
+    with terminal.spinner() as update:
+        space.progress = lambda phase: update(PHASES[phase])
+        return work()

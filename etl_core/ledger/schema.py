@@ -1,0 +1,100 @@
+"""The ledger's tables. Times are in UTC."""
+
+import datetime as dt
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+FORMAT = 1
+
+metadata = sa.MetaData()
+Id = sa.String(36)
+Short = sa.Unicode(255)
+Long = sa.UnicodeText().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+
+
+class Moment(sa.TypeDecorator[dt.datetime]):
+    impl = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+    cache_ok = True
+
+    def process_bind_param(self, value: dt.datetime | None, dialect: sa.Dialect) -> Any:
+        return value and value.astimezone(dt.UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> dt.datetime | None:
+        return value.replace(tzinfo=dt.UTC) if value else None
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+version = sa.Table("ledger_format", metadata, sa.Column("version", sa.Integer, nullable=False))
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("job", Short, nullable=False),
+    sa.Column("job_version", sa.String(64), nullable=False),
+    sa.Column("job_text", Long, nullable=False),
+    sa.Column("table_name", Short),
+    sa.Column("batch", Id, index=True),
+    sa.Column("person", Short, nullable=False),
+    sa.Column("started_at", Moment, nullable=False, index=True),
+    sa.Column("finished_at", Moment),
+    sa.Column("file_name", Long, nullable=False),
+    sa.Column("file_hash", sa.String(64)),
+    sa.Column("status", sa.String(30), nullable=False),
+    sa.Column("task", sa.String(10), index=True),
+    sa.Column("phase", sa.String(20)),
+    sa.Column("actor", Short),
+    sa.Column("choices", Long, nullable=False),
+    sa.Column("last_row", sa.Integer),
+    sa.Column("tables", Long, nullable=False),
+    sa.Column("error_count", sa.Integer, nullable=False),
+    sa.Column("details", Long),
+    sa.Column("fingerprint", sa.String(64)),
+    sa.Column("confirmed_by", Short),
+    sa.Column("approved_by", Short),
+    sa.Column("undone_by", Short),
+    sa.Column("has_original", sa.Boolean, nullable=False),
+    sa.Column("has_undo", sa.Boolean, nullable=False),
+    sa.Column("has_details", sa.Boolean, nullable=False),
+)
+
+
+def _problems(name: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("job_id", Id, nullable=False, index=True),
+        sa.Column("type", sa.String(30), nullable=False),
+        sa.Column("message", Long, nullable=False),
+        sa.Column("file_name", Long),
+        sa.Column("sheet", Long),
+        sa.Column("row", sa.Integer),
+        sa.Column("column", Long),
+        sa.Column("details", Long, nullable=False),
+    )
+
+
+errors, notices = _problems("errors"), _problems("notices")
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("run_id", Id, nullable=False, index=True),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("person", Short, nullable=False),
+    sa.Column("action", sa.String(30), nullable=False),
+    sa.Column("comment", Long, nullable=False),
+)
+
+# The keyless appends into each table, whose rows' hashes are kept in the run's folder.
+appends = sa.Table(
+    "appends",
+    metadata,
+    sa.Column("target", sa.String(64), nullable=False, index=True),
+    sa.Column("run_id", Id, nullable=False),
+)

@@ -1,0 +1,148 @@
+"""Starting a run, reading its file, and checking it. Checking never changes the target."""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+from etl_core import reading
+from etl_core.choices import Choices
+from etl_core.databases import Shape, TableName, connect, reason
+from etl_core.errors import DatabaseUnavailable, UnreadableFile
+from etl_core.jobs import Job
+from etl_core.ledger import Event, Run, now
+from etl_core.ledger.run import Phase
+from etl_core.problems import Problem
+from etl_core.reading import Reading
+from etl_core.report import Report
+from etl_core.runs.planning import Outcome, work_out
+from etl_core.runs.replacing import turns
+from etl_core.runs.site import Site, version_of
+
+Progress = Callable[[Phase], None]
+AT_REST: dict[str, Any] = {"task": None, "phase": None, "actor": None}
+
+
+def silently(phase: Phase) -> None:
+    """For callers who show no progress."""
+
+
+@dataclass(frozen=True)
+class Plan(Report):
+    """A check's report. Loading it needs only its `run_id`, but the rows save reading again."""
+
+    fingerprint: str | None = None
+    reading: Reading | None = field(default=None, repr=False, compare=False)
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def keep_file(site: Site, file: Path | IO[bytes]) -> tuple[str | None, UnreadableFile | None]:
+    """The hash of the kept copy, or why there is none."""
+    try:
+        with file.open("rb") if isinstance(file, Path) else nullcontext(file) as stream:
+            return site.store.keep(stream, site.settings.limits), None
+    except UnreadableFile as error:
+        return None, error
+    except OSError as error:
+        return None, UnreadableFile(f"The file cannot be opened: {error.strerror or error}.")
+
+
+def open_run(site: Site, run_id: str, job: str, text: str, choices: Choices, **fields: Any) -> Run:
+    """Records a new run as at work. The caller holds its lock."""
+    fields = {
+        "started_at": now(),
+        "task": "check",
+        "phase": "queued",
+        "actor": fields["person"],
+        **fields,
+    }
+    fields["has_original"] = fields["file_hash"] is not None
+    return site.ledger.add(
+        text,
+        id=run_id,
+        job=job,
+        job_version=version_of(text),
+        status="running",
+        choices=choices,
+        **fields,
+    )
+
+
+def live_shapes(site: Site, job: Job) -> dict[str, Shape | None]:
+    """What `reading.read` needs to know of the database. Stage 3 reports one that is down."""
+    if not reading.needs_shapes(job):
+        return {}
+    try:
+        with connect(site.url(job.connection)) as database, database.transaction():
+            return {
+                table.table: database.shape(TableName.parse(table.table)) for table in job.tables
+            }
+    except DatabaseUnavailable:
+        return {}
+
+
+def read_file(site: Site, run: Run, job: Job, cached: bool = False) -> Reading:
+    """`cached` keeps the cells on disk, for a run that may be checked again or loaded elsewhere."""
+    path, store = site.store.original(run.file_hash or "none"), site.store
+    if not (run.has_original and path.is_file()):
+        return reading.unreadable(
+            job, UnreadableFile("The file is not kept any more. Upload it again.")
+        )
+    recipe = f"{run.job_version} {run.choices.answer('encoding')} {site.settings.limits}"
+    key = f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+    try:
+        book = store.book(key) if cached else None
+        known = set(book.cache) if book else None
+        book = (
+            replace(book, path=path)
+            if book
+            else reading.open_for(job, path, site.settings.limits, run.facts)
+        )
+        result = reading.read(job, book, run.facts, live_shapes(site, job))
+    except UnreadableFile as error:
+        return reading.unreadable(job, error)
+    if cached and known != set(book.cache):
+        store.save_book(key, book)
+    return result
+
+
+def check(site: Site, run: Run, read: Reading, progress: Progress = silently) -> Plan:
+    progress("comparing")
+    outcome = rehearse(site, run, read)
+    report = outcome.report(run, "ready")
+    fingerprint = None if outcome.halted else outcome.fingerprint()
+    event = Event(run.actor or run.person, "checked", "")
+    site.ledger.change(
+        run, report=report, event=event, fingerprint=fingerprint, finished_at=now(), **AT_REST
+    )
+    return Plan(**vars(report), fingerprint=fingerprint, reading=read)
+
+
+def rehearse(site: Site, run: Run, read: Reading) -> Outcome:
+    """Works out the load, and rolls back."""
+    if read.halts.of_type("FileError") and not read.rows:
+        return Outcome(read)
+    url = site.url(read.job.connection)
+    try:
+        with connect(url) as database:
+            try:
+                with database.transaction(
+                    turns(site, read.job, run) if run.choices.replace_run else ()
+                ):
+                    return work_out(site, database, run, read, loading=False)
+            except database.errors as error:
+                return Outcome(read, [query_failed(reason(url, error))])
+    except DatabaseUnavailable as error:
+        return Outcome(read, [Problem("TargetMismatch", str(error))])
+
+
+def query_failed(why: str) -> Problem:
+    return Problem(
+        "TargetMismatch", f"The database cannot do what the job asks: {why}. Tell an owner."
+    )

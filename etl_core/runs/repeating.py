@@ -1,0 +1,93 @@
+"""Holds a keyless append against the runs that have loaded into its table before."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from etl_core.changes.change_set import ChangeSet
+from etl_core.changes.labelling import Bench
+from etl_core.checks import guards
+from etl_core.checks.repeats import Hashes, Overlap, is_guarded, overlap, row_hashes
+from etl_core.databases import receipts
+from etl_core.databases.target import everything
+from etl_core.ledger import Run
+from etl_core.modes.scene import Action
+from etl_core.problems import Problem
+from etl_core.rows import Rows
+from etl_core.runs.site import Site
+
+
+@dataclass(frozen=True)
+class _Watched:
+    target: str
+    hashes: Hashes
+    """For each of the rows; 0 for one that was rejected by then."""
+    earlier: list[str]
+
+
+@dataclass
+class Repeats:
+    site: Site
+    run: Run
+    halting: str | None = None
+    """The earlier run that has loaded most of some table's rows."""
+    _watched: dict[str, _Watched] = field(default_factory=dict)
+
+    def watcher(self, bench: Bench) -> Callable[[Rows], Rows]:
+        """Hashes a table's rows, and with `only_new` skips those that were loaded before."""
+
+        def watch(rows: Rows) -> Rows:
+            if not is_guarded(bench.table):
+                return rows
+            name = f"{bench.job.connection}\n{bench.target.shape.name}".lower()
+            target = hashlib.sha256(name.encode()).hexdigest()
+            hashes = np.zeros(len(rows), dtype=np.uint64)
+            hashes[~rows.rejected] = row_hashes(rows, bench.table, ~rows.rejected)
+            watched = _Watched(target, hashes, self._earlier(bench, target))
+            if self.run.choices.only_new:
+                repeated = self._overlap(watched, hashes).repeated & ~rows.rejected
+                rows, watched = rows.skip(repeated), _Watched(target, hashes[~repeated], [])
+            self._watched[bench.table.table] = watched
+            return rows
+
+        return watch
+
+    def _earlier(self, bench: Bench, target: str) -> list[str]:
+        live, database = bench.target.live, bench.database
+        if live is None or not database.count(everything(live.relation()), 1):
+            return []  # whatever was loaded is gone
+        return [
+            run_id
+            for run_id, running in self.site.ledger.appended(target)
+            if run_id != self.run.choices.replace_run
+            and (not running or receipts.read(database, run_id))
+        ]
+
+    def _overlap(self, watched: _Watched, hashes: Hashes) -> Overlap:
+        known = (
+            (run_id, self.site.store.hashes(run_id, watched.target)) for run_id in watched.earlier
+        )
+        return overlap(hashes, known)
+
+    def judge(self, changes: Sequence[ChangeSet], notices: list[Problem]) -> list[Problem]:
+        """Gives the guards that halt, and adds smaller overlaps to `notices`."""
+        stops: list[Problem] = []
+        for change in changes:
+            if (watched := self._watched.get(change.table.table)) and watched.earlier:
+                hashes = watched.hashes[change.where(Action.INSERT)]
+                if (found := self._overlap(watched, hashes)).run_id:
+                    problem, halts = guards.repetition(change.table.table, found, len(hashes))
+                    (stops if halts else notices).append(problem)
+                    self.halting = found.run_id if halts else self.halting
+        return stops
+
+    def remember(self, changes: Sequence[ChangeSet]) -> None:
+        """Before the commit. A run that never commits is passed over by its status."""
+        for change in changes:
+            if watched := self._watched.get(change.table.table):
+                hashes = watched.hashes[change.where(Action.INSERT)]
+                self.site.store.save_hashes(self.run.id, watched.target, hashes)
+                emptied = change.was_empty and not self.run.choices.replace_run
+                self.site.ledger.note_append(watched.target, self.run.id, forget_others=emptied)

@@ -1,0 +1,66 @@
+"""`replace_run`: undoes an earlier run inside the transaction that plans or loads this one."""
+
+from collections.abc import Iterable, Sequence
+
+from etl_core.changes import delta, reversal
+from etl_core.changes.delta import Stage
+from etl_core.databases import Database, TableName, receipts
+from etl_core.databases.target import Target
+from etl_core.errors import UsageError
+from etl_core.jobs import Job
+from etl_core.ledger import Run
+from etl_core.problems import Problem
+from etl_core.runs.site import Site
+
+
+def why_not_undoable(run: Run) -> str | None:
+    if run.status == "undone":
+        return f"Run {run.id} has been undone already."
+    if not run.is_loaded:
+        return f"Run {run.id} wrote nothing, so there is nothing to undo."
+    if not run.has_undo:
+        return f"Run {run.id} cannot be undone: its undo image was not kept, or has expired."
+    return None
+
+
+def unreceipted(database: Database, run: Run) -> list[Problem]:
+    """The connection may lead to another database than it did, or to a restored backup."""
+    if receipts.LOAD in receipts.read(database, run.id):
+        return []
+    message = f"The database has no receipt for run {run.id}. Is it still the one that was loaded?"
+    return [Problem("TargetMismatch", message)]
+
+
+def turns(site: Site, job: Job, run: Run) -> list[TableName]:
+    """The tables that a load must have to itself."""
+    replaced = site.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
+    names = [*(table.table for table in job.tables), *(counts.table for counts in replaced)]
+    return [TableName.parse(name) for name in names]
+
+
+def take_back(
+    site: Site, database: Database, run: Run, targets: Iterable[Target]
+) -> tuple[Sequence[Stage], list[Problem]]:
+    """Gives what was done, as an undo image of its own, or else why it cannot be done."""
+    earlier = site.ledger.get(str(run.choices.replace_run))
+    if reason := why_not_undoable(earlier):
+        return (), [Problem("LoadGuard", reason)]
+    try:
+        stages = delta.read(site.store.undo_image(earlier.id))[::-1]
+    except UsageError as error:
+        return (), [Problem("LoadGuard", str(error))]
+    # What that run itself replaced stays replaced.
+    stages = stages[:1]
+    needs_ddl = any(target.added or not target.live for target in targets) or not receipts.exist(
+        database
+    )
+    if len(reversal.rounds(database, stages[0])) > 1 or (
+        needs_ddl and not database.capabilities.rolls_back_ddl
+    ):
+        message = f"This database cannot undo run {earlier.id} and load in one transaction. Undo it first."
+        return (), [Problem("TargetMismatch", message)]
+    reversals, problems = reversal.prepare(database, stages[0])
+    if problems := unreceipted(database, earlier) or problems:
+        return (), problems
+    reversal.reverse(reversals)
+    return [[own.inverse() for own in stages[0]]], []

@@ -1,0 +1,73 @@
+"""Holds a job against its live tables, with no file."""
+
+from dataclasses import dataclass, field
+
+from etl_core.checks.target import Mismatch, lacking, mismatch
+from etl_core.databases import Database, connect, reason
+from etl_core.databases.target import Target
+from etl_core.errors import DatabaseUnavailable
+from etl_core.jobs import Job
+from etl_core.problems import Problem
+from etl_core.runs.planning import compare_with_database
+from etl_core.runs.site import Site
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether one job or workflow is in order."""
+
+    name: str
+    broken: str | None = None
+    """Why its file cannot be used."""
+    mismatches: tuple[Problem, ...] = ()
+    statements: tuple[str, ...] = ()
+    """The DDL and grants that would mend them."""
+    notices: tuple[str, ...] = field(default=())
+
+    @property
+    def fits(self) -> bool:
+        return not (self.broken or self.mismatches)
+
+
+def verify(site: Site, name: str, job: Job) -> Verdict:
+    """Raises `SettingsError` for a connection that is not in the settings."""
+    url = site.url(job.connection)
+    # A table that is named after each file cannot be known in advance.
+    fixed = job.model_copy(update={"tables": tuple(t for t in job.tables if "*" not in t.table)})
+    try:
+        with connect(url) as database:
+            try:
+                with database.transaction():
+                    targets, _, found = compare_with_database(database, fixed)
+                    found += _for_later(database, fixed, targets)
+            except database.errors as error:
+                found = [mismatch(name, f"The database cannot be asked: {reason(url, error)}.")]
+    except DatabaseUnavailable as error:
+        found = [mismatch(name, str(error))]
+    statements = dict.fromkeys(line for each in found for line in (each.sql or "").splitlines())
+    return Verdict(name, None, tuple(each.problem for each in found), tuple(statements))
+
+
+def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list[Mismatch]:
+    """What not every load needs: the rights to undo, to add columns, and to look at children."""
+    found = []
+    for table in job.tables:
+        target = targets[table.table]
+        if target.live is None and table.create:
+            continue
+        name, own = target.shape.name, table.write.privileges
+        later = {"DELETE": "to undo a load"} if job.undo and "DELETE" not in own else {}
+        later |= {"ALTER": "to add columns"} if table.extra_columns == "add" and target.live else {}
+        for privilege, purpose in later.items():
+            grants = [
+                g for g in database.missing_grants(name, [privilege]) if g.privilege == privilege
+            ]
+            found += lacking(table.table, grants, purpose)
+        for link in (
+            database.referrers(name) if target.live and (job.undo or "DELETE" in own) else ()
+        ):
+            grants = database.missing_grants(link.child, ["SELECT"])
+            found += lacking(
+                table.table, grants, f"to see which rows of {link.child} refer to {name}"
+            )
+    return found

@@ -1,0 +1,121 @@
+"""The runs that a person may see."""
+
+import datetime as dt
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from etl_core.csv_text import to_csv
+from etl_core.errors import UsageError
+from etl_core.jobs import Job
+from etl_core.ledger import Event, Run
+from etl_core.report import Report, Status
+from etl_core.runs import recovery, retention
+from etl_core.workspace.gate import Gate
+
+
+@dataclass(frozen=True)
+class History:
+    gate: Gate
+
+    def runs(
+        self,
+        jobs: Collection[str] | None = None,
+        statuses: Collection[Status] | None = None,
+        people: Collection[str] | None = None,
+        since: dt.datetime | None = None,
+        until: dt.datetime | None = None,
+        limit: int | None = None,
+    ) -> list[Run]:
+        """Newest first."""
+        site = self.gate.site
+        if not self.gate.is_owner:
+            jobs = [name for name in self.gate.job_names() if jobs is None or name in jobs]
+        with site.ledger.held():
+            recovery.settle_all(site)
+            retention.expire(site)
+            return site.ledger.find(since, until, limit, job=jobs, status=statuses, person=people)
+
+    def waiting(self) -> list[Run]:
+        """The runs that this person could approve now, oldest first."""
+        jobs = [name for name in self.gate.job_names() if self.gate.rights(name).approve]
+        runs = self.gate.site.ledger.find(job=jobs, status=["awaiting_approval"])
+        return [run for run in runs[::-1] if not self.gate.person.is_named(run.person)]
+
+    def run(self, run_id: str) -> Run:
+        """Quick enough to poll."""
+        run = self.gate.run(run_id)
+        if run.task:
+            with self.gate.site.store.if_abandoned(run.id) as abandoned:
+                if abandoned:
+                    recovery.settle(self.gate.site, run.id)
+                    return self.gate.site.ledger.get(run.id)
+        return run
+
+    def report(self, run_id: str) -> Report:
+        return self.gate.site.ledger.report(self.run(run_id))
+
+    def events(self, run_id: str) -> list[Event]:
+        run = self.gate.run(run_id)
+        return self.gate.site.ledger.events([run.id])[run.id]
+
+    def job_text(self, run_id: str) -> str:
+        """As it was when the run was checked."""
+        return self.gate.site.ledger.job_text(self.gate.run(run_id))
+
+    def job(self, run_id: str) -> Job:
+        return self.gate.site.job_of(self.gate.run(run_id))
+
+    def original(self, run_id: str) -> Path:
+        run = self.gate.run(run_id)
+        path = self.gate.site.store.original(str(run.file_hash))
+        if not (run.has_original and path.is_file()):
+            raise UsageError(f"The file of run {run.id} is not kept.")
+        return path
+
+    def audit(self, runs: list[Run]) -> list[dict[str, Any]]:
+        """One plain record for each run: who did what, when, with which file and job."""
+        allowed = None if self.gate.is_owner else self.gate.job_names()
+        runs = [run for run in runs if allowed is None or run.job in allowed]
+        events = self.gate.site.ledger.events([run.id for run in runs])
+        return [_record(run, events[run.id]) for run in runs]
+
+    def audit_csv(self, runs: list[Run]) -> bytes:
+        records = self.audit(runs)
+        names = [
+            "run_id",
+            *(n for n in Run.model_fields if n in _PLAIN),
+            *_COUNTS,
+            "tables",
+            "choices",
+            "events",
+        ]
+        return to_csv(
+            pa.table({n: pa.array([_text(r[n]) for r in records], pa.string()) for n in names})
+        )
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+
+
+_COUNTS = ("read", "rejected", "skipped", "inserted", "updated", "unchanged", "deleted")
+_PLAIN = {
+    "job", "job_version", "status", "person", "started_at", "finished_at", "file_name", "file_hash",
+    "last_row", "error_count", "confirmed_by", "approved_by", "undone_by", "batch",
+}  # fmt: skip
+
+
+def _record(run: Run, events: list[Event]) -> dict[str, Any]:
+    return {
+        "run_id": run.id,
+        **run.model_dump(mode="json", include=_PLAIN),
+        **{count: run.total(count) for count in _COUNTS},
+        "tables": [counts.model_dump() for counts in run.tables],
+        "choices": run.choices.model_dump(mode="json", exclude_defaults=True),
+        "events": [{**vars(event), "at": event.at.isoformat()} for event in events],
+    }

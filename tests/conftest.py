@@ -1,0 +1,71 @@
+"""`dock` is a workspace on DuckDB. `two_docks` repeats a test on PostgreSQL, and `any_dock` on
+all four databases. `pg_dock` and `maria_dock` are for what only those have."""
+
+import os
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import servers
+from tests.dock import Dock
+
+os.environ["SHEETDOCK_DEBUG"] = "1"
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with servers.mariadb() as url:
+        yield url
+
+
+@pytest.fixture
+def new_dock(request, tmp_path):
+    """Makes workspaces, each with an empty database of its own."""
+
+    def make(kind="duckdb"):
+        name, url = f"test_{uuid.uuid4().hex}", None
+        if kind in ("postgresql", "mariadb"):
+            server = request.getfixturevalue(kind)
+            servers.execute(server, f"create database {name}")
+            force = " with (force)" if kind == "postgresql" else ""
+            request.addfinalizer(lambda: servers.execute(server, f"drop database {name}{force}"))
+            url = f"{server.rpartition('/')[0]}/{name}"
+        return Dock(tmp_path / name, kind, url)
+
+    return make
+
+
+@pytest.fixture
+def dock(new_dock):
+    return new_dock()
+
+
+@pytest.fixture
+def pg_dock(new_dock):
+    return new_dock("postgresql")
+
+
+@pytest.fixture
+def maria_dock(new_dock):
+    return new_dock("mariadb")
+
+
+@pytest.fixture(params=["duckdb", "postgresql"])
+def two_docks(request, new_dock):
+    return new_dock(request.param)
+
+
+@pytest.fixture(params=["duckdb", "postgresql", "mariadb", "sqlite"])
+def any_dock(request, new_dock):
+    return new_dock(request.param)
