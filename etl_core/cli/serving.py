@@ -1,0 +1,77 @@
+"""`serve`."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from etl_core.cli import terminal
+from etl_core.cli.app import AsJson, Folder, app, open_workspace
+from etl_core.errors import SettingsError, UsageError
+
+_BESIDE_THE_PACKAGE = Path(__file__).parents[2]
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any other machine's needs sign-in.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the app, on a sample workspace where there is none."""
+    from etl_core.settings import read_settings
+    from etl_core.workspace import locate, sign_in
+
+    root = locate(workspace).resolve()
+    settings = read_settings(root)
+    secrets = [folder / ".streamlit/secrets.toml" for folder in (Path.home(), Path.cwd(), root)]
+    if not (
+        sign_in.method(settings.access, any(map(_has_auth, secrets))) or sign_in.is_loopback(host)
+    ):
+        raise UsageError(f"Cannot serve on {host}: sign-in is needed. {sign_in.REMEDY}")
+    open_workspace(root)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    if as_json:
+        terminal.print_json({"url": url, "workspace": str(root)})
+    else:
+        terminal.say(f"Sheetdock serves {root} at {url}\nPress Ctrl+C to stop.")
+    options = [
+        f"--server.address={host}",
+        f"--server.port={port}",
+        f"--server.maxUploadSize={int(settings.limits.file_mb) + 1}",
+        f"--server.headless={as_json or not sys.stdout.isatty() or not sign_in.is_loopback(host)}",
+        "--logger.hideWelcomeMessage=true",
+        *(f"--secrets.files={path}" for path in dict.fromkeys(secrets)),
+    ]
+    os.environ["SHEETDOCK_WORKSPACE"] = str(root)
+    _become([sys.executable, "-P", "-m", "streamlit", "run", str(_script()), *options], as_json)
+
+
+def _script() -> Path:
+    """A wheel keeps the pages in a folder of their own, with the theme beside them."""
+    in_checkout = (_BESIDE_THE_PACKAGE / "pages/parts/setup.py").is_file()
+    return _BESIDE_THE_PACKAGE / ("" if in_checkout else "sheetdock_app") / "app.py"
+
+
+def _has_auth(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(tomllib.loads(path.read_text("utf-8")).get("auth"))
+    except (tomllib.TOMLDecodeError, UnicodeError, OSError):
+        raise SettingsError(f"{path} cannot be read as TOML.") from None
+
+
+def _become(command: list[str], quiet: bool) -> None:
+    """The server takes this process's place, so that a signal reaches it."""
+    sys.stdout.flush()
+    if quiet:
+        os.dup2(2, 1)
+    if os.name == "nt":  # where exec would return to the shell at once
+        raise typer.Exit(subprocess.call(command))
+    os.execv(command[0], command)

@@ -1,0 +1,94 @@
+"""The frame around every page: sign-in, the menu, and errors as plain messages."""
+
+from contextvars import ContextVar
+from pathlib import Path
+
+import streamlit as st
+
+from etl_core import Workspace
+from etl_core.settings import read_settings
+from etl_core.workspace import locate
+from pages.parts import sign_in
+from pages.parts.errors import plainly
+from pages.parts.text import plain
+
+_PARTS = Path(__file__).parent
+_FOR_ALL = {"Load": "upload_file", "History": "history", "Approvals": "approval", "Tables": "table"}
+_FOR_OWNERS = {"Jobs": "description", "Batches": "stacks", "Workflows": "account_tree"}
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] {max-width: 78rem; padding-top: 4.2rem}
+</style>"""
+_workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+def set_up(title: str, caption: str = "", owners_only: bool = False) -> Workspace:
+    """Every page starts with this. It stops the page for a visitor who may not see it."""
+    workspace = _workspace.get()
+    if (
+        workspace is None
+    ):  # a link straight to a page skips app.py on a server that has just started
+        run_app()
+        st.stop()
+    st.title(title, anchor=False)
+    if owners_only:
+        workspace.gate.require_owner(f"use the {title} page")
+    if caption:
+        st.caption(caption)
+    return workspace
+
+
+def run_app() -> None:
+    st.set_page_config(page_icon=":material/table_view:", layout="wide")
+    st.logo(str(_PARTS / "logo.svg"), size="large")
+    st.html(_STYLE)
+    workspace = _admit()
+    page = _menu(workspace)
+    if workspace is None:
+        sign_in.offer_sign_out()
+        return
+    _show_person(workspace)
+    token = _workspace.set(workspace)
+    try:
+        with plainly():
+            page.run()
+    finally:
+        _workspace.reset(token)
+
+
+def page_path(title: str) -> Path:
+    """For `st.page_link` and `st.switch_page`."""
+    return _PARTS.parent / f"{title.lower()}.py"
+
+
+def _admit() -> Workspace | None:
+    with plainly():
+        if person := sign_in.visitor(read_settings(locate()).access):
+            return Workspace(locate(), person)
+        sign_in.offer_sign_in()
+    return None
+
+
+def _menu(workspace: Workspace | None) -> st.Page:
+    """A hidden page still has its address, where it says why it is not for this visitor."""
+    owner = workspace is not None and workspace.is_owner
+    pages = [
+        st.Page(
+            page_path(title),
+            title=title,
+            icon=f":material/{icon}:",
+            default=title == "Load",
+            visibility="visible" if owner or title in _FOR_ALL else "hidden",
+        )
+        for title, icon in (_FOR_ALL | _FOR_OWNERS).items()
+        if page_path(title).exists()
+    ]
+    return st.navigation(pages, position="top" if workspace else "hidden")
+
+
+def _show_person(workspace: Workspace) -> None:
+    if not workspace.person.local:
+        with st.container(
+            horizontal=True, horizontal_alignment="right", vertical_alignment="center"
+        ):
+            st.caption(f"Signed in as {plain(workspace.person.name)}", width="content")
+            sign_in.offer_sign_out()

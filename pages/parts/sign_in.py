@@ -1,0 +1,50 @@
+"""Finds out who the visitor is, and offers to sign in and out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+from streamlit.errors import StreamlitSecretNotFoundError
+
+from etl_core import Person, SettingsError
+from etl_core.settings import AccessSettings
+from etl_core.workspace import sign_in
+from pages.parts.text import plain
+
+
+def visitor(settings: AccessSettings) -> Person | None:
+    """None for someone who has yet to sign in."""
+    match sign_in.method(settings, bool(_auth())):
+        case "proxy":
+            return sign_in.from_proxy(st.context.headers, settings)
+        case "oidc":
+            return sign_in.from_claims(st.user, settings) if st.user.get("is_logged_in") else None
+    return sign_in.at_this_machine(st.get_option("server.address"), st.context.headers)
+
+
+def offer_sign_in() -> None:
+    st.title("Sign in to Sheetdock", anchor=False)
+    st.caption("Load spreadsheets into your team's database, and see every problem first.")
+    auth = _auth()
+    if "client_id" in auth:
+        st.button("Sign in", on_click=st.login, type="primary")
+    for name in (name for name in auth if isinstance(auth[name], Mapping)):
+        if "client_id" in auth[name]:
+            st.button(
+                f"Sign in with {plain(name)}", on_click=st.login, args=(name,), type="primary"
+            )
+
+
+def offer_sign_out() -> None:
+    if st.user.get("is_logged_in"):
+        st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
+
+
+def _auth() -> Mapping[str, Any]:
+    try:
+        auth: Mapping[str, Any] = st.secrets.get("auth", {})
+    except StreamlitSecretNotFoundError as error:
+        if error.__cause__ or "pars" in str(error):  # damaged, which must not turn sign-in off
+            raise SettingsError(".streamlit/secrets.toml cannot be read as TOML.") from None
+        return {}
+    return auth

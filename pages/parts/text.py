@@ -1,0 +1,58 @@
+"""Users' text stays text.
+
+Streamlit reads Markdown in alerts, captions, headings, tooltips, `st.table`, radio options and the
+labels of widgets, buttons, tabs and expanders. Pass users' text through `plain` for all of those.
+`st.text`, `st.code`, `grid` and the options of a selectbox or multiselect are literal already.
+"""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import pyarrow as pa
+import streamlit as st
+
+Tone = Literal["success", "info", "warning", "error"]
+_ICONS = {"success": "check_circle", "info": "info", "warning": "warning", "error": "error"}
+_MARKUP = re.compile(r"(?m)[\\`*\[\]<>~$&|#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?=\s|$)")
+# Links, emoji, icons and arrows are found after escapes are read. An unseen character breaks them.
+_FOUND_LATER = re.compile(
+    r"(?i):(?=[a-z_/+-]|\w+:(?!\d))|@(?=\w)|www(?=\.)|(?<!\S)[-<>~](?=[-=>]>?(?!\S))"
+)
+JOINER = "\u2060"
+
+
+def plain(text: object) -> str:
+    """Markdown that shows exactly this text."""
+    lines = "\n".join(line.strip() for line in str(text).splitlines())
+    escaped = _MARKUP.sub(r"\\\g<0>", _FOUND_LATER.sub(rf"\g<0>{JOINER}", lines))
+    return escaped.replace("\n", "  \n")
+
+
+def alert(tone: Tone, text: object) -> None:
+    getattr(st, tone)(plain(text), icon=f":material/{_ICONS[tone]}:")
+
+
+def grid(headers: Sequence[str], rows: Iterable[Sequence[object]], **options: Any) -> Any:
+    """A table to read. `options` go to `st.dataframe`."""
+    columns = list(zip(*rows, strict=True)) or [() for _ in headers]
+    table = pa.table([pa.array(column) for column in columns], distinct(headers))
+    return st.dataframe(table, **{"hide_index": True, "placeholder": "", **options})
+
+
+def distinct(headers: Iterable[str]) -> list[str]:
+    """A table's columns need different names, which a trailing space gives them unseen."""
+    names: list[str] = []
+    for name in headers:
+        while name in names:
+            name += " "
+        names.append(name)
+    return names
+
+
+def when(moment: dt.datetime) -> str:
+    """In the visitor's own time."""
+    offset = dt.timedelta(minutes=-(st.context.timezone_offset or 0))
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
+    return aware.astimezone(dt.timezone(offset)).strftime("%Y-%m-%d %H:%M")

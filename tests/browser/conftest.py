@@ -1,0 +1,83 @@
+"""`tab` is a Chromium page. `served` is one running `sheetdock serve` that the tests share: a `Dock`
+on the sample workspace, with its `address`. `serving(dock)` starts another."""
+
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.dock import Dock
+from tests.servers import free_port, program, wait_until
+
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command, port, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
+        try:
+            wait_until(lambda: server.poll() is not None or listens(port), what="the server")
+            assert server.poll() is None, "the server has stopped"
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def serving(dock, port=None):
+    """Gives the app's address."""
+    port = port or free_port()
+    return running(dock.command("serve", "--port", port), port)
+
+
+def choose(tab, label, option):
+    """In a selectbox."""
+    tab.get_by_role("combobox", name=label).click()
+    tab.get_by_role("option", name=option).first.click()
+
+
+def upload(tab, *paths):
+    tab.locator("input[type=file]").first.set_input_files(paths)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def new_tab(browser):
+    """Each has cookies of its own. Options go to Playwright's `new_context`."""
+
+    def make(**options):
+        context = browser.new_context(viewport={"width": 1280, "height": 1400}, **options)
+        context.set_default_timeout(PATIENCE_MS)
+        return context.new_page()
+
+    yield make
+    for context in browser.contexts:
+        context.close()
+
+
+@pytest.fixture
+def tab(new_tab):
+    return new_tab()
+
+
+@pytest.fixture(scope="package")
+def served(browser, tmp_path_factory):
+    root = tmp_path_factory.mktemp("served") / "workspace"
+    dock = Dock(root.with_name("empty"))
+    dock.root = root
+    assert dock.run("init").returncode == 0
+    with serving(dock) as dock.address:
+        yield dock
