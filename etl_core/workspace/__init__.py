@@ -18,6 +18,7 @@ from etl_core.workspace.background import Background
 from etl_core.workspace.desk import Desk, File, Ticket, carry_out
 from etl_core.workspace.gate import Gate
 from etl_core.workspace.history import History
+from etl_core.workspace.samples import Sample, samples_of
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ class Workspace:
 
     def job(self, name: str) -> Job:
         return self.gate.job(name)
+
+    def samples(self, job: str) -> list[Sample]:
+        return samples_of(self.gate, job)
 
     def verify(self, name: str | None = None) -> list[Verdict]:
         """Holds one job, or all, against the live tables."""
