@@ -4,7 +4,7 @@ import os
 import sys
 
 from etl_core import startup
-from etl_core.cli import authoring, history, inspecting, loading, serving, terminal  # noqa: F401
+from etl_core.cli import authoring, batches, history, inspecting, loading, serving, terminal, workflows  # noqa: F401
 from etl_core.cli.app import app
 from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS, _MOST_EXAMPLES, _MOST_CELLS = 50, 5, 20
 _COUNTS = ("read", "rejected", "skipped", "inserted", "updated", "unchanged", "deleted")
-_STYLES = {0: "bold green", 1: "bold red", 3: "bold yellow"}
+STYLES = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 
 
 def finish(report: "Report", as_json: bool) -> NoReturn:
@@ -24,7 +24,7 @@ def finish(report: "Report", as_json: bool) -> NoReturn:
 
 
 def show(report: "Report") -> None:
-    say(report.verdict, _STYLES[report.exit_status])
+    say(report.verdict, STYLES[report.exit_status])
     if report.total("read") and report.status != "undone":
         say()
         rows = (

@@ -1,10 +1,13 @@
 """A job's `files` block: which files a batch takes, and what becomes of them."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, StrictBool, model_validator
 
 from etl_core.model import Model, Name, Regex
+
+Order = Literal["ascending", "descending", "oldest", "newest", "largest", "smallest"]
+Afterwards = Literal["delete", "skip_processed", "move_to"]
 
 
 class TableNaming(Model):
@@ -26,9 +29,8 @@ class Files(Model):
     include: tuple[str, ...] = ()
     """Names or patterns; if given, only these are taken."""
     exclude: tuple[str, ...] = ()
-    order: Literal["ascending", "descending", "oldest", "newest", "largest", "smallest"] = (
-        "ascending"
-    )
+    order: Order = "ascending"
+    """By name, by the time of the last change, or by size."""
     delete: StrictBool = False
     """Delete a file after a clean load."""
     delete_on_error: StrictBool = False
@@ -42,3 +44,22 @@ class Files(Model):
     move_to: Name | None = None
     """The folder that a file goes to after a clean load."""
     table_name: TableNaming | None = None
+
+    @property
+    def _asked(self) -> list[Afterwards]:
+        return [setting for setting in get_args(Afterwards) if getattr(self, setting)]
+
+    @property
+    def afterwards(self) -> Afterwards | None:
+        """The setting that decides what becomes of a loaded file."""
+        return next(iter(self._asked), None)
+
+    def idle_settings(self, is_wildcard: bool) -> tuple[str, ...]:
+        """A sentence for each setting that does nothing."""
+        reasons = dict.fromkeys(map(str, self._asked[1:]), f"{self.afterwards} outranks it")
+        for name in ("remember_days", "processed_list"):
+            if getattr(self, name) and self.afterwards != "skip_processed":
+                reasons[name] = "it is only for skip_processed"
+        if self.table_name and not is_wildcard:
+            reasons["table_name"] = "no table has a * in its name"
+        return tuple(f"files.{name} has no effect, since {why}." for name, why in reasons.items())

@@ -66,7 +66,7 @@ class Job(Model):
 
     def named(self, name: str) -> "Job":
         """With `name` for the * in its tables' names. A dot in it never starts a schema."""
-        name = name.replace(".", "_")
+        name = name.replace(".", "_").replace("*", "_")
         tables = (t.model_copy(update={"table": t.table.replace("*", name)}) for t in self.tables)
         return self.model_copy(update={"tables": tuple(tables)})
 
@@ -76,6 +76,9 @@ class Job(Model):
             raise Misplaced("a job needs at least one table", "tables")
         names = [table.table.lower() for table in self.tables]
         for position, name in enumerate(names):
+            if "." in name and "*" in name.partition(".")[0]:
+                message = "a file can name its table, but not the schema; put the * after the dot"
+                raise Misplaced(message, "tables", position, "table")
             if name in names[:position]:
                 message = f'"{name}" is here twice; to read several sheets into it, use sheets'
                 raise Misplaced(message, "tables", position, "table")

@@ -11,12 +11,12 @@ from filelock import FileLock
 
 from etl_core.databases import Database, TableName, connect, reason
 from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
-from etl_core.ledger import problems, schema
+from etl_core.ledger import batches, problems, processed, schema, workflows
 from etl_core.ledger.run import Event, Run
 from etl_core.ledger.schema import appends, errors, events, notices, now, runs
 from etl_core.report import Details, Report
 
-__all__ = ["Event", "Ledger", "Run", "now"]
+__all__ = ["Event", "Ledger", "Run", "batches", "now", "processed", "workflows"]
 
 _TURN = [TableName("the ledger")]
 _RUN = sa.select(*(runs.c[name] for name in Run.model_fields))
@@ -141,6 +141,10 @@ class Ledger:
             found[1],
             Details.model_validate_json(details or "{}"),
         )
+
+    def note(self, run_id: str, event: Event) -> None:
+        with self.transaction(writing=True) as database:
+            database.connection.execute(events.insert(), {"run_id": run_id, **vars(event)})
 
     def events(self, run_ids: Collection[str]) -> dict[str, list[Event]]:
         found: dict[str, list[Event]] = {run_id: [] for run_id in run_ids}

@@ -42,6 +42,11 @@ class Reading:
     branches: tuple[Branch, ...] = ()
     last_row: int | None = None
 
+    @property
+    def is_void(self) -> bool:
+        """There is nothing to compare with the database: no readable file, or no table's name."""
+        return not self.rows and (self.job.is_wildcard or bool(self.halts.of_type("FileError")))
+
 
 def needs_shapes(job: Job) -> bool:
     """Whether `read` must know the live tables."""

@@ -32,7 +32,7 @@ class Stale(Exception):
 def load(site: Site, run: Run, read: Reading, progress: Progress = silently) -> Report:
     """Raises `Stale`. A run with no fingerprint was never shown, and loads whatever it finds."""
     progress("comparing")
-    if read.halts.of_type("FileError") and not read.rows:
+    if read.is_void:
         return _stop(site, run, Outcome(read), "halted")
     try:
         with connect(site.url(read.job.connection)) as database:

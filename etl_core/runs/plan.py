@@ -18,6 +18,7 @@ from etl_core.ledger.run import Phase
 from etl_core.problems import Problem
 from etl_core.reading import Reading
 from etl_core.report import Report
+from etl_core.runs.naming import unnamed
 from etl_core.runs.planning import Outcome, work_out
 from etl_core.runs.replacing import turns
 from etl_core.runs.site import Site, version_of
@@ -87,15 +88,22 @@ def live_shapes(site: Site, job: Job) -> dict[str, Shape | None]:
         return {}
 
 
+def book_key(site: Site, run: Run) -> str:
+    """Under which the store keeps the cells of a run's file."""
+    recipe = f"{run.job_version} {run.choices.answer('encoding')} {site.settings.limits}"
+    return f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+
+
 def read_file(site: Site, run: Run, job: Job, cached: bool = False) -> Reading:
     """`cached` keeps the cells on disk, for a run that may be checked again or loaded elsewhere."""
+    if job.is_wildcard:
+        return unnamed(site, job, run.file_name)
     path, store = site.store.original(run.file_hash or "none"), site.store
     if not (run.has_original and path.is_file()):
         return reading.unreadable(
             job, UnreadableFile("The file is not kept any more. Upload it again.")
         )
-    recipe = f"{run.job_version} {run.choices.answer('encoding')} {site.settings.limits}"
-    key = f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+    key = book_key(site, run)
     try:
         book = store.book(key) if cached else None
         known = set(book.cache) if book else None
@@ -126,7 +134,7 @@ def check(site: Site, run: Run, read: Reading, progress: Progress = silently) ->
 
 def rehearse(site: Site, run: Run, read: Reading) -> Outcome:
     """Works out the load, and rolls back."""
-    if read.halts.of_type("FileError") and not read.rows:
+    if read.is_void:
         return Outcome(read)
     url = site.url(read.job.connection)
     try:

@@ -8,6 +8,7 @@ from etl_core.databases.target import Target
 from etl_core.errors import DatabaseUnavailable
 from etl_core.jobs import Job
 from etl_core.problems import Problem
+from etl_core.runs.naming import verify_script
 from etl_core.runs.planning import compare_with_database
 from etl_core.runs.site import Site
 
@@ -32,6 +33,7 @@ class Verdict:
 def verify(site: Site, name: str, job: Job) -> Verdict:
     """Raises `SettingsError` for a connection that is not in the settings."""
     url = site.url(job.connection)
+    verify_script(job)
     # A table that is named after each file cannot be known in advance.
     fixed = job.model_copy(update={"tables": tuple(t for t in job.tables if "*" not in t.table)})
     try:
@@ -45,7 +47,8 @@ def verify(site: Site, name: str, job: Job) -> Verdict:
     except DatabaseUnavailable as error:
         found = [mismatch(name, str(error))]
     statements = dict.fromkeys(line for each in found for line in (each.sql or "").splitlines())
-    return Verdict(name, None, tuple(each.problem for each in found), tuple(statements))
+    idle = job.files.idle_settings(job.is_wildcard) if job.files else ()
+    return Verdict(name, None, tuple(each.problem for each in found), tuple(statements), idle)
 
 
 def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list[Mismatch]:

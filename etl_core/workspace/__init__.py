@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from etl_core.access import Person, Rights
 from etl_core.choices import Choices
@@ -19,6 +21,11 @@ from etl_core.workspace.desk import Desk, File, Ticket, carry_out
 from etl_core.workspace.gate import Gate
 from etl_core.workspace.history import History
 from etl_core.workspace.samples import Sample, samples_of
+
+if TYPE_CHECKING:
+    from etl_core.workspace.batches import Batches
+    from etl_core.workspace.fixing import Fixing
+    from etl_core.workspace.workflows import Workflows
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,24 @@ class Workspace:
     def is_owner(self) -> bool:
         return self.gate.is_owner
 
+    @cached_property
+    def batches(self) -> "Batches":
+        from etl_core.workspace.batches import Batches
+
+        return Batches(self.gate)
+
+    @cached_property
+    def fixing(self) -> "Fixing":
+        from etl_core.workspace.fixing import Fixing
+
+        return Fixing(self.gate)
+
+    @cached_property
+    def workflows(self) -> "Workflows":
+        from etl_core.workspace.workflows import Workflows
+
+        return Workflows(self.gate)
+
     def rights(self, job: str) -> Rights:
         return self.gate.rights(job)
 
@@ -84,16 +109,17 @@ class Workspace:
         return samples_of(self.gate, job)
 
     def verify(self, name: str | None = None) -> list[Verdict]:
-        """Holds one job, or all, against the live tables."""
+        """Holds one job, or all, against the live tables. With all, the workflows are read too."""
         self.gate.require_owner("verify jobs")
         recovery.settle_all(self.gate.site)
         verdicts = []
         for own in [name] if name else self.gate.job_names():
             try:
+                self.workflows.require_after(own)
                 verdicts.append(verify(self.gate.site, own, self.gate.job(own)))
             except (JobError, SettingsError) as error:
                 verdicts.append(Verdict(own, str(error)))
-        return verdicts
+        return verdicts if name else verdicts + self.workflows.verify()
 
     # Runs
 

@@ -15,10 +15,11 @@ from etl_core.ledger.run import Task
 from etl_core.problems import Problem
 from etl_core.reading import Reading
 from etl_core.report import Report
-from etl_core.runs import plan, recovery, tasks, undo
+from etl_core.runs import naming, plan, recovery, tasks, undo
 from etl_core.runs.plan import Progress, silently
 from etl_core.runs.replacing import why_not_undoable
 from etl_core.runs.site import Site, version_of
+from etl_core.workspace.after import follow_upload
 from etl_core.workspace.gate import Gate
 
 File = str | Path | IO[bytes]
@@ -34,6 +35,11 @@ class Ticket:
     read: Reading | None = None
 
 
+def name_of(file: Path | IO[bytes], given: str | None = None) -> str:
+    name = PurePath(given or str(getattr(file, "name", "upload"))).name
+    return name.encode(errors="replace").decode().replace("\0", "")
+
+
 def carry_out(
     site: Site,
     run: Run,
@@ -42,7 +48,7 @@ def carry_out(
     cached: bool = False,
 ) -> Report:
     with tasks.working(site, run.id):
-        return tasks.perform(site, run, read, progress, cached)
+        return follow_upload(site, run, tasks.perform(site, run, read, progress, cached))
 
 
 @dataclass(frozen=True)
@@ -68,9 +74,8 @@ class Desk:
         choices = self._verified(choices, job_name, job.connection)
         recovery.settle_all(self.site)
         file = Path(file) if isinstance(file, str) else file
-        name = PurePath(file_name or str(getattr(file, "name", "upload"))).name
-        name = name.encode(errors="replace").decode().replace("\0", "")
-        table_name = PurePath(name).stem if job.is_wildcard else None
+        name = name_of(file, file_name)
+        table_name = naming.name_for(self.site, job, name).name
         file_hash, error = plan.keep_file(self.site, file)
         task = "check" if job.access.approve else task
         fields = {
@@ -99,8 +104,10 @@ class Desk:
         """With the job as it is now."""
         run = self._own(run_id)
         text = self.site.job_text(run.job)
-        choices = self._verified(choices, run.job, self.site.job(run.job, text).connection)
+        job = self.site.job(run.job, text)
+        choices = self._verified(choices, run.job, job.connection)
         fields: dict[str, Any] = {
+            "table_name": naming.name_for(self.site, job, run.file_name).name,
             "choices": choices,
             "fingerprint": None,
             "confirmed_by": None,

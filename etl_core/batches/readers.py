@@ -1,0 +1,127 @@
+"""Reading and parsing one file, here or on a cluster. It needs no database and no workspace."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from etl_core import reading
+from etl_core.databases import Shape
+from etl_core.errors import SheetdockError, UnreadableFile, UsageError
+from etl_core.facts import Facts
+from etl_core.jobs import Job
+from etl_core.reading import Reading
+from etl_core.sources import Limits
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    facts: Facts
+    limits: Limits
+    shapes: Mapping[str, Shape | None]
+    file: Path | bytes
+
+
+class Reader(Protocol):
+    @property
+    def width(self) -> int:
+        """How many files it reads at once."""
+
+    def read(self, order: Order) -> Reading:
+        """Called from several threads. Raises `SheetdockError` where the file is not at fault."""
+
+
+def fill(order: Order) -> Reading:
+    if isinstance(order.file, bytes):
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "file")).write_bytes(order.file)
+            return fill(replace(order, file=path))
+    try:
+        book = reading.open_for(order.job, order.file, order.limits, order.facts)
+        return reading.read(order.job, book, order.facts, order.shapes)
+    except UnreadableFile as error:
+        return reading.unreadable(order.job, error)
+
+
+@dataclass(frozen=True)
+class Here:
+    width: int
+
+    def read(self, order: Order) -> Reading:
+        return fill(order)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+    width: int
+
+    def read(self, order: Order) -> Reading:
+        """The file goes with the task, so the scheduler can give a dead worker's to another."""
+        assert isinstance(order.file, Path)
+        sent = replace(order, file=order.file.read_bytes())
+        try:
+            key = f"sheetdock-{order.facts.run_id}-{id(sent)}"
+            # Within a closure of its own, or Dask would search the order for tasks.
+            return self._result(self.client.submit(_Task(sent), key=key))
+        except Exception as error:
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            raise SheetdockError(
+                f"The cluster did not read the file: {cause}. Its scheduler and workers need this "
+                "release of Sheetdock. Run the batch again, or without --scheduler."
+            ) from None
+
+    def _result(self, future: Any) -> Reading:
+        while True:
+            try:
+                result: Reading = future.result(timeout=_WORKER_SECONDS)
+            except TimeoutError:
+                if not self.client.nthreads():
+                    future.cancel()
+                    raise TimeoutError("it has no workers left") from None
+            else:
+                return result
+
+
+@dataclass(frozen=True, repr=False)
+class _Task:
+    order: Order
+
+    def __call__(self) -> Reading:
+        return fill(self.order)
+
+
+@contextmanager
+def reader_for(scheduler: str | None, width: int) -> Iterator[Reader]:
+    """Raises `UsageError` for a cluster that cannot be used."""
+    if scheduler is None:
+        yield Here(width)
+        return
+    if not scheduler.strip():  # Dask would start a cluster of its own
+        raise UsageError("--scheduler needs an address, such as tcp://host:8786.")
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise UsageError("--scheduler needs: pip install 'sheetdock[dask]'") from None
+    with ExitStack() as stack:
+        large = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+        stack.enter_context(dask.config.set(large))
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # that the workers have pandas, and we do not
+                client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            stack.callback(client.close)
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"The Dask scheduler at {scheduler} cannot be used: {str(error).rstrip('.')}."
+            ) from None
+        yield Cluster(client, max(sum(client.nthreads().values()), 2))

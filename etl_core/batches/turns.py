@@ -1,0 +1,55 @@
+"""Holds the connections across files, and lets go of them often enough for others to get in."""
+
+import time
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from etl_core.databases import connect
+from etl_core.errors import DatabaseUnavailable
+from etl_core.ledger import Ledger
+
+_TURN_SECONDS = 2.0
+_IDLE_SECONDS = 0.5
+_PAUSE_SECONDS = 0.025  # longer than those who wait for DuckDB take to look again
+_PATIENCE = 10
+
+
+@dataclass
+class Turns:
+    ledger: Ledger
+    url: sa.URL
+    _held: ExitStack = field(default_factory=ExitStack)
+    _ends: float = 0
+    _down: str | None = None
+
+    def take(self) -> str | None:
+        """Call it before each file. Gives the reason where the database cannot be reached."""
+        if time.monotonic() < self._ends:
+            return self._down
+        if self._ends:
+            self.close()
+            time.sleep(_PAUSE_SECONDS)
+        self._held.enter_context(self.ledger.held())
+        started, self._down = time.monotonic(), None
+        try:
+            self._held.enter_context(connect(self.url))
+            self._ends = time.monotonic() + _TURN_SECONDS
+        except DatabaseUnavailable as error:
+            # Or a server that never answers would make each file wait as long again.
+            self._ends = time.monotonic() + (time.monotonic() - started) * _PATIENCE
+            self._down = str(error)
+        return self._down
+
+    def wait_for(self, future: "Future[Any]") -> None:
+        """Nobody else is kept waiting while a large file is read."""
+        if not self._down and wait([future], _IDLE_SECONDS).not_done:
+            self.close()
+        wait([future])
+
+    def close(self) -> None:
+        self._held.close()
+        self._ends = 0

@@ -1,0 +1,68 @@
+"""The memory of processed files: which run took which file.
+
+A file is noted before its run starts, and only the run says whether it was loaded. So a batch
+that is killed at any moment leaves the memory true.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from etl_core.ledger.batches import Item
+from etl_core.ledger.run import Run
+from etl_core.ledger.schema import Id, Long, metadata, runs
+
+if TYPE_CHECKING:
+    from etl_core.ledger import Ledger
+
+processed = sa.Table(
+    "processed_files",
+    metadata,
+    sa.Column("run_id", Id, primary_key=True),
+    sa.Column("memory", sa.String(64), nullable=False, index=True),
+    sa.Column("place", sa.String(64), nullable=False),
+    sa.Column("stamp", Long, nullable=False),
+)
+_FORGET = processed.delete().where(processed.c.run_id == sa.bindparam("forgotten"))
+
+
+@dataclass(frozen=True)
+class Taken:
+    run_id: str
+    place: str
+    stamp: str
+    run: Run | None
+
+
+def key(text: str) -> str:
+    """Of one length and case, whatever a path or a name holds."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def recall(ledger: "Ledger", memory: str) -> list[Taken]:
+    query = sa.select(processed, *(runs.c[name] for name in Run.model_fields))
+    query = query.outerjoin(runs, runs.c.id == processed.c.run_id)
+    found = []
+    for row in ledger.rows(query.where(processed.c.memory == key(memory))):
+        fields = {name: row._mapping[name] for name in Run.model_fields}
+        found.append(Taken(row.run_id, row.place, row.stamp, row.id and Run(**fields)))
+    return found
+
+
+def revise(
+    ledger: "Ledger", memory: str, forget: Sequence[str] = (), note: Sequence[Item] = ()
+) -> None:
+    """`forget` holds the ids of runs."""
+    gone = [{"forgotten": run_id} for run_id in (*forget, *(item.run_id for item in note))]
+    new = [
+        {"run_id": item.run_id, "memory": key(memory), "place": key(item.path), "stamp": item.stamp}
+        for item in note
+    ]
+    if gone:
+        with ledger.transaction(writing=True) as database:
+            database.connection.execute(_FORGET, gone)
+            if new:
+                database.connection.execute(processed.insert(), new)
