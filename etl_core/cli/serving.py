@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from etl_core.cli import terminal
-from etl_core.cli.app import AsJson, Folder, app, open_workspace
+from etl_core.cli.app import AsJson, Folder, app
 from etl_core.errors import SettingsError, UsageError
 
 _BESIDE_THE_PACKAGE = Path(__file__).parents[2]
@@ -19,13 +19,14 @@ _BESIDE_THE_PACKAGE = Path(__file__).parents[2]
 @app.command()
 def serve(
     host: Annotated[
-        str, typer.Option(help="The address to listen on. Any other machine's needs sign-in.")
+        str, typer.Option(help="The address to listen on. Any but loopback needs sign-in.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
     workspace: Folder = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the app, on a sample workspace where there is none."""
+    from etl_core import samples
     from etl_core.settings import read_settings
     from etl_core.workspace import locate, sign_in
 
@@ -36,7 +37,7 @@ def serve(
         sign_in.method(settings.access, any(map(_has_auth, secrets))) or sign_in.is_loopback(host)
     ):
         raise UsageError(f"Cannot serve on {host}: sign-in is needed. {sign_in.REMEDY}")
-    open_workspace(root)
+    samples.create(root)
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     if as_json:
         terminal.print_json({"url": url, "workspace": str(root)})
@@ -45,7 +46,7 @@ def serve(
     options = [
         f"--server.address={host}",
         f"--server.port={port}",
-        f"--server.maxUploadSize={int(settings.limits.file_mb) + 1}",
+        f"--server.maxUploadSize={settings.limits.file_mb}",
         f"--server.headless={as_json or not sys.stdout.isatty() or not sign_in.is_loopback(host)}",
         "--logger.hideWelcomeMessage=true",
         *(f"--secrets.files={path}" for path in dict.fromkeys(secrets)),

@@ -33,7 +33,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def at_this_machine(listening_on: str | None, headers: Mapping[str, str]) -> Person:
-    """With no sign-in. A proxy, or a foreign name that resolves to loopback, is not this machine."""
+    """With no sign-in. A proxy, or a foreign name for loopback, is not this machine."""
     sent = _folded(headers)
     # With no address a server listens everywhere, but with no request there is no server.
     exposed = bool(listening_on or sent) and not is_loopback(listening_on)

@@ -10,9 +10,9 @@ from pages.parts.text import Tone, alert, grid
 
 _TABLES: dict[str, tuple[ProblemType, str]] = {
     "Definition": ("DefinitionMismatch", "No problem was found with the sheets and headers."),
-    "Data types": ("DataTypeMismatch", "No cell was found to have the wrong type."),
+    "Data types": ("DataTypeMismatch", "Every cell has the right type."),
     "Target": ("TargetMismatch", "No mismatch was found between the job and the database."),
-    "Rules": ("RuleViolation", "No row was found to break a rule."),
+    "Rules": ("RuleViolation", "No row breaks a rule."),
     "Changes": ("DbInsertError", "Nothing changes."),
 }
 _COUNTS = {
@@ -37,6 +37,8 @@ def show_verdict(report: Report) -> None:
     """With the errors that are about the whole run, and belong in none of the tables."""
     alert(_tone(report), report.verdict)
     whole = report.errors.of_type("FileError", "LoadGuard")
+    if report.status == "halted" and report.total("rejected"):  # why bad rows stop all the others
+        whole += report.notices.of_type("LoadGuard")
     if len(whole) > _MOST_ALERTS:
         show_problems(whole)
         return
@@ -50,7 +52,7 @@ def show_counts(report: Report) -> None:
     with st.container(horizontal=True):
         for name, label in _COUNTS.items():
             if report.total(name) or name in ("read", "inserted", "rejected"):
-                st.metric(label, f"{report.total(name):,}", border=True)
+                st.metric(label, f"{report.total(name):,}", border=True, width=150)
     if len(report.tables) > 1:
         rows = ([own.table, *(getattr(own, name) for name in _COUNTS)] for own in report.tables)
         grid(["Table", *_COUNTS.values()], rows)
@@ -76,7 +78,8 @@ def show_tables(report: Report) -> None:
             if title == "Changes":
                 show_changes(previews, report.details.branches)
             if not counts[title]:
-                st.caption(_TABLES[title][1])
+                reached = report.total("read") or title in ("Definition", "Target")
+                st.caption(_TABLES[title][1] if reached else "The check stopped before this stage.")
     if report.notices:
         with st.expander(f"Notices ({len(report.notices):,})", icon=":material/info:"):
             st.caption("Worth a look, though they hold nothing up.")

@@ -16,7 +16,9 @@ _PARTS = Path(__file__).parent
 _FOR_ALL = {"Load": "upload_file", "History": "history", "Approvals": "approval", "Tables": "table"}
 _FOR_OWNERS = {"Jobs": "description", "Batches": "stacks", "Workflows": "account_tree"}
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] {max-width: 78rem; padding-top: 4.2rem}
+[data-testid="stMainBlockContainer"] {max-width: 78rem; padding-top: 4rem; padding-bottom: 3rem}
+[data-testid="stBottom"] {border-top: 1px solid #d8e0e3}
+[data-testid="stBottomBlockContainer"] {max-width: 78rem; padding-block: 0.8rem}
 </style>"""
 _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 

@@ -44,7 +44,7 @@ def _auth() -> Mapping[str, Any]:
     try:
         auth: Mapping[str, Any] = st.secrets.get("auth", {})
     except StreamlitSecretNotFoundError as error:
-        if error.__cause__ or "pars" in str(error):  # damaged, which must not turn sign-in off
+        if error.__cause__:  # damaged, which must not turn sign-in off
             raise SettingsError(".streamlit/secrets.toml cannot be read as TOML.") from None
         return {}
     return auth

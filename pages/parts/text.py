@@ -25,7 +25,7 @@ JOINER = "\u2060"
 
 def plain(text: object) -> str:
     """Markdown that shows exactly this text."""
-    lines = "\n".join(line.strip() for line in str(text).splitlines())
+    lines = "\n".join(line.strip() for line in str(text).strip().splitlines())
     escaped = _MARKUP.sub(r"\\\g<0>", _FOUND_LATER.sub(rf"\g<0>{JOINER}", lines))
     return escaped.replace("\n", "  \n")
 
@@ -37,8 +37,15 @@ def alert(tone: Tone, text: object) -> None:
 def grid(headers: Sequence[str], rows: Iterable[Sequence[object]], **options: Any) -> Any:
     """A table to read. `options` go to `st.dataframe`."""
     columns = list(zip(*rows, strict=True)) or [() for _ in headers]
-    table = pa.table([pa.array(column) for column in columns], distinct(headers))
-    return st.dataframe(table, **{"hide_index": True, "placeholder": "", **options})
+    data = pa.table([pa.array(column) for column in columns], distinct(headers))
+    return st.dataframe(data, **{"hide_index": True, "placeholder": "", **options})
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A few rows whose long text wraps, where `grid` would cut it off."""
+    cells = [[plain("" if cell is None else cell) for cell in row] for row in rows]
+    columns = {name: [row[at] for row in cells] for at, name in enumerate(headers)}
+    st.table(columns, border="horizontal", hide_index=True)
 
 
 def distinct(headers: Iterable[str]) -> list[str]:

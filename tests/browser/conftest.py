@@ -1,4 +1,4 @@
-"""`tab` is a Chromium page. `served` is one running `sheetdock serve` that the tests share: a `Dock`
+"""`tab` is a Chromium page. `served` is a `sheetdock serve` that the tests share: a `Dock`
 on the sample workspace, with its `address`. `serving(dock)` starts another."""
 
 import socket
@@ -43,7 +43,21 @@ def choose(tab, label, option):
     tab.get_by_role("option", name=option).first.click()
 
 
+def settle(tab):
+    """Until the page's script has ended, so that no widget is about to be replaced."""
+    tab.locator("[data-test-script-state=notRunning]").wait_for()
+
+
+def press(tab, label):
+    button = tab.get_by_role("button", name=label).first
+    button.wait_for()
+    settle(tab)
+    button.click()
+
+
 def upload(tab, *paths):
+    tab.locator("input[type=file]").first.wait_for(state="attached")
+    settle(tab)
     tab.locator("input[type=file]").first.set_input_files(paths)
 
 

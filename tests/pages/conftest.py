@@ -23,6 +23,7 @@ def shown(at):
     parts = [unescaped(element.value) for kind in _MARKDOWN for element in getattr(at, kind)]
     parts += [element.value for element in (*at.text, *at.code)]
     parts += [table.value.to_csv(index=False) for table in at.dataframe]
+    parts += [unescaped(" | ".join(row)) for table in at.table for row in table.value.values]
     return "\n".join(parts)
 
 
@@ -37,6 +38,11 @@ def click(at, label):
     labelled(at.button, label).click().run()
     assert not at.exception, at.exception[0].stack_trace + [at.exception[0].message]
     return at
+
+
+def upload(at, *paths):
+    at.file_uploader[0].set_value([(path.name, path.read_bytes(), "text/csv") for path in paths][0])
+    return at.run()
 
 
 @pytest.fixture

@@ -1,0 +1,98 @@
+"""Choosing a job, and what it expects of a file."""
+
+import streamlit as st
+
+from etl_core import Job, Workspace
+from etl_core.datatypes import Column
+from etl_core.jobs import Table
+from etl_core.wording import listed
+from etl_core.workspace import JobFile
+from pages.parts.downloading import offer_template
+from pages.parts.text import alert, grid, plain
+from pages.parts.visit import Visit
+
+_MODES = {
+    "append": "The rows are added to {}.",
+    "replace": "The rows replace everything in {}.",
+    "insert-only": "New rows are added to {}, and those it has stay as they are.",
+    "upsert": "New rows are added to {}, and changed rows are updated.",
+    "delete-insert": "The rows replace the matching rows of {}.",
+    "scd2": "Changed rows get a new version in {}, which keeps the old one.",
+}
+
+
+def choose_job(workspace: Workspace, visit: Visit) -> JobFile | None:
+    """None where there is no job that this person can load a file with."""
+    jobs = {own.name: own for own in workspace.jobs() if workspace.rights(own.name).load}
+    if not jobs:
+        remedy = "Make one on the Jobs page." if workspace.is_owner else "Ask an owner for access."
+        alert("info", f"There is no job for you to load a file with yet. {remedy}")
+        return None
+    if visit.job not in jobs:
+        visit.job = _likeliest(workspace, jobs)
+    titles = [own.title for own in jobs.values()]
+
+    def label(name: str) -> str:
+        title = jobs[name].title
+        return title if titles.count(title) == 1 else f"{title} ({name})"
+
+    def changed() -> None:
+        visit.job = st.session_state["job"]
+        visit.open(None)
+
+    st.session_state["job"] = visit.job
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = jobs[st.selectbox("Job", jobs, format_func=label, key="job", on_change=changed)]
+        if chosen.job:
+            with st.popover("Expected columns", icon=":material/view_column:"):
+                _show_columns(chosen.job)
+            offer_template(workspace, chosen.name)
+    if not chosen.job:
+        alert("error", chosen.error)
+        return None
+    if chosen.job.description:
+        st.caption(plain(chosen.job.description))
+    return chosen
+
+
+def _likeliest(workspace: Workspace, jobs: dict[str, JobFile]) -> str:
+    """The job that this person used last, or for a newcomer the one with most to try."""
+    if last := workspace.history.runs(jobs, people=[workspace.person.name], limit=1):
+        return last[0].job
+    return max(jobs, key=lambda name: (bool(jobs[name].job), len(workspace.samples(name))))
+
+
+def _show_columns(job: Job) -> None:
+    for table in job.tables:
+        sheet = f'Sheet "{table.sheet}". ' if table.sheet else ""
+        st.text(sheet + _MODES.get(table.write.mode, "The rows go to {}.").format(table.table))
+        if table.infers:
+            st.caption("The columns are taken from the file.")
+            continue
+        rows = (
+            [_header(table, name), column.wanted, _rules(table, name, column), column.description]
+            for name, column in table.columns.items()
+            if column.in_file
+        )
+        grid(["Header", "Holds", "Rules", "Note"], rows, width=680)
+
+
+def _header(table: Table, name: str) -> str:
+    if table.unpivot and name in (table.unpivot.into, table.unpivot.value):
+        return f"{name}, {'across the top' if name == table.unpivot.into else 'in the grid'}"
+    return listed(table.spellings(name), last="or")
+
+
+def _rules(table: Table, name: str, column: Column) -> str:
+    low, high = column.limits
+    most = getattr(column, "max_length", None)
+    rules = {
+        "required": column.required or name in table.write.needed,
+        "the column may be missing": column.optional,
+        "unique": column.unique,
+        listed(column.allowed or (), last="or"): column.allowed,
+        f"at least {low}": low is not None,
+        f"at most {high}": high is not None,
+        f"at most {most} characters": most,
+    }
+    return ", ".join(rule for rule, applies in rules.items() if applies)

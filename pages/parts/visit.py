@@ -1,0 +1,64 @@
+"""What one browser tab remembers between reruns. The run itself lives in the ledger."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from etl_core import Choices, Report, Run, Workspace
+
+T = TypeVar("T")
+
+
+@dataclass
+class Visit:
+    """One object, since Streamlit may stop a script at any use of `st.session_state`."""
+
+    job: str | None = None
+    run_id: str | None = None
+    address: str | None = None
+    """The run that the page's address named last."""
+    files: tuple[str, ...] = ()
+    """The uploads that have been sent for checking."""
+    uploader: int = 0
+    """A new number empties the upload field."""
+    confirmed: Run | None = None
+    """The run as it was drawn beside the button that has just been pressed."""
+    renewed: str | None = None
+    """The run that took the place of a stale plan."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """A rerun may start before the script that it stops has ended."""
+
+    def open(self, run_id: str | None) -> None:
+        """Turns to another run, or to none, and drops the upload."""
+        self.run_id, self.files, self.uploader = run_id, (), self.uploader + 1
+
+
+def this_visit() -> Visit:
+    visit: Visit = st.session_state.setdefault("visit", Visit())
+    return visit
+
+
+def kept(name: str, version: object, make: Callable[[], T]) -> T:
+    """The last result under this name, for as long as `version` stays equal."""
+    results: dict[str, Any] = st.session_state.setdefault("kept", {})
+    if name not in results or results[name][0] != version:
+        results[name] = (version, make())
+    result: T = results[name][1]
+    return result
+
+
+def report_of(workspace: Workspace, run: Run) -> Report:
+    return kept("report", run, lambda: workspace.history.report(run.id))
+
+
+def key_for(run: Run, *names: object) -> str:
+    """A widget's key, so that what was typed for one plan never carries over to the next."""
+    return " ".join(map(str, (*names, run.id, run.finished_at)))
+
+
+def recheck(workspace: Workspace, run: Run, choices: Choices) -> None:
+    workspace.background.recheck(run.id, choices)
+    st.rerun()

@@ -1,0 +1,96 @@
+import csv
+from decimal import Decimal
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import choose, press, upload
+
+_ROW_HEIGHT = 35
+
+
+def verdict(tab):
+    return tab.get_by_test_id("stMainBlockContainer").get_by_test_id("stAlert").first
+
+
+def sample(served, job, name):
+    return next((served.root / "samples" / job).glob(f"*{name}*"))
+
+
+def edit(tab, row, steps_right, text=None):
+    """The grid is a canvas: click a row's number, and go on by keyboard."""
+    grid = tab.get_by_test_id("stDataFrame").last
+    grid.scroll_into_view_if_needed()
+    y = _ROW_HEIGHT * (row + 1.5)
+    grid.click(position={"x": 120 if text else 48, "y": y}, delay=50)
+    if text:
+        for _ in range(steps_right):
+            tab.keyboard.press("ArrowRight", delay=50)
+        tab.keyboard.press("Enter")
+        tab.locator("textarea").fill(text)
+        tab.keyboard.press("Enter")
+    expect(tab.get_by_text("Apply your edits first")).to_be_visible()
+    press(tab, "Apply the edits")
+
+
+def test_a_faulty_workbook_is_fixed_loaded_and_undone(served, tab):
+    tab.goto(served.address)
+    choose(tab, "Job", "Monthly orders")
+    upload(tab, sample(served, "orders", "broken-rules"))
+    expect(verdict(tab)).to_contain_text("34 rows can be loaded, and 6 with errors")
+    expect(tab.get_by_role("tab", selected=True)).to_have_text("Rules (6)")
+    expect(tab.get_by_role("tabpanel")).to_contain_text("Orders!C3, Orders!C11 and Orders!C24")
+    with tab.expect_download() as download:
+        press(tab, "All errors")
+    lines = download.value.path().read_text("utf-8-sig").splitlines()
+    assert [row["row"] for row in csv.DictReader(lines)] == ["3", "8", "11", "16", "20", "24"]
+
+    press(tab, "Replace all 3")
+    expect(tab.get_by_role("button", name="Load 37 rows into orders, leave out 3")).to_be_visible()
+    edit(tab, 0, 3, "120")
+    expect(tab.get_by_role("button", name="Load 38 rows into orders, leave out 2")).to_be_visible()
+    tab.reload()
+    expect(tab.get_by_role("button", name="Load 38 rows into orders, leave out 2")).to_be_visible()
+    edit(tab, 0, 0)
+    press(tab, "Load 38 rows into orders, leave out 1")
+    expect(verdict(tab)).to_contain_text("Loaded 38 rows into orders, left out 1.")
+    found = served.sql("select region, amount from orders where order_id in (5002, 5007, 5015)")
+    assert sorted(found) == [("East", Decimal(120)), ("North", Decimal(128))]
+
+    press(tab, "Undo this load")
+    press(tab, "Yes, undo it")
+    expect(verdict(tab)).to_contain_text("This load was undone.")
+    assert served.sql("select * from orders where order_id between 5001 and 5040") == []
+
+
+def test_the_budget_and_the_orders_with_lines_load_from_their_samples(served, tab):
+    tab.goto(served.address)
+    choose(tab, "Job", "Regional budget")
+    press(tab, "First version")
+    press(tab, "Load 180 rows into budget")
+    expect(verdict(tab)).to_contain_text("Loaded 180 rows into budget.")
+    assert served.sql("select count(*), count(distinct region) from budget") == [(180, 3)]
+
+    choose(tab, "Job", "Purchase orders with lines")
+    press(tab, "Clean")
+    press(tab, "Load 21 rows into purchase_orders and purchase_lines")
+    expect(verdict(tab)).to_contain_text("Loaded 21 rows")
+    joined = "purchase_lines join purchase_orders on order_id = id where order_no = 'PO-7002'"
+    assert served.sql(f"select line from {joined} order by line") == [(1,), (2,), (3,)]
+
+
+def test_text_from_a_file_stays_text(served, tab):
+    texts = [
+        "**bold** _it_ `code` ~~gone~~ <b>x</b> &amp; \\* a|b $x$",
+        "[red] :red[x] :smile: :+1: :material/home: :streamlit: a -> b -- c >= d",
+        "![i](/i.png) [l](/l) http://127.0.0.1/x www.example.com ann@example.com =1+1",
+    ]
+    columns = {name: "integer" for name in "abc"}
+    served.jobs({"columns": columns, "create": True}, name="marks", description="# 1. **x**")
+    tab.goto(served.address)
+    choose(tab, "Job", "marks")
+    upload(tab, served.xlsx([list(columns), texts], name="**b** :smile:.xlsx"))
+    expect(tab.get_by_role("tab", selected=True)).to_have_text("Data types (3)")
+    expect(tab.get_by_role("tabpanel")).to_contain_text("Data!C2")
+    page = tab.get_by_test_id("stMainBlockContainer").inner_text().replace("\u2060", "")
+    assert [text for text in (*texts, "# 1. **x**", "**b** :smile:.xlsx") if text not in page] == []
+    assert tab.get_by_role("tabpanel").locator("a, img, strong, code").count() == 0

@@ -1,0 +1,184 @@
+import datetime as dt
+
+import pytest
+
+from tests.pages.conftest import click, labelled, shown, upload
+
+COLUMNS = {"id": "integer", "name": "text"}
+
+
+@pytest.fixture
+def send(dock, visit):
+    """Opens the Load page and uploads a file."""
+    return lambda file: upload(visit(), dock.file(file))
+
+
+def runs(dock):
+    return dock.workspace().history.runs()
+
+
+def test_a_file_is_checked_once_loaded_once_and_undone(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = send([["id", "name"], [1, "a"], ["x", "b"], [3, "c"]])
+    assert "2 rows can be loaded, and 1 with errors would be left out." in shown(at)
+    assert 'Data!A3 | id | found "x"' in shown(at)
+    assert "This load creates the table t." in shown(at)
+    assert [tab.label for tab in at.tabs] == [
+        "Definition (0)",
+        "Data types (1)",
+        "Target (0)",
+        "Rules (0)",
+        "Changes (2)",
+    ]
+    click(at.run(), "Load 2 rows into t, leave out 1").run()
+    assert dock.rows() == [(1, "a"), (3, "c")]
+    (run,) = runs(dock)
+    events = dock.workspace().history.events(run.id)
+    assert [event.action for event in events] == ["checked", "confirmed", "loaded"]
+    assert "This load was undone." in shown(click(at, "Yes, undo it"))
+    assert dock.rows() == []
+
+
+def test_an_undo_that_is_refused_says_why(dock, send):
+    dock.job(COLUMNS, create=True, key=["id"])
+    at = click(send("id,name\n1,a\n"), "Load 1 row")
+    dock.sql("update t set name = 'b'")
+    assert "The load was not undone." in shown(click(at, "Yes, undo it"))
+    assert dock.rows() == [(1, "b")]
+
+
+def test_its_address_brings_a_run_back(dock, send, visit):
+    dock.jobs({"columns": COLUMNS, "create": True}, name="another")
+    dock.job(COLUMNS, create=True)
+    plan = dock.check("id,name\n1,a\n")
+    at = visit(run=plan.run_id[:8])
+    assert (at.selectbox(key="job").value, at.query_params["run"]) == ("job", plan.run_id)
+    click(at, "Load 1 row")
+    assert dock.rows() == [(1, "a")]
+    assert 'There is no run "nonsense".' in shown(visit(run="nonsense"))
+
+
+def test_another_job_or_file_voids_the_plan(dock, send):
+    dock.jobs({"columns": COLUMNS, "create": True}, name="other")
+    dock.job(COLUMNS, create=True)
+    at = upload(send("id,name\n1,a\n"), dock.file("id,name\n1,a\n2,b\n"))
+    assert labelled(at.button, "Load ").label == "Load 2 rows into t"
+    at.selectbox(key="job").select("other").run()
+    assert (list(at.button), dict(at.query_params), len(runs(dock))) == ([], {}, 2)
+
+
+def test_a_stale_plan_is_shown_anew(dock, send):
+    dock.job(COLUMNS, create=True, key=["id"], mode="upsert")
+    dock.load("id,name\n1,a\n")
+    at = send("id,name\n1,b\n")
+    dock.sql("update t set name = 'c'")
+    click(at, "Load 0 rows into t, update 1")
+    assert "This is the new plan." in shown(at)
+    assert ",name,c,b" in shown(at)
+    assert dock.rows() == [(1, "c")]
+    click(at, "Load 0 rows into t, update 1")
+    assert dock.rows() == [(1, "b")]
+
+
+def test_a_plan_that_changed_in_another_tab_is_not_loaded_unseen(dock, send, visit):
+    dock.job({"id": "integer", "name": {"type": "text", "allowed": ["North"]}}, create=True)
+    at = send("id,name\n1,North\n2,Nrth\n")
+    click(visit(run=at.query_params["run"]), "Replace")
+    assert "The plan changed just before" in shown(click(at, "Load 1 row"))
+    assert runs(dock)[0].status == "ready"
+
+
+def test_day_order_is_asked_without_talk_of_options(dock, send):
+    dock.job({"day": "date"}, create=True)
+    at = send("day\n03/04/2026\n")
+    assert "--set" not in shown(at)
+    assert "Answer a question first." in shown(click(at, "Continue"))
+    at.radio[0].set_value("mdy")
+    click(click(at, "Continue"), "Load 1 row")
+    assert dock.rows() == [(dt.date(2026, 3, 4),)]
+
+
+def test_a_column_is_mapped_and_the_choice_is_offered_next_time(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = send("id,nam,who\n1,a,b\n")
+    assert labelled(at.selectbox, "Which of").value == "nam"
+    labelled(at.selectbox, "Which of").select("who")
+    click(click(at, "Continue"), "Load 1 row")
+    assert dock.rows() == [(1, "b")]
+    again = labelled(send("id,nam,who\n2,c,d\n").selectbox, "Which of")
+    assert (again.value, again.options) == ("who", ["who (as last time)", "nam"])
+
+
+def test_a_sheet_is_chosen_and_an_asked_value_can_be_corrected(dock, send):
+    dock.job({"id": "integer", "year": {"type": "integer", "from": "ask"}}, create=True)
+    at = send({"One": [["id"], [1]], "Two": [["id"], [2]]})
+    labelled(at.selectbox, "Which sheet").select("Two")
+    labelled(click(at, "Continue").text_input, "year").input("soon")
+    assert "--set" not in shown(at)
+    labelled(click(at, "Continue").text_input, "year").input("2026")
+    click(click(at, "Check with these values"), "Load 1 row")
+    assert dock.rows() == [(2, 2026)]
+
+
+@pytest.mark.parametrize(
+    ("way", "count", "names"),
+    [("Replace the earlier load", 3, "abd"), ("Load only the new rows", 1, "abcd")],
+)
+def test_a_repeated_file_has_ways_forward(dock, send, way, count, names):
+    dock.job({"name": "text"}, create=True)
+    dock.load("name\na\nb\nc\n")
+    at = send("name\na\nb\nd\n")
+    assert "already loaded 2 of these 3 rows" in shown(at)
+    assert "--" not in shown(at)
+    click(at, way)
+    click(at, f"Load {count} row")
+    assert dock.rows() == [(name,) for name in names]
+
+
+def test_a_shrinking_load_needs_a_tick_and_a_reason(dock, send):
+    dock.job({"id": "integer"}, create=True, mode="replace")
+    dock.load([["id"], *([n] for n in range(30))])
+    at = send("id\n1\n")
+    assert "--force" not in shown(at)
+    at.checkbox[0].check().run()
+    assert "Give a reason first." in shown(click(at, "Go on anyway"))
+    at.text_input[0].input("Most have left")
+    click(click(at, "Go on anyway"), "Load 1 row into t, delete 30")
+    assert (dock.rows(), runs(dock)[0].choices.reason) == ([(1,)], "Most have left")
+
+
+def test_a_condition_that_cannot_be_worked_out_is_beside_the_button(dock, send):
+    branch = {"condition": "nowhere > 1", "then": {"steps": [{"halt": {"message": "No"}}]}}
+    dock.job({"id": "integer"}, create=True, steps=[{"executeIf": branch}])
+    assert "nowhere > 1 could not be worked out" in shown(send("id\n1\n"))
+
+
+def test_many_errors_are_grouped_and_the_first_thousand_listed(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = send("id,name\n" + "x,a\n" * 1500)
+    assert "1,500 | id | expected a whole number | A2, A3, A4 and 1,497 more" in shown(at)
+    assert len(at.tabs[1].dataframe[0].value) == 1000
+    assert "the first 500 of 1,500 rows" in shown(at)
+
+
+def test_bad_input_gets_a_plain_message(dock, send, visit):
+    assert "There is no job for you" in shown(visit())
+    dock.write("jobs/job.yaml", "tabels: []")
+    assert "jobs/job.yaml" in shown(visit())
+    dock.job(COLUMNS)
+    assert "the file cannot be read" in shown(send(b"PK\x03\x04 and no more"))
+    dock.settings("[limits]\nfile_md = 1")
+    assert "file_mb" in shown(visit())
+
+
+def test_edits_in_the_grid_hold_the_button_until_they_are_applied(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = send("id,name\n1,a\nx,b\ny,c\n")
+    key = at.data_editor[0].key
+    edits = {"edited_rows": {0: {"A": "⚠\ufe0f 2"}, 1: {"out": True}}}
+    at.session_state[key] = {**edits, "added_rows": [], "deleted_rows": []}
+    assert labelled(at.run().button, "Load 1 row").disabled
+    at.session_state[key] = {**edits, "added_rows": [], "deleted_rows": []}
+    assert "Edited,A3,x,2" in shown(click(at, "Apply the edits"))
+    click(at, "Load 2 rows into t")
+    assert dock.rows() == [(1, "a"), (2, "b")]
