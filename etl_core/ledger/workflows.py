@@ -1,0 +1,177 @@
+"""Workflow runs and their logs. Each entry is stored at once, so it outlives its process."""
+
+import datetime as dt
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import sqlalchemy as sa
+
+from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
+from etl_core.wording import counted
+
+if TYPE_CHECKING:
+    from etl_core.ledger import Ledger
+
+StepStatus = Literal["succeeded", "skipped", "failed"]
+
+_runs = sa.Table(
+    "workflow_runs",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("workflow", Short, nullable=False, index=True),
+    sa.Column("text", Long, nullable=False),
+    sa.Column("person", Short, nullable=False),
+    sa.Column("file", Long),
+    sa.Column("cause", Id, index=True),
+    sa.Column("status", sa.String(30), nullable=False),
+    sa.Column("started_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment),
+    sa.Column("rejected", sa.Integer, nullable=False),
+    sa.Column("section", Long),
+    sa.Column("item", Long),
+    sa.Column("step", Long),
+)
+_log = sa.Table(
+    "workflow_log",
+    metadata,
+    sa.Column("run_id", Id, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("section", Long, nullable=False),
+    sa.Column("item", Long),
+    sa.Column("step", Long, nullable=False),
+    sa.Column("status", sa.String(30), nullable=False),
+    sa.Column("message", Long, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+)
+_BETWEEN_STEPS = {"section": None, "item": None, "step": None}
+
+
+@dataclass(frozen=True)
+class Entry:
+    section: str
+    item: str | None
+    step: str
+    status: StepStatus
+    message: str
+    at: dt.datetime = field(default_factory=now)
+
+    @property
+    def place(self) -> str:
+        return " / ".join(dict.fromkeys(filter(None, (self.section, self.item, self.step))))
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    id: str
+    workflow: str
+    person: str
+    file: str | None = None
+    cause: str | None = None
+    """The run or batch whose job names this workflow as its `after`."""
+    status: Literal["running", "succeeded", "failed"] = "running"
+    started_at: dt.datetime = field(default_factory=now)
+    finished_at: dt.datetime | None = None
+    rejected: int = 0
+    """The rows that its loads left out."""
+    section: str | None = None
+    item: str | None = None
+    step: str | None = None
+    """The step that is at work."""
+
+
+@dataclass(frozen=True)
+class WorkflowReport:
+    run: WorkflowRun
+    log: tuple[Entry, ...]
+
+    @property
+    def status(self) -> str:
+        return self.run.status
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.status == "failed" else 3 if self.run.rejected else 0
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in one plain sentence, and after a failure its reason."""
+        subject = f'The workflow "{self.run.workflow}"'
+        if self.status == "running":
+            return f"{subject} is running."
+        if failure := next((entry for entry in self.log if entry.status == "failed"), None):
+            return f"{subject} failed at {failure.place}: {failure.message}"
+        if self.run.rejected:
+            return f"{subject} succeeded, and left out {counted(self.run.rejected, 'row')}."
+        return f"{subject} succeeded."
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("section", "item", "step", "status", "message")
+        log = [{key: getattr(entry, key) for key in keys} for entry in self.log]
+        return {"run_id": self.run.id, "status": self.status, "log": log}
+
+
+@dataclass
+class Journal:
+    """Writes one run. Only the holder of the run's lock may have one."""
+
+    ledger: "Ledger"
+    run: WorkflowRun
+    entries: list[Entry] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, ledger: "Ledger", run: WorkflowRun, text: str) -> "Journal":
+        with ledger.transaction(writing=True) as database:
+            database.connection.execute(_runs.insert(), {**vars(run), "text": text})
+        return cls(ledger, run)
+
+    @property
+    def has_failed(self) -> bool:
+        return any(entry.status == "failed" for entry in self.entries)
+
+    def begin(self, section: str, item: str | None, step: str) -> None:
+        self._change(None, section=section, item=item, step=step)
+
+    def add(
+        self, section: str, item: str | None, step: str, status: StepStatus, message: str
+    ) -> None:
+        storable = message.encode(errors="replace").decode().replace("\0", "")
+        self._change(Entry(section, item, step, status, storable), **_BETWEEN_STEPS)
+
+    def note_rejected(self, count: int) -> None:
+        self._change(None, rejected=self.run.rejected + count)
+
+    def close(self, failure: str | None = None) -> WorkflowReport:
+        """A `failure` is logged for the step that was at work."""
+        if failure:
+            run = self.run
+            self.add(run.section or run.workflow, run.item, run.step or "run", "failed", failure)
+        self._change(None, status="failed" if self.has_failed else "succeeded", finished_at=now())
+        return WorkflowReport(self.run, tuple(self.entries))
+
+    def _change(self, entry: Entry | None, **values: Any) -> None:
+        with self.ledger.transaction(writing=True) as database:
+            database.connection.execute(_runs.update().where(_runs.c.id == self.run.id), values)
+            if entry:
+                place = {"run_id": self.run.id, "position": len(self.entries)}
+                database.connection.execute(_log.insert(), {**place, **vars(entry)})
+        self.run = replace(self.run, **values)
+        self.entries += [entry] if entry else []
+
+
+def find(ledger: "Ledger", limit: int | None = None, **equal: str) -> list[WorkflowRun]:
+    """Newest first."""
+    query = sa.select(*(_runs.c[own.name] for own in fields(WorkflowRun)))
+    query = query.where(*(_runs.c[name] == value for name, value in equal.items()))
+    rows = ledger.rows(query.order_by(_runs.c.started_at.desc()).limit(limit))
+    return [WorkflowRun(*row) for row in rows]
+
+
+def report_of(ledger: "Ledger", run: WorkflowRun) -> WorkflowReport:
+    query = sa.select(*(_log.c[own.name] for own in fields(Entry))).where(_log.c.run_id == run.id)
+    rows = ledger.rows(query.order_by(_log.c.position))
+    return WorkflowReport(run, tuple(Entry(*row) for row in rows))
+
+
+def text_of(ledger: "Ledger", run: WorkflowRun) -> str:
+    """The workflow file, as it was when the run started."""
+    return str(ledger.rows(sa.select(_runs.c.text).where(_runs.c.id == run.id))[0][0])

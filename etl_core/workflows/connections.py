@@ -1,0 +1,62 @@
+"""A run's connections. A DuckDB file is open only while a step needs it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import sqlalchemy as sa
+
+from etl_core.databases import connect
+from etl_core.runs.site import Site
+from etl_core.settings import to_url
+from etl_core.workflows.session import Session
+
+DUCKDB, _MEMORY = "duckdb:", ":memory:"
+
+
+def url_of(site: Site, connection: str) -> sa.URL:
+    """Raises `SettingsError`."""
+    if not connection.startswith(DUCKDB):
+        return site.url(connection)
+    path = connection.removeprefix(DUCKDB).strip()
+    if path.startswith("//"):
+        return to_url(connection, site.root, "the connection")
+    in_memory = path in ("", _MEMORY)
+    return sa.URL.create("duckdb", database=_MEMORY if in_memory else str(site.root / path))
+
+
+class Connections:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._open: dict[sa.URL, tuple[Session, ExitStack]] = {}
+
+    @contextmanager
+    def use(self, connection: str) -> Iterator[Session]:
+        url = url_of(self._site, connection)
+        if url not in self._open:
+            with ExitStack() as stack:
+                session = Session(url, stack.enter_context(connect(url, "workflow")))
+                self._open[url] = session, stack.pop_all()
+        session = self._open[url][0]
+        try:
+            yield session
+        finally:
+            session.rest()
+            lost = session.database.connection.invalidated
+            if lost or (_is_exclusive(url) and not session.has_state):
+                self._close(url)
+
+    def free_files(self) -> None:
+        """Closes even the DuckDB files that were kept open for their temporary tables."""
+        for url in filter(_is_exclusive, list(self._open)):
+            self._close(url)
+
+    def close(self) -> None:
+        for url in list(self._open):
+            self._close(url)
+
+    def _close(self, url: sa.URL) -> None:
+        self._open.pop(url)[1].close()
+
+
+def _is_exclusive(url: sa.URL) -> bool:
+    return url.get_backend_name() == "duckdb" and url.database not in (None, "", _MEMORY)

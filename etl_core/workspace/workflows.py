@@ -1,0 +1,147 @@
+"""The workspace's workflows, which only an owner may see and run."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from etl_core.choices import Choices
+from etl_core.errors import JobError
+from etl_core.jobs import line_of
+from etl_core.ledger import workflows as stored
+from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.report import Report
+from etl_core.runs import plan
+from etl_core.runs.verify import Verdict
+from etl_core.wording import suggest
+from etl_core.workflows import records, shelf
+from etl_core.workflows.document import Workflow, parse_workflow
+from etl_core.workflows.needs import unmet
+from etl_core.workflows.shelf import WorkflowFile
+from etl_core.workspace.background import Background
+from etl_core.workspace.desk import Desk, Ticket, carry_out
+from etl_core.workspace.gate import Gate
+
+_DEED = "use workflows"
+
+
+@dataclass(frozen=True)
+class Workflows:
+    gate: Gate
+
+    def files(self) -> list[WorkflowFile]:
+        self.gate.require_owner(_DEED)
+        return shelf.files(self.gate.site)
+
+    def takes_file(self, workflow: Workflow) -> bool:
+        """Whether it cannot run without being given a file."""
+        site = self.gate.site
+        return unmet(site, workflow, None) != unmet(site, workflow, "file")
+
+    def verify(self) -> list[Verdict]:
+        """What only a run can supply, such as a variable, is a notice."""
+        return [
+            Verdict(
+                f"workflows/{own.name}.md",
+                own.error,
+                notices=tuple(
+                    unmet(self.gate.site, own.workflow, "file").unfilled if own.workflow else ()
+                ),
+            )
+            for own in self.files()
+        ]
+
+    def require_after(self, job: str) -> None:
+        """Raises `JobError` unless the job's `after` names a workflow that needs no file."""
+        site = self.gate.site
+        if not (name := self.gate.job(job).after):
+            return
+        found = {own.name: own.workflow for own in self.files()}
+        if name not in found:
+            fault = f'there is no workflow "{name}".{suggest(name, found)}'
+        elif (workflow := found[name]) and self.takes_file(workflow):
+            fault = (
+                f'"{name}" needs a file, and is given none after a load. Give its items a "file".'
+            )
+        else:
+            return
+        line = line_of(YAML(typ="safe", pure=True).compose(site.job_text(job)), ("after",))
+        raise JobError(f"jobs/{job}.yaml, line {line}: {fault}")
+
+    def run(self, name: str, file: str | os.PathLike[str] | None = None) -> WorkflowReport:
+        """In this process. Raises `WorkflowError` for what is wrong before anything has run."""
+        with ExitStack() as held:
+            return self.carry_on(self._open(name, file, held))
+
+    def start(self, name: str, file: str | os.PathLike[str] | None = None) -> str:
+        """In a worker. Gives the run's id at once; a second click gives the same one."""
+        for run in self.runs(name, 5):
+            same = (run.person, run.file, run.cause) == (
+                self.gate.person.name,
+                file and str(file),
+                None,
+            )
+            if same and run.status == "running":
+                return run.id
+        with ExitStack() as held:
+            run_id = self._open(name, file, held)
+            future = Background(Desk(self.gate)).call("workflows.carry_on", run_id)
+            release = held.pop_all().close
+        future.add_done_callback(lambda _: release())
+        return run_id
+
+    def carry_on(self, run_id: str) -> WorkflowReport:
+        """Does a run that `start` has queued."""
+        self.gate.require_owner(_DEED)
+        return records.carry_on(self.gate.site, run_id, Loads(self.gate, run_id))
+
+    def runs(self, name: str, limit: int | None = None) -> list[WorkflowRun]:
+        """Newest first."""
+        self.gate.require_owner(_DEED)
+        site = self.gate.site
+        return [records.settled(site, r) for r in stored.find(site.ledger, limit, workflow=name)]
+
+    def report(self, run_id: str) -> WorkflowReport:
+        """Quick enough to poll."""
+        self.gate.require_owner(_DEED)
+        return records.report(self.gate.site, run_id)
+
+    def as_run(self, run: WorkflowRun) -> Workflow:
+        """The workflow as it was when that run started."""
+        self.gate.require_owner(_DEED)
+        site = self.gate.site
+        return parse_workflow(run.workflow, stored.text_of(site.ledger, run), site.root)
+
+    def _open(self, name: str, file: str | os.PathLike[str] | None, held: ExitStack) -> str:
+        self.gate.require_owner(_DEED)
+        site, given = self.gate.site, os.fspath(file) if file else None
+        shelf.prepared(site, name, text := shelf.text_of(site, name), given)
+        run = WorkflowRun(plan.new_id(), name, self.gate.person.name, given)
+        held.enter_context(site.store.holding(run.id, "queue"))
+        Journal.open(site.ledger, run, text)
+        return run.id
+
+
+@dataclass(frozen=True)
+class Loads:
+    """The loads of one workflow run. They are marked as its own, so none runs a job's `after`."""
+
+    gate: Gate
+    run_id: str
+
+    def file(self, job: str, file: Path) -> Report:
+        desk, site = Desk(self.gate), self.gate.site
+        ticket = desk.new(job, file, Choices(), None, "load")
+        with ticket.held:
+            run = site.ledger.change(ticket.run, batch=self.run_id) or ticket.run
+            report = carry_out(site, run, ticket.read)
+        if report.status == "ready":  # the job needs approval, so this only asks for it
+            answer = desk.confirm(report.run_id)
+            assert not isinstance(answer, Ticket)
+            return answer
+        return report
+
+    def batch(self, job: str) -> list[tuple[str, Report | None]]:
+        raise NotImplementedError
