@@ -97,7 +97,10 @@ def pool_for(size: int) -> Pool:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    code = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); import etl_core.pool as p; p.serve()"
+    code = (
+        f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); "
+        "import etl_core.pool as p; p.serve()"
+    )
     # Its own session, so that Ctrl+C at the server lets a load that is under way finish.
     return subprocess.Popen(
         [sys.executable, "-P", "-c", code],

@@ -150,7 +150,7 @@ class Report:
         rejected = self.total("rejected")
         match self.status:
             case "ready" if rejected:
-                good = counted(self.total("read") - rejected - self.total("skipped"), "row")
+                good = counted(sum(map(self.total, ("inserted", "updated", "unchanged"))), "row")
                 return f"{good} can be loaded, and {rejected:,} with errors would be left out."
             case "ready" if not any(map(self.total, ("inserted", "updated", "deleted"))):
                 return "The file has no errors, and loading it would change nothing."

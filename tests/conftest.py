@@ -12,7 +12,11 @@ from tests.dock import Dock
 
 os.environ["SHEETDOCK_DEBUG"] = "1"
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -84,7 +84,9 @@ class Dock:
                 return columns
             return {n: {"type": c} if isinstance(c, str) else dict(c) for n, c in columns.items()}
 
-        tables = [{"table": "t", **table, "columns": spelt_out(table["columns"])} for table in tables]
+        tables = [
+            {"table": "t", **table, "columns": spelt_out(table["columns"])} for table in tables
+        ]
         text, yaml = io.StringIO(), YAML()
         yaml.dump({**top, "tables": tables}, text)
         self.write(f"jobs/{name}.yaml", text.getvalue())
@@ -128,7 +130,13 @@ class Dock:
 
     def run(self, *words):
         """The real command, in a process of its own. `.json` is what it printed with --json."""
-        done = subprocess.run(self.command(*words), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            self.command(*words),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
         assert "Traceback" not in done.stderr, done.stderr
         done.json = json.loads(done.stdout) if "--json" in words else None
         return done

@@ -80,8 +80,25 @@ def postgresql(durable=False):
     settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={port}"]
     settings += [] if durable else ["fsync=off"]
     return _serving(
-        lambda data: [initdb, "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"],
-        lambda data: [Path(initdb).with_name("postgres"), "-D", data, *(f"--{s}" for s in settings)],
+        lambda data: [
+            initdb,
+            "-D",
+            data,
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "-N",
+        ],
+        lambda data: [
+            Path(initdb).with_name("postgres"),
+            "-D",
+            data,
+            *(f"--{s}" for s in settings),
+        ],
         f"postgresql+psycopg://postgres@127.0.0.1:{port}/postgres",
     )
 
@@ -90,7 +107,13 @@ def mariadb():
     install, server, port = program("mariadb-install-db"), program("mariadbd"), free_port()
     shared = ["--no-defaults", "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
     return _serving(
-        lambda data: [install, *shared, f"--datadir={data}", "--auth-root-authentication-method=normal", "--skip-test-db"],
+        lambda data: [
+            install,
+            *shared,
+            f"--datadir={data}",
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+        ],
         lambda data: [
             server,
             *shared,

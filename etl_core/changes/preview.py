@@ -17,6 +17,7 @@ from etl_core.modes.scene import Action
 from etl_core.reading.body import is_amount
 from etl_core.report import CellChange, Preview, Total
 from etl_core.rows import names_of
+from etl_core.zones import to_wall
 
 _MOST_ROWS = 100
 _MOST_CELLS = 1000
@@ -73,7 +74,7 @@ def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
 def _new_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> list[str | None]:
     values = change.rows[name].take(at)
     if getattr(values.type, "tz", None):
-        values = pc.local_timestamp(values.cast(pa.timestamp("us", timezone)))
+        values = to_wall(values, timezone)
     text = as_text(values)
     if (pending := change.pending(name)[at]).any():
         given = pc.binary_join_element_wise("(new)", change.rows[names_of(name)].take(at), " ")

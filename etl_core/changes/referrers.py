@@ -31,7 +31,8 @@ def stranded(
             )
         elif count := sum(_count(database, shape, rows, link, leaving) for rows in doomed):
             message = (
-                f"{counted(count, 'row')} of {link.child} still {'refers' if count == 1 else 'refer'} "
+                f"{counted(count, 'row')} of {link.child} still "
+                f"{'refers' if count == 1 else 'refer'} "
                 f"to rows of {shape.name} that would be deleted. Remove or change those first."
             )
             if leaving(link) is None and not database.capabilities.deletes_parent_with_child:

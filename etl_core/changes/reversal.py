@@ -140,7 +140,8 @@ def _prepare(database: Database, delta: Delta, problems: list[Problem]) -> Rever
         spare = _spare_copies(writer, rows)
         problems += _named(writer, rows, spare < 0, "has been changed or deleted since")
         twins.append(rows.select(known).take(np.repeat(np.arange(len(rows)), np.maximum(spare, 0))))
-    for rows in (*deleted, *(before if delta.closed else ())):
+    # A changed row would be its own rival, and so be named twice.
+    for rows in () if problems else (*deleted, *(before if delta.closed else ())):
         problems += _named(
             writer,
             rows,

@@ -13,9 +13,9 @@ from etl_core.datatypes import numerals
 from etl_core.display import as_text
 from etl_core.rows import Rows, instants_of
 from etl_core.wording import counted, listed
+from etl_core.zones import UTC, to_instants, to_wall
 
 Misfits = Iterator[tuple[Mask, str]]
-_UTC = pa.timestamp("us", "UTC")
 
 
 def fit(rows: Rows, name: str, column: TargetColumn, timezone: str) -> Rows:
@@ -45,19 +45,17 @@ def fitting(values: pa.Array, column: TargetColumn) -> pa.Array:
 
 def _zoned(rows: Rows, name: str, timezone: str) -> Rows:
     wall = rows[name]
-    early, late = (
-        pc.assume_timezone(wall, timezone, ambiguous=side, nonexistent=side).cast(_UTC)
-        for side in ("earliest", "latest")
-    )
+    early, late = (to_instants(wall, timezone, fold) for fold in (0, 1))
     doubtful = to_mask(pc.not_equal(early, late))
     if instants_of(name) in rows:
-        given = rows[instants_of(name)].cast(_UTC)
+        given = rows[instants_of(name)].cast(UTC)
         # A step may have changed the value since it was read.
-        stated = to_mask(
-            pc.equal(pc.local_timestamp(given.cast(pa.timestamp("us", timezone))), wall)
-        )
+        stated = to_mask(pc.equal(to_wall(given, timezone), wall))
         early, doubtful = pc.if_else(stated, given, early), doubtful & ~stated
-    cause = f"expected a time that occurs once in {timezone}; the clocks change then, so add an offset such as +01:00"
+    cause = (
+        f"expected a time that occurs once in {timezone}; the clocks change then, "
+        "so add an offset such as +01:00"
+    )
     rows = rows.reject(doubtful, "DataTypeMismatch", name, cause, "datetime")
     return rows.with_column(name, only(early, ~doubtful))
 
@@ -69,7 +67,8 @@ def _at_precision(rows: Rows, name: str, column: TargetColumn) -> Rows:
     address = rows.addresses(np.flatnonzero(finer)[:1], name)[0]
     message = (
         f"The table keeps {name} to {counted(column.scale, 'decimal place')} of a second, so "
-        f"{counted(int((finer > 0).sum()), 'finer value is', 'finer values are')} cut to that, first at {address}."
+        f"{counted(int((finer > 0).sum()), 'finer value is', 'finer values are')} cut to "
+        f"that, first at {address}."
     )
     cut = pc.subtract(rows[name], pa.array(finer).cast(pa.duration("us")))
     return rows.note("DataTypeMismatch", message).with_column(name, cut)

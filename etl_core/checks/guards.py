@@ -29,7 +29,10 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
         return "This job loads a file only when every row is good."
     for change, count in zip(changes, counts, strict=True):
         if count.rejected and change.table.write.removes:
-            return f"Every row for {count.table} must be good, since leaving one out would remove its old version."
+            return (
+                f"Every row for {count.table} must be good, "
+                "since leaving one out would remove its old version."
+            )
     if not any(
         count.inserted + count.updated + count.unchanged + count.deleted for count in counts
     ):
@@ -55,7 +58,8 @@ def shrinkage(job: Job, change: ChangeSet, scene: Scene | None) -> list[Problem]
     if size <= _SMALL_SCOPE or lost <= size * most:
         return []
     message = (
-        f"This load would shrink {counts.table} from {size:,} to {counted(size - lost, 'row')} where it applies, "
+        f"This load would shrink {counts.table} from {size:,} to "
+        f"{counted(size - lost, 'row')} where it applies, "
         f"by more than {most:.0%} (max_shrink). Is the file complete? If so, load it with --force."
     )
     return [
@@ -68,7 +72,10 @@ def shrinkage(job: Job, change: ChangeSet, scene: Scene | None) -> list[Problem]
 def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:
     """With whether it halts."""
     halts = found.count * 2 > total
-    message = f"Run {found.run_id} already loaded {found.count:,} of these {counted(total, 'row')} into {table}."
+    message = (
+        f"Run {found.run_id} already loaded {found.count:,} of these {counted(total, 'row')} "
+        f"into {table}."
+    )
     if halts:
         message += (
             f" Choose: --replace-run {found.run_id} to load this file in its place, "

@@ -47,9 +47,9 @@ def reject_refused(bench: Bench, change: ChangeSet) -> ChangeSet:
     for check in shape.checks:
         change = change.with_rows(_check(bench, change, check))
     for unique in _uniques(change):
-        change = change.with_rows(_unique_in_file(bench, change, unique))
         if not (change.was_empty or change.table.write.empties):
             change = change.with_rows(_unique_in_table(bench, change, unique))
+        change = change.with_rows(_unique_in_file(bench, change, unique))
     return change
 
 

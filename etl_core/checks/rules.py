@@ -65,7 +65,7 @@ def _comparable(values: pa.Array, limit: Any) -> tuple[pa.Array, pa.Scalar]:
 
 
 def _matching(text: pa.Array, pattern: str) -> Mask:
-    """RE2 is quick, but its \\w knows ASCII only and it cannot look around; Python does the rest."""
+    """RE2 is quick, but knows only ASCII letters and cannot look around. Python does the rest."""
     try:
         result, rest = matches(text, pattern), ~to_mask(pc.string_is_ascii(text)) & present(text)
     except pa.ArrowInvalid:

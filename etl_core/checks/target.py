@@ -37,7 +37,8 @@ def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]
     return [
         mismatch(
             table,
-            f"The database account lacks {g.privilege}, needed {purpose}. An owner can run: {g.statement}",
+            f"The database account lacks {g.privilege}, needed {purpose}. An owner can run: "
+            f"{g.statement}",
             g.statement,
             expected=g.privilege,
         )
@@ -48,7 +49,7 @@ def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]
 def bind(
     database: Database, table: Table, added: Sequence[str] = ()
 ) -> tuple[Target, list[Mismatch]]:
-    """`added` are the columns that the load may add. With any mismatch, the target is not usable."""
+    """`added` are the columns that the load may add. A mismatch makes the target unusable."""
     name = TableName.parse(table.table)
     live = database.shape(name)
     wanted = _wanted(database, table)
@@ -154,7 +155,8 @@ def _differences(
             and not (field not in table.columns and column.kind == "date")
         ):
             message = (
-                f"{name}.{column.name} is {column.declared}, which cannot hold the job's type, {kind}. "
+                f"{name}.{column.name} is {column.declared}, "
+                f"which cannot hold the job's type, {kind}. "
                 "An owner can change one of the two."
             )
             sql = ddl.retype_column(database, shape.name, replace(new, name=column.name))
@@ -166,7 +168,10 @@ def _differences(
             yield mismatch(name, message, column=column.name)
     for column in (shape[name] for name in spare if not table.infers):
         if unfilled(column):
-            message = f"{name}.{column.name} may not be empty, and neither the job nor a default fills it."
+            message = (
+                f"{name}.{column.name} may not be empty, "
+                "and neither the job nor a default fills it."
+            )
             sql = ddl.allow_nulls(database, shape.name, column)
             yield mismatch(name, message, sql, column.name, "a value", "nothing")
 
@@ -186,7 +191,8 @@ def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatc
         children = listed([link.child for link in links])
         yield mismatch(
             name,
-            f"{name} cannot be truncated, since {children} refers to it. Use replace_strategy: delete.",
+            f"{name} cannot be truncated, since {children} refers to it. "
+            "Use replace_strategy: delete.",
         )
     if (
         isinstance(mode, Scd2)
@@ -194,7 +200,10 @@ def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatc
         and target.columns.keys() >= {*mode.key, mode.valid_to}
     ):
         if unique := target.live.identity(target.names(mode.key)):
-            message = f"{name} allows one row for each {listed(unique)}, so it cannot keep versions of them."
+            message = (
+                f"{name} allows one row for each {listed(unique)}, "
+                "so it cannot keep versions of them."
+            )
             yield mismatch(name, message, column=unique[0])
         if mode.active_until is None and not (end := target.columns[mode.valid_to]).nullable:
             yield mismatch(

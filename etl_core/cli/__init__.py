@@ -4,7 +4,16 @@ import os
 import sys
 
 from etl_core import startup
-from etl_core.cli import authoring, batches, history, inspecting, loading, serving, terminal, workflows  # noqa: F401
+from etl_core.cli import (  # noqa: F401
+    authoring,
+    batches,
+    history,
+    inspecting,
+    loading,
+    serving,
+    terminal,
+    workflows,
+)
 from etl_core.cli.app import app
 from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
 
@@ -22,7 +31,8 @@ def main() -> None:
             raise
         kind = type(error).__name__
         _fail(
-            f"Sheetdock met a fault of its own ({kind}). Run it again with SHEETDOCK_DEBUG=1 to see where.",
+            f"Sheetdock met a fault of its own ({kind}). "
+            "Run it again with SHEETDOCK_DEBUG=1 to see where.",
             1,
         )
 

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from etl_core import Workspace
 
 app = typer.Typer(
-    help="Load spreadsheets into databases: every mismatch by cell address, a true preview, and undo.",
+    help=(
+        "Load spreadsheets into databases: every mismatch by cell address, a true preview, "
+        "and undo."
+    ),
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

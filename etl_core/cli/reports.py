@@ -36,7 +36,8 @@ def show(report: "Report") -> None:
     for branch in report.details.branches:
         value = "unknown" if branch.value is None else str(branch.value).lower()
         say(
-            f"\n{branch.table}: {branch.condition} is {value}; branch taken: {branch.taken}. {branch.reason}"
+            f"\n{branch.table}: {branch.condition} is {value}; branch taken: {branch.taken}. "
+            f"{branch.reason}"
         )
     if report.status in ("ready", "awaiting_approval") or report.details.forceable:
         for preview in report.details.previews:
@@ -67,7 +68,8 @@ def _changes(preview: "Preview") -> None:
     if not (preview.cells or preview.totals or preview.deleted):
         return
     say(
-        f"\nChanges to {counts.table}: {counts.inserted:,} inserted, {counts.updated:,} updated, {counts.deleted:,} deleted",
+        f"\nChanges to {counts.table}: {counts.inserted:,} inserted, "
+        f"{counts.updated:,} updated, {counts.deleted:,} deleted",
         "bold",
     )
     if preview.cells:

@@ -21,7 +21,10 @@ def create_schema(database: Database, name: TableName) -> list[str]:
 
 def create_index(database: Database, name: TableName, columns: list[str], suffix: str) -> str:
     index = database.quote(f"{name.name[:20]}_{suffix}")
-    return f"CREATE INDEX {index} ON {database.quote(name)} ({', '.join(map(database.quote, columns))});"
+    return (
+        f"CREATE INDEX {index} ON {database.quote(name)} "
+        f"({', '.join(map(database.quote, columns))});"
+    )
 
 
 def add_column(database: Database, name: TableName, column: TargetColumn) -> str:

@@ -35,6 +35,7 @@ FROM (SELECT table_type, engine FROM information_schema.tables
       WHERE table_schema = coalesce(:schema, database()) AND table_name = :name) t,
   information_schema.columns
 WHERE table_schema = coalesce(:schema, database()) AND table_name = :name
+ORDER BY ordinal_position
 """)
 _REFERRERS = sa.text("""
 SELECT table_name, nullif(table_schema, database()), constraint_name,

@@ -40,7 +40,7 @@ SELECT c.relkind IN ('v', 'm'),
   ARRAY(SELECT ARRAY[attname::text, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
                                     ELSE format_type(atttypid, atttypmod) END]
         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
 {_TABLE}""")
 _REFERRERS = sa.text(f"""
 SELECT t.relname, nullif(s.nspname, current_schema()),

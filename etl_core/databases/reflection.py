@@ -27,6 +27,7 @@ class Catalog:
     """What a database says of a table beyond SQLAlchemy's reflection. It is quick to ask for."""
 
     columns: Mapping[str, TargetColumn] = field(default_factory=dict)
+    """In the table's order."""
     reacts: bool = False
     unfit: str | None = None
     stamp: str | None = None
@@ -44,12 +45,15 @@ def _inspector(connection: sa.Connection) -> Iterator[sa.Inspector]:
 def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Shape:
     with _inspector(connection) as inspector:
         where = (name.name, name.schema)
-        key = tuple(inspector.get_pk_constraint(*where)["constrained_columns"])
-        columns = [_column(catalog.columns[c["name"]], c) for c in inspector.get_columns(*where)]
+        seen = inspector.get_columns(*where)
+        columns = list(map(_column, catalog.columns.values(), seen))
+        # SQLAlchemy leaves a backtick in a MySQL name doubled.
+        names = {column["name"]: own for column, own in zip(seen, catalog.columns, strict=True)}
+        key = tuple(names[n] for n in inspector.get_pk_constraint(*where)["constrained_columns"])
         uniques = [Unique(key)] if key else []
         constraints = _if_known(inspector.get_unique_constraints, where)
-        uniques += [Unique(tuple(unique["column_names"])) for unique in constraints]
-        uniques += [_index(index) for index in inspector.get_indexes(*where) if index["unique"]]
+        indexes = [index for index in inspector.get_indexes(*where) if index["unique"]]
+        uniques += [_unique(unique, names) for unique in (*constraints, *indexes)]
         checks = [check["sqltext"] for check in _if_known(inspector.get_check_constraints, where)]
         links = [_reference(inspector, name, key) for key in inspector.get_foreign_keys(*where)]
     uniques = list(dict.fromkeys(uniques))
@@ -79,10 +83,10 @@ def _column(column: TargetColumn, seen: Mapping[str, Any]) -> TargetColumn:
     )
 
 
-def _index(index: Mapping[str, Any]) -> Unique:
+def _unique(index: Mapping[str, Any], names: Mapping[str, str]) -> Unique:
     options = index.get("dialect_options", {})
     where = next((str(v) for key, v in options.items() if key.endswith("_where")), None)
-    columns = tuple(name for name in index["column_names"] if name)
+    columns = tuple(names.get(n) or spelt_like(n, names) or n for n in index["column_names"] if n)
     # DuckDB gives each expression as a string literal.
     parts = [re.sub(r"^'(.*)'$", r"\1", part) for part in index.get("expressions", ())]
     return Unique(columns, tuple(part.replace("\\'", "'") for part in parts), where)

@@ -58,7 +58,7 @@ class SQLite(Database):
             return None
         rows = self.run(f"PRAGMA table_xinfo({self.quote(name)})").all()
         keys = [row for row in rows if row.pk]
-        columns = {row.name: self.describe(row.name, row.type) for row in rows}
+        columns = {row.name: self.describe(row.name, row.type) for row in rows if row.hidden != 1}
         if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
             columns[keys[0].name] = replace(columns[keys[0].name], counts=True, nullable=False)
         unfit = "it is a view" if "view" in kinds else None

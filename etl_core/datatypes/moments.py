@@ -14,6 +14,7 @@ from etl_core.arrays import Ints, Mask, matches, only, present, to_ints, to_mask
 from etl_core.datatypes.column import DateOrder, Parsed, Reader, Spelling
 from etl_core.display import as_excel_text
 from etl_core.wording import listed
+from etl_core.zones import to_wall
 
 DAY = 86_400_000_000
 STAMP = pa.timestamp("us")
@@ -167,7 +168,7 @@ def _assemble(fields: Fields, length: int, spelling: Spelling) -> Parsed:
         return result
     offset, sane = _offset(fields["zone"])
     instants = only(pa.array(micros - offset).cast(STAMP), present(fields["zone"]))
-    wall = pc.local_timestamp(instants.cast(pa.timestamp("us", spelling.timezone)))
+    wall = to_wall(instants, spelling.timezone)
     values = only(pc.coalesce(wall, result.values), present(result.values) & sane)
     years = to_ints(pc.year(values), 1)
     return Parsed(only(values, (years >= 1) & (years <= 9999)), result.causes, instants)

@@ -116,7 +116,7 @@ def to_decimal(
     sign = pc.if_else(pc.starts_with(numbers, "-"), "-", "")
     tenths = pc.cast(join(sign, leading), pa.decimal256(41, 0)).view(pa.decimal256(41, places + 1))
     rounded = pc.round(tenths, places, round_mode="half_towards_infinity")
-    large |= to_mask(pc.greater_equal(pc.abs(rounded), pa.scalar(10**width, pa.decimal256(41, 0))))
+    large |= to_mask(pc.greater_equal(pc.abs(rounded), pa.scalar(10**width, rounded.type)))
     part = Parsed(rounded).refuse(large, too_large).refuse(fine & (not round), too_fine)
     return result.otherwise(rest, Parsed(pc.cast(part.values, kind), part.causes))
 

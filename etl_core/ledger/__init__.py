@@ -34,7 +34,7 @@ class Ledger:
 
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[Database]:
-        """Commits at its end. Raises `DatabaseUnavailable` for whatever the database complains of."""
+        """Commits at its end. Raises `DatabaseUnavailable` for any complaint of the database."""
         with self.held() as database:
             try:
                 if not self._checked:
@@ -68,7 +68,7 @@ class Ledger:
         event: Event | None = None,
         **fields: Any,
     ) -> Run | None:
-        """Sets fields, replaces what an earlier check found, and notes who did what: all or nothing.
+        """Sets fields, replaces what a check found, and notes who did what: all or nothing.
 
         Gives None, and changes nothing, unless the run's fields are still as in `expect`.
         """

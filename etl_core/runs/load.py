@@ -83,7 +83,7 @@ class _Attempt:
             with database.transaction(turns(site, read.job, run)):
                 self.outcome = work_out(site, database, run, read, loading=True)
                 if run.fingerprint and (
-                    self.outcome.halted or self.outcome.fingerprint() != run.fingerprint
+                    self.outcome.halted or self.outcome.fingerprint(run) != run.fingerprint
                 ):
                     raise Stale
                 if self.outcome.halted:

@@ -124,7 +124,7 @@ def check(site: Site, run: Run, read: Reading, progress: Progress = silently) ->
     progress("comparing")
     outcome = rehearse(site, run, read)
     report = outcome.report(run, "ready")
-    fingerprint = None if outcome.halted else outcome.fingerprint()
+    fingerprint = None if outcome.halted else outcome.fingerprint(run)
     event = Event(run.actor or run.person, "checked", "")
     site.ledger.change(
         run, report=report, event=event, fingerprint=fingerprint, finished_at=now(), **AT_REST

@@ -46,8 +46,11 @@ class Outcome:
     def halted(self) -> bool:
         return bool(self.reading.halts or self.halts or self.guards or self.bad_rows)
 
-    def fingerprint(self) -> str:
-        return hashlib.sha256(b"".join(change.fingerprint() for change in self.changes)).hexdigest()
+    def fingerprint(self, run: Run) -> str:
+        hashed = hashlib.sha256(f"{run.job_version} {run.choices.model_dump_json()}".encode())
+        for change in self.changes:
+            hashed.update(change.fingerprint())
+        return hashed.hexdigest()
 
     def report(self, run: Run, status: Status) -> Report:
         """`status` is for a run that did not halt."""

@@ -14,7 +14,9 @@ from etl_core.runs.site import Site
 _CUT_SHORT = {
     "check": "The check was cut short. Try again; if it happens again, the file may need more "
     "memory than this machine has.",
-    "load": "The load was cut short before it committed, so nothing was written. Load the file again.",
+    "load": (
+        "The load was cut short before it committed, so nothing was written. Load the file again."
+    ),
 }
 
 

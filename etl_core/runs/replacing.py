@@ -57,7 +57,10 @@ def take_back(
     if len(reversal.rounds(database, stages[0])) > 1 or (
         needs_ddl and not database.capabilities.rolls_back_ddl
     ):
-        message = f"This database cannot undo run {earlier.id} and load in one transaction. Undo it first."
+        message = (
+            f"This database cannot undo run {earlier.id} and load in one transaction. "
+            "Undo it first."
+        )
         return (), [Problem("TargetMismatch", message)]
     reversals, problems = reversal.prepare(database, stages[0])
     if problems := unreceipted(database, earlier) or problems:

@@ -90,7 +90,8 @@ class Store:
             return None
         return book
 
-    # The system frees a lock when its process dies, which is how a dead run is told from a live one.
+    # The system frees a lock when its process dies, which is how a dead run is told from a live
+    # one.
 
     def _lock(self, run_id: str, holder: Holder) -> FileLock:
         return FileLock(self.folder / "locks" / f"{run_id}.{holder}", thread_local=False)

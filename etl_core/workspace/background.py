@@ -35,11 +35,11 @@ class Background:
         return self._queue(self.desk.recheck(run_id, choices))
 
     def load(self, run_id: str, shown: str | None = None) -> str:
-        """`shown` is the `fingerprint` of the run as the person saw it. A second call does nothing."""
+        """`shown` is the run's `fingerprint` as the person saw it. A second call does nothing."""
         return self._queue(self.desk.confirm(run_id, shown=shown))
 
-    def approve(self, run_id: str, comment: str = "") -> str:
-        return self._queue(self.desk.approve(run_id, comment))
+    def approve(self, run_id: str, comment: str = "", shown: str | None = None) -> str:
+        return self._queue(self.desk.approve(run_id, comment, shown))
 
     def undo(self, run_id: str) -> str:
         """An undo that is refused later leaves an `undo refused` event with the reasons."""

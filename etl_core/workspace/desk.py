@@ -144,11 +144,13 @@ class Desk:
         if run.status == "ready" and (
             ticket := self._claim(run, "load", event, confirmed_by=self.name)
         ):
-            return replace(ticket, read=read)
+            return replace(ticket, read=read if shown else None)
         return _refused(run, f"A plan loads once, and run {run.id} has been confirmed already.")
 
-    def approve(self, run_id: str, comment: str) -> Ticket:
+    def approve(self, run_id: str, comment: str, shown: str | None = None) -> Ticket:
         run = self._waiting(run_id)
+        if shown and shown != run.fingerprint:
+            raise UsageError(f"Run {run.id} has a new plan since you opened it. Look at it again.")
         if not (
             ticket := self._claim(
                 run, "load", Event(self.name, "approved", comment), approved_by=self.name
@@ -187,7 +189,7 @@ class Desk:
         return self._claim(run, "undo") or _refused(run, f"Run {run.id} is being undone already.")
 
     def _own(self, run_id: str) -> Run:
-        """Only the person who made a plan may change or confirm it, so that it is clear whose it is."""
+        """Only its maker may change or confirm a plan, so that it is clear whose it is."""
         run = self.gate.run(run_id, "load")
         if not (self.gate.person.local or self.gate.person.is_named(run.person)):
             raise AccessDenied(

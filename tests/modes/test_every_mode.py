@@ -22,12 +22,17 @@ CASES = {
 
 @pytest.mark.parametrize("constraint", ["primary key", ""], ids=["keyed", "bare"])
 def test_each_mode_loads_and_is_undone(any_dock, constraint):
-    any_dock.sql(f"create table t(id int {constraint}, v varchar(9), note varchar(9) default 'new')")
+    any_dock.sql(
+        f"create table t(id int {constraint}, v varchar(9), note varchar(9) default 'new')"
+    )
     any_dock.sql("insert into t values (1, 'a', 'x'), (2, 'b', 'y'), (3, null, null)")
     whole = any_dock.rows()
     for name, (options, after, expected) in CASES.items():
         any_dock.job(COLUMNS, key=["id"], mode=name.split()[0], **options)
         report = any_dock.load(FILE)
-        assert (counts(report), any_dock.rows(columns="id, v")) == ({"read": 3, **expected}, after), (name, report.errors)
+        assert (counts(report), any_dock.rows(columns="id, v")) == (
+            {"read": 3, **expected},
+            after,
+        ), (name, report.errors)
         undone = any_dock.undo(report)
         assert (undone.status, undone.errors, any_dock.rows()) == ("undone", [], whole), name

@@ -1,0 +1,107 @@
+"""CSV, JSON and Parquet."""
+
+import datetime as dt
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from tests.dock import MONEY, faults, messages
+
+ROWS = [(1, "Müller, K"), (2, "b")]
+SAME = {
+    "plain": 'id,v\n1,"Müller, K"\n2,b\n',
+    "no last line end": 'id,v\n1,"Müller, K"\n2,b',
+    "carriage returns": 'id,v\r1,"Müller, K"\r2,b\r',
+    "semicolons": "id;v\r\n1;Müller, K\r\n2;b\r\n",
+    "tabs": "id\tv\n1\tMüller, K\n2\tb\n",
+    "bars": "id|v\n1|Müller, K\n2|b\n",
+    "sep line": "sep=:\nid:v\n1:Müller, K\n2:b\n",
+    "title": 'Report; for, March\n\nid,v\n1,"Müller, K"\n\n,\n2,b\n\n',
+    "spaces": 'id, v\n1, "Müller, K" \n2, b\n',
+    "separator at each end": 'id,v\n1,"Müller, K",\n2,b,\n',
+    "marked utf-8": 'id,v\n1,"Müller, K"\n2,b\n'.encode("utf-8-sig"),
+    "utf-16": "id\tv\n1\tMüller, K\n2\tb\n".encode("utf-16"),
+    "windows-1252": "id;v\n1;Müller, K\n2;b\n".encode("cp1252"),
+    "json": '[{"id": 1, "v": "Müller, K"}, {"v": "b", "id": 2.0}]',
+    "json lines": '{"id": 1, "v": "M\\u00fcller, K"}\n\n{"id": "2", "v": "b"}\n',
+}
+
+
+@pytest.fixture
+def dock(dock):
+    dock.job({"id": "integer", "v": "text"}, create=True)
+    return dock
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_gives_the_same_rows(dock, form):
+    report = dock.load(SAME[form])
+    assert (report.status, dock.rows()) == ("succeeded", ROWS)
+    assert ("Windows-1252" in messages(report.notices)) == (form == "windows-1252")
+
+
+def test_another_encoding_is_named(dock):
+    assert "not ascii text" in messages(dock.load("id,v\n1,é\n", answers={"encoding": "ascii"}))
+    dock.load("id,v\n1,Łódź\n".encode("cp1250"), answers={"encoding": "cp1250"})
+    assert dock.rows() == [(1, "Łódź")]
+
+
+def test_long_rows_are_rejected_and_short_ones_padded(dock):
+    report = dock.load('id,v\n1,"two\nlines"\n\n2\n3,Smith, J\n4,d,\n5,e\nx,f\n')
+    assert faults(report) == [(address, "DataTypeMismatch") for address in ("5", "6", "A8")]
+    assert dock.rows() == [(1, "two\nlines"), (2, None), (5, "e")]
+
+
+@pytest.mark.parametrize("rest", ["3,c\n", '3,"c"\n4,d\n', ""])
+def test_an_unclosed_quote_names_its_row(dock, rest):
+    report = dock.load(f'id,v\n1,"a\nb"\n2,"open\n{rest}')
+    assert (faults(report), messages(report)[:17]) == ([("", "FileError")], "Row 3 has a quote")
+
+
+def test_quotes_within_a_value_are_kept(dock):
+    dock.load('id,v\n1,5" nail\n2,"said, ""hi"" , ""ho"""\n3,"a, "\n4, "b"\n')
+    assert dock.rows() == [(1, '5" nail'), (2, 'said, "hi" , "ho"'), (3, "a,"), (4, "b")]
+
+
+def test_one_column_with_commas_in_it(dock):
+    dock.job({"amount": MONEY}, create=True)
+    dock.load("amount\n1,5\n2,25\n")
+    assert dock.rows() == [(Decimal("1.5"),), (Decimal("2.25"),)]
+
+
+def test_json_keeps_every_digit_and_reports_what_is_nested(dock):
+    report = dock.load('[{"id": 9007199254740993, "v": 0.10}, {"id": 2, "v": [1]}, {"id": NaN}]')
+    assert [address for address, _ in faults(report)] == ["B3", "A4"]
+    assert dock.rows() == [(9007199254740993, "0.10")]
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ('[{"id": 1},\n{"id": ', "line 2"),
+        ('{"id": 1, "id": 2}', "twice"),
+        ("[[1]]", "records"),
+        ("[" * 10**5, "nested"),
+    ],
+    ids=["cut", "twice", "lists", "deep"],
+)
+def test_broken_json(dock, text, words):
+    report = dock.load(text)
+    assert (faults(report), words in messages(report)) == ([("", "FileError")], True)
+
+
+def test_parquet(dock):
+    columns = {
+        "id": pa.array([2**62 + 1, 2]),
+        "code": pa.array(["007", "x"]).dictionary_encode(),
+        "amount": pa.array([Decimal("1.25"), None]),
+        "rate": pa.array([0.1, float("nan")], pa.float32()),
+        "seen": pa.array([dt.datetime(2024, 7, 1, 10), None], pa.timestamp("ns", "Asia/Tokyo")),
+    }
+    pyarrow.parquet.write_table(pa.table(columns), dock.root / "in.parquet")
+    kinds = dict(zip(columns, ["integer", "text", MONEY, "float", "datetime"], strict=True))
+    dock.job(kinds, {"timezone": "Europe/Berlin"}, create=True)
+    assert faults(dock.load(dock.root / "in.parquet")) == [("D3", "DataTypeMismatch")]
+    assert dock.rows() == [(2**62 + 1, "007", Decimal("1.25"), 0.1, dt.datetime(2024, 7, 1, 12))]
