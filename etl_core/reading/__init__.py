@@ -8,6 +8,7 @@ from etl_core.databases import Shape
 from etl_core.errors import UnreadableFile
 from etl_core.facts import Facts
 from etl_core.jobs import Job, Table
+from etl_core.jobs.table import folded
 from etl_core.problems import Problem, Problems
 from etl_core.reading import parsing
 from etl_core.reading.body import read_body
@@ -16,7 +17,7 @@ from etl_core.reading.evidence import Settler
 from etl_core.reading.findings import Findings, on_sheet
 from etl_core.reading.fixes import fixed, replaced
 from etl_core.reading.gather import gather
-from etl_core.reading.header_row import find_header, header_count
+from etl_core.reading.header_row import Header, find_header, header_count
 from etl_core.reading.headers import Located, locate
 from etl_core.reading.sheets import choose_sheets
 from etl_core.reading.totals import check_control_total, totals_rows
@@ -109,7 +110,23 @@ def _locate(
         sheet = fixed(replaced(sheet, choices.replacements, header.row), choices.fixes)
         headed.append((sheet, header))
     table = complete_columns(table, headed, shape, choices, findings)
-    return table, [locate(sheet, header, table, choices, findings) for sheet, header in headed]
+    return table, [
+        locate(sheet, header, table, choices, findings, _shared(job, table, header))
+        for sheet, header in headed
+    ]
+
+
+def _shared(job: Job, table: Table, header: Header) -> set[str]:
+    """The headers of the other tables that are read from this sheet, as orders and lines are."""
+    return {
+        folded(spelling)
+        for other in job.tables
+        if other.table != table.table
+        and (other.sheet, other.sheets) == (table.sheet, table.sheets)
+        and header_count(other)(header.texts.values()) == len(other.file_columns)
+        for name in other.file_columns
+        for spelling in other.spellings(name)
+    }
 
 
 def _parse(

@@ -1,5 +1,6 @@
 """Stage 2: compares a sheet's headers with the job."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,8 +61,14 @@ def candidates(table: Table, header: Header, choices: Choices) -> dict[str, list
 
 
 def locate(
-    sheet: Sheet, header: Header, table: Table, choices: Choices, findings: Findings
+    sheet: Sheet,
+    header: Header,
+    table: Table,
+    choices: Choices,
+    findings: Findings,
+    siblings: Collection[str] = (),
 ) -> Located:
+    """`siblings` are the folded headers of the job's other tables that may read this sheet."""
     found = candidates(table, header, choices)
     taken = {index for indexes in found.values() for index in indexes}
     others = [index for index in header.texts if index not in taken]
@@ -84,7 +91,8 @@ def locate(
         message = f"{on_sheet(sheet.name)} has no grid in row {header.row}: {wanted} as a header."
         findings.halt(message, sheet=sheet.name, row=header.row, field=table.unpivot.into)
     if columns or not found:
-        _report_unknown(located, table, spare, findings)
+        unread = {i: text for i, text in spare.items() if folded(text) not in siblings}
+        _report_unknown(located, table, unread, findings)
     return located
 
 

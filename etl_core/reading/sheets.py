@@ -11,6 +11,9 @@ from etl_core.reading.header_row import find_header
 from etl_core.sources import Book
 from etl_core.wording import listed, quoted, suggest
 
+# The sheets that Sheetdock adds to a template or a marked-up copy. They hold no data.
+GUIDE_SHEET, ERRORS_SHEET = OWN_SHEETS = ("Sheetdock guide", "Sheetdock errors")
+
 
 def choose_sheets(
     book: Book, table: Table, choices: Choices, alone: bool, findings: Findings
@@ -19,7 +22,7 @@ def choose_sheets(
     if None in book.visible:  # a format without sheets is whichever sheet the job wants
         return [None]
     names = [str(name) for name in book.visible]
-    visible = [name for name in names if book.visible[name]]
+    visible = [name for name in names if book.visible[name] and name not in OWN_SHEETS]
     if table.sheets:
         return _by_wildcard(visible, table.sheets, findings)
     # In a job of several tables, a bare answer is for those that name no sheet.

@@ -88,7 +88,9 @@ def _budget(version: str, **south: Any) -> Sheets:
 
 
 def _purchases(first: int, **cells: Any) -> Sheets:
-    lines: Lines = ["Order no,Supplier,Ordered,Line,Product,Quantity,Unit price".split(",")]
+    lines: Lines = [
+        ["Order no", "Supplier", "Ordered", "Line", "Product", "Quantity", "Unit price"]
+    ]
     for n in range(6):
         order = [f"PO-{first + n}", ("Ironquay Works", "Juniper Vale Timber")[n % 2]]
         for line in range(1, 3 + n % 2):

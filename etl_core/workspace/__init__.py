@@ -24,7 +24,9 @@ from etl_core.workspace.samples import Sample, samples_of
 
 if TYPE_CHECKING:
     from etl_core.workspace.batches import Batches
+    from etl_core.workspace.downloads import Downloads
     from etl_core.workspace.fixing import Fixing
+    from etl_core.workspace.tables import Tables
     from etl_core.workspace.workflows import Workflows
 
 
@@ -41,7 +43,7 @@ class JobFile:
 
 
 class Workspace:
-    """A workspace folder, as one person may use it. By default that is the owner at this machine."""
+    """A workspace folder, as one person may use it: by default, the owner at this machine."""
 
     def __init__(
         self, path: str | os.PathLike[str] | None = None, person: Person | None = None
@@ -86,6 +88,18 @@ class Workspace:
         from etl_core.workspace.workflows import Workflows
 
         return Workflows(self.gate)
+
+    @cached_property
+    def downloads(self) -> "Downloads":
+        from etl_core.workspace.downloads import Downloads
+
+        return Downloads(self.gate)
+
+    @cached_property
+    def tables(self) -> "Tables":
+        from etl_core.workspace.tables import Tables
+
+        return Tables(self.gate)
 
     def rights(self, job: str) -> Rights:
         return self.gate.rights(job)
@@ -138,7 +152,7 @@ class Workspace:
             return _as_plan(self._do(self._desk.recheck(_id(plan), choices), cached=True))
 
     def load(self, plan: Report | str) -> Report:
-        """Writes what the plan shows, once. If that is no longer true, `details.next_run` is a new plan."""
+        """Writes what the plan shows, once. If it is stale, `details.next_run` is a new plan."""
         read, shown = (plan.reading, plan.fingerprint) if isinstance(plan, Plan) else (None, None)
         with self.gate.site.ledger.held():
             return self._do(self._desk.confirm(_id(plan), read, shown))
@@ -158,7 +172,7 @@ class Workspace:
         return self._desk.decline(_id(plan), comment)
 
     def undo(self, run: Report | str) -> Report:
-        """The report is `undone`, or else `halted` with the reasons, and the run stays as it was."""
+        """The report is `undone`, or else `halted` with the reasons why the run stands."""
         return self._do(self._desk.undo(_id(run)))
 
     def _do(self, ticket: Ticket | Report, cached: bool = False) -> Report:

@@ -1,0 +1,61 @@
+"""A copy of the upload with its fixes made and its bad cells marked."""
+
+from contextlib import suppress
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.addresses import column_index
+from etl_core.arrays import to_mask
+from etl_core.problems import Problem
+from etl_core.reading.sheets import OWN_SHEETS
+from etl_core.report import Report
+from etl_core.sources.xlsx import Xlsx
+from etl_core.workbooks.marking import marked, with_names
+from etl_core.workbooks.marks import Marks
+from etl_core.workbooks.package import Unusual
+from etl_core.workbooks.patching import Edits
+from etl_core.workbooks.restating import Upload, restated
+from etl_core.workbooks.writer import Page, write
+
+_ADVICE = "It is a copy of the whole file. Correct the coloured cells and upload it."
+_OMITTED = "This row was left out on purpose. Delete it, or it is read again."
+
+
+def marked_up(upload: Upload, report: Report) -> bytes:
+    """An xlsx file keeps its formulas and its looks. Any other becomes a workbook of its values."""
+    omissions = upload.facts.choices.omissions
+    omitted = [Problem("LoadGuard", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
+    marks = Marks.of(report.errors + omitted)
+    if isinstance(upload.book, Xlsx):
+        with suppress(Unusual, KeyError, ExpatError, ParseError):
+            return marked(upload.book.path.read_bytes(), marks, _edits(upload), _ADVICE)
+    read = restated(upload, upload.parsed())
+    pages = [
+        read.get(name) or Page(upload.book.read([name])[0], visible=visible)
+        for name, visible in upload.book.visible.items()
+        if name not in OWN_SHEETS
+    ]
+    pages, marks = with_names(pages, marks, upload)
+    return marked(write(pages), marks, {}, _ADVICE)
+
+
+def _edits(upload: Upload) -> dict[str, Edits]:
+    choices = upload.facts.choices
+    changes = (*choices.fixes, *choices.replacements)
+    found: dict[str, Edits] = {}
+    for name, headers in upload.header_rows().items() if changes else ():
+        old, new = upload.book.read([name])[0], upload.fixed(name, min(headers.values()))
+        edits = found.setdefault(str(name), {})
+        at = pc.index_in(new.row, pa.array(old.row))
+        for index in {column_index(one.column) for one in changes if one.sheet == name}:
+            was, now = old.column(index).take(at), new.column(index)
+            same = to_mask(pc.equal(was.shown().fill_null(""), now.shown().fill_null("")))
+            changed = np.flatnonzero(~same | (was.filled("text") != now.filled("text")))
+            texts = now.shown().take(changed).to_pylist()
+            for row, text in zip(new.row[changed].tolist(), texts, strict=True):
+                edits.setdefault(row, {})[index] = text
+    return found

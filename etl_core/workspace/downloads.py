@@ -1,0 +1,76 @@
+"""Files to take away. Each is built on request, and all but the errors are xlsx workbooks."""
+
+from dataclasses import dataclass
+
+from etl_core import reading
+from etl_core.csv_text import to_csv
+from etl_core.errors import UsageError
+from etl_core.runs.plan import live_shapes
+from etl_core.workbooks.filling import fill
+from etl_core.workbooks.marked_up import marked_up
+from etl_core.workbooks.rejected import rejected_rows
+from etl_core.workbooks.restating import Upload
+from etl_core.workbooks.writer import LAST_ROW
+from etl_core.workspace.gate import Gate
+from etl_core.workspace.history import History
+from etl_core.workspace.tables import contents_of
+
+_ERROR_COLUMNS = [
+    "type",
+    "file",
+    "sheet",
+    "row",
+    "column",
+    "table",
+    "expected",
+    "received",
+    "message",
+]
+
+
+@dataclass(frozen=True)
+class Downloads:
+    gate: Gate
+
+    def template(self, job: str) -> bytes:
+        """Blank, with formats, drop-downs and a last sheet that explains each column."""
+        found = self.gate.job(job)
+        if any(table.infers for table in found.tables):
+            with contents_of(self.gate, job) as tables:
+                found = found.model_copy(update={"tables": tuple(t.table for t in tables)})
+        if any(table.infers for table in found.tables):
+            raise UsageError(
+                f'The job "{job}" takes its columns from the file, so it has no template.'
+            )
+        return fill(found, found.title or job)
+
+    def table(self, job: str) -> bytes:
+        """The template, filled with what the job's tables hold now."""
+        with contents_of(self.gate, job) as tables:
+            for own in tables:
+                if own.table.infers:
+                    raise UsageError(f"Nothing has been loaded into {own.table.table} yet.")
+                if not (own.table.unpivot or own.table.sheets) and own.count() >= LAST_ROW:
+                    raise UsageError(f"{own.table.table} has more rows than a sheet can hold.")
+            held = {own.table.table: own.cells() for own in tables}
+        found = tables[0].job.model_copy(update={"tables": tuple(own.table for own in tables)})
+        return fill(found, found.title or job, held)
+
+    def marked_up(self, run_id: str) -> bytes:
+        """The whole upload, with its fixes made and its bad cells coloured and annotated."""
+        return marked_up(self._upload(run_id), History(self.gate).report(run_id))
+
+    def rejected_rows(self, run_id: str) -> bytes:
+        """Only those, unless an upload without the others would lose or change anything."""
+        return rejected_rows(self._upload(run_id), History(self.gate).report(run_id))
+
+    def errors_csv(self, run_id: str) -> bytes:
+        return to_csv(History(self.gate).report(run_id).errors.arrow.select(_ERROR_COLUMNS))
+
+    def _upload(self, run_id: str) -> Upload:
+        site, run = self.gate.site, self.gate.run(run_id)
+        if not run.has_details:
+            raise UsageError(f"The errors of run {run.id} are not kept.")
+        job, path = site.job_of(run), History(self.gate).original(run_id)
+        book = reading.open_for(job, path, site.settings.limits, run.facts)
+        return Upload(job, book, run.facts, live_shapes(site, job))

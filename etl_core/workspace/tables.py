@@ -1,0 +1,61 @@
+"""What a person's jobs have in their tables: the job's columns, and no others."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import compress
+
+import pyarrow as pa
+
+from etl_core.databases import connect, reason
+from etl_core.datatypes import NUMBER_TYPES
+from etl_core.errors import DatabaseUnavailable, UsageError
+from etl_core.workbooks.contents import Contents
+from etl_core.workbooks.values import displayed
+from etl_core.workspace.gate import Gate
+
+
+@dataclass(frozen=True)
+class TablePage:
+    rows: pa.Table
+    """As text, under the job's headers."""
+    total: int
+    exists: bool
+    numbers: tuple[str, ...]
+    """The headers of the number columns."""
+
+
+@dataclass(frozen=True)
+class Tables:
+    gate: Gate
+
+    def page(self, job: str, table: str, offset: int = 0, limit: int = 100) -> TablePage:
+        with contents_of(self.gate, job) as tables:
+            own = next((own for own in tables if own.table.table == table), None)
+            if own is None:
+                raise UsageError(f'The job "{job}" has no table "{table}".')
+            cells = own.cells(max(offset, 0), max(limit, 0))
+            headers = [own.table.header(name) for name in cells]
+            # Several columns may be read from under one header.
+            names = headers if len(set(headers)) == len(headers) else list(cells)
+            columns = [own.table.columns[name] for name in cells]
+            rows = pa.table([*map(displayed, cells.values(), columns)], names)
+            numbers = (c.type in NUMBER_TYPES and not c.lookup for c in columns)
+            return TablePage(rows, own.count(), bool(own.shape), tuple(compress(names, numbers)))
+
+
+@contextmanager
+def contents_of(gate: Gate, name: str) -> Iterator[list[Contents]]:
+    """All of a job's tables, within one transaction."""
+    job = gate.job(name)
+    if job.is_wildcard:
+        raise UsageError(
+            f'The job "{name}" names a table after each file, so it has none of its own.'
+        )
+    url = gate.site.url(job.connection)
+    with connect(url) as database:
+        try:
+            with database.transaction():
+                yield [Contents.of(database, job, table) for table in job.tables]
+        except database.errors as error:
+            raise DatabaseUnavailable(f"The table cannot be read: {reason(url, error)}.") from None
