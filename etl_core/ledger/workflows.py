@@ -43,6 +43,12 @@ _log = sa.Table(
     sa.Column("message", Long, nullable=False),
     sa.Column("at", Moment, nullable=False),
 )
+_batches = sa.Table(
+    "workflow_batches",
+    metadata,
+    sa.Column("batch", Id, primary_key=True),
+    sa.Column("run_id", Id, nullable=False),
+)
 _BETWEEN_STEPS = {"section": None, "item": None, "step": None}
 
 
@@ -175,3 +181,13 @@ def report_of(ledger: "Ledger", run: WorkflowRun) -> WorkflowReport:
 def text_of(ledger: "Ledger", run: WorkflowRun) -> str:
     """The workflow file, as it was when the run started."""
     return str(ledger.rows(sa.select(_runs.c.text).where(_runs.c.id == run.id))[0][0])
+
+
+def note_batch(ledger: "Ledger", run_id: str, batch: str) -> None:
+    """That a `LOAD` item of this run made it."""
+    with ledger.transaction(writing=True) as database:
+        database.connection.execute(_batches.insert(), {"batch": batch, "run_id": run_id})
+
+
+def made_batch(ledger: "Ledger", batch: str) -> bool:
+    return bool(ledger.rows(sa.select(_batches.c.run_id).where(_batches.c.batch == batch)))

@@ -45,10 +45,14 @@ class Connections:
             if lost or (_is_exclusive(url) and not session.has_state):
                 self._close(url)
 
-    def free_files(self) -> None:
+    def free_files(self, but: Session | None = None) -> bool:
         """Closes even the DuckDB files that were kept open for their temporary tables."""
-        for url in filter(_is_exclusive, list(self._open)):
+        urls = [
+            url for url, (own, _) in self._open.items() if _is_exclusive(url) and own is not but
+        ]
+        for url in urls:
             self._close(url)
+        return bool(urls)
 
     def close(self) -> None:
         for url in list(self._open):

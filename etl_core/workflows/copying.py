@@ -24,7 +24,7 @@ class Copy:
         shape, text = statement.shape, statement.text
         for end in _END.finditer(shape) if statement.starts("COPY") else ():
             if shape.count("(", 0, end.start()) == shape.count(")", 0, end.start()):
-                file = unquoted(text[end.start(2) : end.end()])
+                file = unquoted(text[end.start(2) : end.end()].lstrip("Ee"))
                 return cls(text[: end.start()], end[1].upper() == "TO", file, text[end.end() :])
         return None
 

@@ -139,7 +139,8 @@ class _Reader:
             return Task(own.title, read(KINDS[kind], own, data), partial(_line, own))
 
         data = self.data(heading)
-        items = [task(item, self.data(item)) for item in heading.items if item.settings]
+        shared = {"table": data["table"]} if kind == "LOGS" and "table" in data else {}
+        items = [task(item, shared | self.data(item)) for item in heading.items if item.settings]
         own = {key: value for key, value in data.items() if key != "runs_as"}
         if not items and (kind == "LOGS" or set(own) - set(Common.model_fields)):
             items, data = [task(heading, own)], {}

@@ -1,23 +1,32 @@
 """The formats that a query's rows are exported in. In each, text stays text."""
 
-import datetime as dt
-import math
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from etl_core.arrays import only, to_mask, whole
+from etl_core.cells import KINDS, Cells
 from etl_core.csv_text import to_csv
 from etl_core.display import EXCEL_DIGITS, as_text
+from etl_core.sources import Sheet
 from etl_core.workflows.faults import Failed
 
-_MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767
-_FIRST_DAY = dt.date(1900, 3, 1)  # before it, Excel's calendar is wrong or has no days
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_LONGEST_CELL = 32_767
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
+_CELL_KINDS = {
+    "number": pa.types.is_float64,
+    "boolean": pa.types.is_boolean,
+    "date": pa.types.is_date,
+    "datetime": lambda kind: pa.types.is_timestamp(kind) and not kind.tz,
+    "time": pa.types.is_time,
+    "duration": pa.types.is_duration,
+}
 
 
 def _parquet(rows: pa.Table, path: Path) -> None:
@@ -48,73 +57,35 @@ def _spelt(value: Any) -> str | None:
 
 
 def _xlsx(rows: pa.Table, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
+    from etl_core.workbooks.writer import Page, write
 
-    if len(rows) > _MOST_ROWS or rows.num_columns > _MOST_COLUMNS:
-        raise Failed(
-            f"A sheet holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns, and the query "
-            f"returned {len(rows):,} of {rows.num_columns:,}. Export to CSV or Parquet."
-        )
-    columns = [_for_excel(*named) for named in zip(rows.column_names, rows.columns, strict=True)]
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Export")
-    sheet.freeze_panes = "A2"
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        own = WriteOnlyCell(sheet, _UNWRITABLE.sub(lambda c: f"_x{ord(c[0]):04X}_", value))
-        own.data_type = "s"  # or else =1+1 is a formula and #N/A an error
-        return own
-
-    headers = [cell(name) for name in rows.column_names]
-    for number, (header, values) in enumerate(zip(headers, columns, strict=True), 1):
-        header.font = Font(bold=True)
-        widest = max(len(str(value)) for value in (header.value, *values[:200]))
-        sheet.column_dimensions[get_column_letter(number)].width = min(widest + 3, 60)
-    sheet.append(headers)
-    for row in zip(*columns, strict=True):
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+    columns = {
+        index: Cells.concat([Cells.of_text(name), _cells(name, rows[index])])
+        for index, name in enumerate(rows.column_names)
+    }
+    sheet = Sheet("Export", np.arange(1, len(rows) + 2), columns)
+    path.write_bytes(write([Page(sheet, header_rows=(1,))]))
 
 
-def _for_excel(name: str, column: pa.ChunkedArray) -> list[Any]:
+def _cells(name: str, column: pa.ChunkedArray) -> Cells:
     """A value that a cell would round or cannot hold goes in as text."""
-    texts: list[Any] = _text(column).to_pylist()
-    if any(len(text) > _LONGEST_CELL for text in texts if text):
+    for kind, test in _CELL_KINDS.items():
+        if test(column.type):
+            with suppress(pa.ArrowInvalid):  # nanoseconds
+                return Cells.of(kind, whole(column).cast(KINDS[kind]))
+    text = _text(column)
+    if pa.types.is_decimal(column.type) or any(test(column.type) for test in _NUMERIC):
+        digits = pc.replace_substring_regex(text, r"^[-0.]+|\.0*$|(\.\d*?)0+$", r"\1")
+        digits = pc.replace_substring(digits, ".", "")
+        long = to_mask(pc.greater(pc.binary_length(digits), EXCEL_DIGITS))
+        numbers = only(text, ~long).cast(pa.float64())
+        return Cells(len(text), {"number": numbers, "text": only(text, long)})
+    if (pc.max(pc.utf8_length(text)).as_py() or 0) > _LONGEST_CELL:
         raise Failed(
             f'The column "{name}" has text longer than the {_LONGEST_CELL:,} characters '
             "that a cell holds. Export to CSV or Parquet."
         )
-    if not any(
-        test(column.type) for test in (*_NUMERIC, pa.types.is_decimal, pa.types.is_temporal)
-    ):
-        return texts
-    try:
-        values = column.to_pylist()
-    except (OverflowError, ValueError):  # a year or a nanosecond that Python does not have
-        return texts
-    return [value if _fits(value) else text for value, text in zip(values, texts, strict=True)]
-
-
-def _fits(value: Any) -> bool:
-    match value:
-        case float():
-            return math.isfinite(value)
-        case int() | Decimal():
-            return (
-                len("".join(map(str, Decimal(value).as_tuple().digits)).rstrip("0")) <= EXCEL_DIGITS
-            )
-        case dt.datetime():
-            return _fits(value.date()) and _fits(value.timetz())
-        case dt.date():
-            return value >= _FIRST_DAY
-        case dt.time():
-            return value.tzinfo is None and not value.microsecond % 1000
-    return False
+    return Cells.of("text", text)
 
 
 WRITERS: dict[str, Callable[[pa.Table, Path], None]] = {

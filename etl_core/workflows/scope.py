@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from etl_core.errors import SheetdockError
+from etl_core.ledger.batches import Batch
 from etl_core.ledger.workflows import Journal, StepStatus
 from etl_core.report import Report
 from etl_core.runs.site import Site
@@ -23,8 +25,7 @@ class Loader(Protocol):
 
     def file(self, job: str, file: Path) -> Report: ...
 
-    def batch(self, job: str) -> list[tuple[str, Report | None]]:
-        """Each file's name and report, which is None for a file that was passed over."""
+    def batch(self, job: str) -> Batch: ...
 
 
 class Stopped(Exception):
@@ -102,7 +103,9 @@ class Scope:
             step = None
             try:
                 with self.connections.use(connection) as session:
-                    step = Step(session, self.values, frame)
+                    step = Step(
+                        session, self.values, frame, partial(self.connections.free_files, session)
+                    )
                     said = step.run(main)
             finally:
                 if step and step.last:

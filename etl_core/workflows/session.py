@@ -71,9 +71,7 @@ class Session:
                     self._alone(sql)
                 self._attachments.committed()
         except Refused as error:
-            raise Failed(
-                f"The step is committed, but tidying up failed: {error}"
-            ) from None
+            raise Failed(f"The step is committed, but tidying up failed: {error}") from None
 
     def _alone(self, sql: str) -> None:
         if self.dialect != "postgresql":
@@ -90,7 +88,7 @@ class Session:
             self._attachments.park()
 
     def run(self, statement: Statement, single: bool = False) -> int:
-        """Gives the rows that it reports. With `single`, the database too must see one statement."""
+        """Gives its count of rows. With `single`, the database too must see one statement."""
         self.has_state |= statement.starts(_LEAVES_STATE)
         with self._translating():
             if single and self.dialect == "duckdb":
@@ -115,6 +113,8 @@ class Session:
         with closing(self._raw.cursor()) as cursor:
             if self.dialect != "postgresql":
                 cursor.execute(statement.text)
+            elif statement.starts(r"COPY\b[\s\S]*\b(?:TO\s+STDOUT|FROM\s+STDIN)"):
+                raise Failed("A COPY needs a file, as in: COPY orders TO 'orders.csv'.")
             elif copy:
                 copy.stream(cursor)
             else:  # the protocol for binary results takes one statement only
@@ -123,7 +123,7 @@ class Session:
 
     def _execute_on_duckdb(self, statement: Statement) -> int:
         if statement.starts("SELECT|FROM"):  # it is lazy: a late row fails only when it is fetched
-            return sum(map(len, self._raw.sql(statement.text).to_arrow_reader()))
+            return len(self.fetch(statement))
         result = self._raw.execute(statement.text)
         names, rows = [column[0] for column in result.description or ()], result.fetchall()
         return int(rows[0][0]) if names == ["Count"] and len(rows) == 1 else len(rows)

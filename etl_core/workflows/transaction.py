@@ -21,6 +21,7 @@ from etl_core.workflows.statements import Statement, split
 _Result = TypeVar("_Result")
 _BUSY_SECONDS = 30
 _NO_BOOLEANS = ("sqlite", "mysql", "mariadb")
+_DDL = r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE)(?!\s+TEMPORARY)"
 _WRITING = r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE"
 
 
@@ -45,6 +46,8 @@ class Transaction:
     mendable: bool = True
     effects: Effects = field(default_factory=Effects)
     replaced: bool = False
+    partly_committed: bool = False
+    """On a database where DDL commits what came before it. The step must not be repeated."""
     generated: list[tuple[str, list[str]]] = field(default_factory=list)
     """Each dynamic query's name, and its statements."""
 
@@ -86,7 +89,12 @@ class Transaction:
             if self.repair.in_place or done:
                 self.replaced = True
                 return 0
+        self._note_commit(statement)
         return self.session.run(statement, generated)
+
+    def _note_commit(self, statement: Statement) -> None:
+        commits = not self.session.database.capabilities.rolls_back_ddl and statement.starts(_DDL)
+        self.partly_committed |= commits and self.position > 1
 
     def _mend(self) -> bool:
         """Moves on to the next statement. If that is the one that failed, runs the handler."""
@@ -95,6 +103,7 @@ class Transaction:
             return False
         with self._unmendable():
             for statement, generated in self._expand(self.repair.handler):
+                self._note_commit(statement)
                 self.effects.run(self.session, statement, generated)
         return True
 
@@ -157,6 +166,8 @@ class Step:
     session: Session
     values: Placeholders
     frame: Frame
+    free_others: Callable[[], bool]
+    """Closes the run's other DuckDB files, and tells whether there were any."""
     last: Transaction | None = None
 
     def run(self, main: Main) -> str | None:
@@ -169,6 +180,11 @@ class Step:
             matches = pattern and any(re.search(pattern, text) for text in error.spellings)
             if not (matches and self.last.mendable and self.last.position):
                 raise
+            if self.last.partly_committed:
+                raise Failed(
+                    f"{error} The handler was not run: this database commits at each CREATE, "
+                    "ALTER or DROP, so the step cannot be repeated. Give those a step of their own."
+                ) from None
             return self._repair(main, Repair(self.last.position, error, self.frame.handler))
 
     def _repair(self, main: Main, repair: Repair) -> str | None:
@@ -177,6 +193,7 @@ class Step:
         except Refused as error:
             assert self.last
             same_place = self.last.mendable and self.last.position == repair.position
+            same_place &= not self.last.partly_committed
             if (
                 not repair.in_place
                 and same_place
@@ -190,12 +207,14 @@ class Step:
         return None if said is None else f"{said} {note}".strip()
 
     def _when_free(self, main: Main, repair: Repair | None = None) -> str | None:
-        """A file that the SQL attaches may be open in another process for a moment."""
+        """A file that the SQL attaches may be open in this run, or for a moment in another."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
                 return self._attempt(main, repair)
             except Refused as error:
+                if "file handle conflict" in str(error) and self.free_others():
+                    continue
                 if "Could not set lock" not in str(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)

@@ -58,7 +58,7 @@ def follow(site: Site, name: str, cause: str, runs: Sequence[Run]) -> WorkflowRe
 
 
 def outcome_of(gate: Gate, run_id: str) -> tuple[str, str] | None:
-    """The status and the verdict of the workflow after a load, for anyone who may see the load."""
+    """The status and the verdict. None where the load has no workflow of its own."""
     site, run = gate.site, gate.run(run_id)
     if not (run.is_loaded and (name := _due(site, run))):
         return None
@@ -76,6 +76,6 @@ def outcome_of(gate: Gate, run_id: str) -> tuple[str, str] | None:
 
 def _due(site: Site, run: Run) -> str | None:
     """A batch runs it once at its end, but cannot wait for a file that needs approval."""
-    if run.batch and (not run.approved_by or stored.find(site.ledger, id=run.batch)):
+    if run.batch and (not run.approved_by or stored.made_batch(site.ledger, run.batch)):
         return None
     return site.job_of(run).after

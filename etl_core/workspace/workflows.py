@@ -20,7 +20,9 @@ from etl_core.workflows import records, shelf
 from etl_core.workflows.document import Workflow, parse_workflow
 from etl_core.workflows.needs import unmet
 from etl_core.workflows.shelf import WorkflowFile
+from etl_core.workspace.after import outcome_of
 from etl_core.workspace.background import Background
+from etl_core.workspace.batches import Batch, Batches
 from etl_core.workspace.desk import Desk, Ticket, carry_out
 from etl_core.workspace.gate import Gate
 
@@ -108,11 +110,21 @@ class Workflows:
         self.gate.require_owner(_DEED)
         return records.report(self.gate.site, run_id)
 
-    def as_run(self, run: WorkflowRun) -> Workflow:
-        """The workflow as it was when that run started."""
+    def after(self, run_id: str) -> tuple[str, str] | None:
+        """The status and verdict of the workflow after a load, for anyone who may see the load."""
+        return outcome_of(self.gate, run_id)
+
+    def to_come(self, report: WorkflowReport) -> list[tuple[str, str]]:
+        """The section and the title of each item that a run at work has not come to."""
         self.gate.require_owner(_DEED)
-        site = self.gate.site
-        return parse_workflow(run.workflow, stored.text_of(site.ledger, run), site.root)
+        site, run = self.gate.site, report.run
+        if run.status != "running":
+            return []
+        workflow = parse_workflow(run.workflow, stored.text_of(site.ledger, run), site.root)
+        met = {(run.section, run.item), *((entry.section, entry.item) for entry in report.log)}
+        skipped = {e.section for e in report.log if e.item is None and e.status == "skipped"}
+        places = ((s.title, task.title) for s in workflow.sections for task in s.items)
+        return [place for place in places if place not in met and place[0] not in skipped]
 
     def _open(self, name: str, file: str | os.PathLike[str] | None, held: ExitStack) -> str:
         self.gate.require_owner(_DEED)
@@ -126,16 +138,18 @@ class Workflows:
 
 @dataclass(frozen=True)
 class Loads:
-    """The loads of one workflow run. They are marked as its own, so none runs a job's `after`."""
+    """The loads of one workflow run. Each is noted as a batch of its own, so that none runs a
+    job's `after`, even when it is approved later."""
 
     gate: Gate
     run_id: str
 
     def file(self, job: str, file: Path) -> Report:
         desk, site = Desk(self.gate), self.gate.site
+        stored.note_batch(site.ledger, self.run_id, batch := plan.new_id())
         ticket = desk.new(job, file, Choices(), None, "load")
         with ticket.held:
-            run = site.ledger.change(ticket.run, batch=self.run_id) or ticket.run
+            run = site.ledger.change(ticket.run, batch=batch) or ticket.run
             report = carry_out(site, run, ticket.read)
         if report.status == "ready":  # the job needs approval, so this only asks for it
             answer = desk.confirm(report.run_id)
@@ -143,5 +157,7 @@ class Loads:
             return answer
         return report
 
-    def batch(self, job: str) -> list[tuple[str, Report | None]]:
-        raise NotImplementedError
+    def batch(self, job: str) -> Batch:
+        batch = Batches(self.gate).run(job, after=False)
+        stored.note_batch(self.gate.site.ledger, self.run_id, batch.id)
+        return batch

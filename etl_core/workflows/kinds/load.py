@@ -1,11 +1,14 @@
 """`LOAD`: a file or a batch, through a job, like any other load."""
 
+from pathlib import Path
+
 from etl_core.model import Name
 from etl_core.report import LOADED, Report
-from etl_core.wording import counted
 from etl_core.workflows.faults import Failed
 from etl_core.workflows.scope import Scope
 from etl_core.workflows.settings import Item
+
+_MOST_NAMED = 10
 
 
 class Load(Item):
@@ -18,23 +21,25 @@ class Load(Item):
         scope.connections.free_files()
         file = scope.values.file
         if file and (self.file or not scope.site.job(self.job).files):
-            path = scope.site.root / file
-            loads = [(path.name, scope.loader.file(self.job, path))]
-            lines = []
-        else:
-            found = scope.loader.batch(self.job)
-            loads = [(name, report) for name, report in found if report]
-            passed = (
-                f", and passed over {len(found) - len(loads):,}" if len(found) > len(loads) else ""
-            )
-            lines = [f"Took {counted(len(loads), 'file')}{passed}."]
-        lines += [_outcome(scope.values.secrets.hide(name), report) for name, report in loads]
-        scope.journal.note_rejected(
-            sum(r.total("rejected") for _, r in loads if r.status in LOADED)
-        )
-        if any(report.status not in LOADED for _, report in loads):
-            raise Failed("\n".join(lines))
-        return "\n".join(lines)
+            return self._file(scope, scope.site.root / file)
+        return self._batch(scope)
+
+    def _file(self, scope: Scope, path: Path) -> str:
+        report = scope.loader.file(self.job, path)
+        if report.status not in LOADED:
+            raise Failed(_outcome(path.name, report))
+        scope.journal.note_rejected(report.total("rejected"))
+        return scope.values.secrets.hide(_outcome(path.name, report))
+
+    def _batch(self, scope: Scope) -> str:
+        batch, ledger = scope.loader.batch(self.job), scope.site.ledger
+        scope.journal.note_rejected(sum(i.total("rejected") for i in batch.having(*LOADED)))
+        unloaded = [item for item in batch.items if item.status not in (*LOADED, "skipped")]
+        if batch.fault or unloaded:
+            named = unloaded[:_MOST_NAMED]
+            lines = [_outcome(item.name, ledger.report(item.run)) for item in named if item.run]
+            raise Failed("\n".join([batch.verdict, *lines]))
+        return batch.verdict
 
 
 def _outcome(name: str, report: Report) -> str:
