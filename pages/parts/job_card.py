@@ -21,7 +21,7 @@ _MODES = {
 }
 
 
-def choose_job(workspace: Workspace, visit: Visit) -> JobFile | None:
+def choose_job(workspace: Workspace, visit: Visit) -> str | None:
     """None where there is no job that this person can load a file with."""
     jobs = {own.name: own for own in workspace.jobs() if workspace.rights(own.name).load}
     if not jobs:
@@ -38,7 +38,7 @@ def choose_job(workspace: Workspace, visit: Visit) -> JobFile | None:
 
     def changed() -> None:
         visit.job = st.session_state["job"]
-        visit.open(None)
+        visit.open()
 
     st.session_state["job"] = visit.job
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -46,13 +46,14 @@ def choose_job(workspace: Workspace, visit: Visit) -> JobFile | None:
         if chosen.job:
             with st.popover("Expected columns", icon=":material/view_column:"):
                 _show_columns(chosen.job)
+        if chosen.job and not any(table.infers for table in chosen.job.tables):
             offer_template(workspace, chosen.name)
     if not chosen.job:
         alert("error", chosen.error)
         return None
     if chosen.job.description:
         st.caption(plain(chosen.job.description))
-    return chosen
+    return chosen.name
 
 
 def _likeliest(workspace: Workspace, jobs: dict[str, JobFile]) -> str:

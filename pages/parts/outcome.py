@@ -55,6 +55,7 @@ def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -
         st.caption(plain(f"Run {run.id[:8]}, by {run.person}, {when(run.started_at)}"))
     with st.container(), plainly():
         show_verdict(report)
+        _show_workflow(workspace, run)
         if editable:
             ask(workspace, run, report)
             offer_ways_forward(workspace, run, report)
@@ -71,6 +72,14 @@ def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -
     return editing
 
 
+def _show_workflow(workspace: Workspace, run: Run) -> None:
+    if run.is_loaded and (after := workspace.workflows.after(run.id)):
+        status, verdict = after
+        alert("warning" if status == "failed" else "info", verdict)
+        if status == "running":
+            st.button("Look again", icon=":material/refresh:")
+
+
 def _offer_next_step(
     workspace: Workspace, visit: Visit, run: Run, report: Report, editable: bool
 ) -> None:
@@ -84,5 +93,5 @@ def _offer_next_step(
         if retry and st.button("Check again", icon=":material/refresh:"):
             recheck(workspace, run, run.choices)
         if st.button("Load another file", icon=":material/upload_file:"):
-            visit.open(None)
+            visit.open()
             st.rerun()

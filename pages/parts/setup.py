@@ -7,7 +7,7 @@ import streamlit as st
 
 from etl_core import Workspace
 from etl_core.settings import read_settings
-from etl_core.workspace import locate
+from etl_core.settings import locate
 from pages.parts import sign_in
 from pages.parts.errors import plainly
 from pages.parts.text import plain
@@ -40,7 +40,7 @@ def set_up(title: str, caption: str = "", owners_only: bool = False) -> Workspac
 
 
 def run_app() -> None:
-    st.set_page_config(page_icon=":material/table_view:", layout="wide")
+    st.set_page_config(page_icon=str(_PARTS / "icon.svg"), layout="wide")
     st.logo(str(_PARTS / "logo.svg"), size="large")
     st.html(_STYLE)
     workspace = _admit()

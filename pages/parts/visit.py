@@ -18,10 +18,9 @@ class Visit:
 
     job: str | None = None
     run_id: str | None = None
-    address: str | None = None
-    """The run that the page's address named last."""
-    files: tuple[str, ...] = ()
-    """The uploads that have been sent for checking."""
+    batch_id: str | None = None
+    last_address: dict[str, str] = field(default_factory=dict)
+    """What the page's address was last set to. Any other has been typed or followed."""
     uploader: int = 0
     """A new number empties the upload field."""
     confirmed: Run | None = None
@@ -31,9 +30,13 @@ class Visit:
     lock: threading.Lock = field(default_factory=threading.Lock)
     """A rerun may start before the script that it stops has ended."""
 
-    def open(self, run_id: str | None) -> None:
-        """Turns to another run, or to none, and drops the upload."""
-        self.run_id, self.files, self.uploader = run_id, (), self.uploader + 1
+    @property
+    def address(self) -> dict[str, str]:
+        named = {"run": self.run_id, "batch": self.batch_id}
+        return {name: value for name, value in named.items() if value}
+
+    def open(self, run_id: str | None = None, batch_id: str | None = None) -> None:
+        self.run_id, self.batch_id = run_id, batch_id
 
 
 def this_visit() -> Visit:

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.dock import Dock
 from tests.servers import free_port, program, wait_until
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 40_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -84,7 +84,7 @@ def test_text_from_a_file_stays_text(served, tab):
         "[red] :red[x] :smile: :+1: :material/home: :streamlit: a -> b -- c >= d",
         "![i](/i.png) [l](/l) http://127.0.0.1/x www.example.com ann@example.com =1+1",
     ]
-    columns = {name: "integer" for name in "abc"}
+    columns = dict.fromkeys("abc", "integer")
     served.jobs({"columns": columns, "create": True}, name="marks", description="# 1. **x**")
     tab.goto(served.address)
     choose(tab, "Job", "marks")

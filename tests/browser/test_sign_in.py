@@ -48,14 +48,14 @@ def test_people_sign_in_by_openid_connect_and_one_approves_another(dock, provide
         return tab
 
     with serving(dock, port) as address:
-        eve = sign_in("eve", "history")
+        eve = sign_in("eve", "approvals")
         expect(eve.get_by_text("has not verified")).to_be_visible()
         press(eve, "Sign out")
         ann = sign_in("ann")
         upload(ann, dock.file("id\n7\n"))
         press(ann, "Send for approval")
         expect(ann.get_by_text("until another person approves").first).to_be_visible()
-        expect(ann.get_by_role("link", name="Jobs")).to_have_count(0)
+        expect(ann.get_by_role("link", name="Workflows")).to_have_count(0)
         bob = sign_in("bob")
         bob.get_by_role("link", name="Approvals").click()
         press(bob, "Approve: Load 1 row into t")
@@ -69,8 +69,8 @@ def test_a_proxy_signs_people_in_with_its_secret(dock, new_tab):
     person = {"X-Forwarded-Email": "ann@example.com"}
     with serving(dock) as address:
         tab = new_tab(extra_http_headers=person | {"X-Sheetdock-Secret": "s3cret"})
-        tab.goto(f"{address}/jobs")  # the server's first request, which skips app.py
-        expect(tab.get_by_text("Only an owner may use the Jobs page.")).to_be_visible()
+        tab.goto(f"{address}/workflows")  # the server's first request, which skips app.py
+        expect(tab.get_by_text("Only an owner may use the Workflows page.")).to_be_visible()
         expect(tab.get_by_text("Signed in as ann")).to_be_visible()
         tab = new_tab(extra_http_headers=person)
         tab.goto(address)

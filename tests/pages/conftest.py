@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from streamlit import config
 from streamlit.testing.v1 import AppTest
 
 from pages.parts.text import JOINER
@@ -41,7 +42,7 @@ def click(at, label):
 
 
 def upload(at, *paths):
-    at.file_uploader[0].set_value([(path.name, path.read_bytes(), "text/csv") for path in paths][0])
+    at.file_uploader[0].set_value([(path.name, path.read_bytes(), "text/csv") for path in paths])
     return at.run()
 
 
@@ -52,6 +53,8 @@ def visit(dock, monkeypatch):
     AppTest starts each run as a server does after a restart, so a page other than Load is entered
     directly, without app.py.
     """
+
+    config.set_option("client.showErrorDetails", "full")
 
     def visit(page="load", person=None, root=None, **query):
         monkeypatch.setenv("SHEETDOCK_WORKSPACE", str(root or dock.root))

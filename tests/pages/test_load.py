@@ -182,3 +182,13 @@ def test_edits_in_the_grid_hold_the_button_until_they_are_applied(dock, send):
     assert "Edited,A3,x,2" in shown(click(at, "Apply the edits"))
     click(at, "Load 2 rows into t")
     assert dock.rows() == [(1, "a"), (2, "b")]
+
+
+def test_several_files_are_checked_together_and_one_is_fixed_before_all_load(dock, visit):
+    dock.job({"name": {"type": "text", "allowed": ["North", "South"]}}, create=True)
+    files = [dock.write("a.csv", "name\nNrth\n"), dock.write("b.csv", "name\nSouth\n")]
+    at = upload(visit(), *files)
+    assert "2 files: 1 ready to load and 1 halted." in shown(at)
+    click(click(click(at, "Open"), "Replace"), "Back to all")
+    assert "2 files: 2 loaded." in shown(click(visit(**at.query_params), "Load 2 files"))
+    assert dock.rows() == [("North",), ("South",)]
