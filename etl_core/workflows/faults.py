@@ -19,7 +19,7 @@ class Refused(Failed):
     """The database refused a statement."""
 
     def __init__(self, reason: str, kind: str, text: str) -> None:
-        super().__init__(f"{reason}.")
+        super().__init__(f"{reason.rstrip('!')}.")
         # The driver echoes the statement, which a pattern must not mistake for the error.
         text = text.partition("\nLINE ")[0].strip()
         self.spellings = (text, reason, f"{kind}: {text}")

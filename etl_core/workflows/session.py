@@ -32,8 +32,9 @@ class Session:
         """Closing it would lose something, such as a temporary table."""
         self._raw: Any = database.connection.connection.dbapi_connection
         self._afterwards: list[str] = []
-        if self.dialect == "duckdb":  # or a missing table is looked for among Python's variables
-            self._rows("SET python_enable_replacements = false")
+        if self.dialect == "duckdb":
+            # Or it looks for a missing table among Python's variables, and draws on the output.
+            self._rows("SET python_enable_replacements = false; SET enable_progress_bar = false")
         self._attachments = Attachments(self._rows, self.dialect == "duckdb")
 
     @contextmanager
