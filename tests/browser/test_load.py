@@ -18,7 +18,7 @@ def sample(served, job, name):
 
 def edit(tab, row, steps_right, text=None):
     """The grid is a canvas: click a row's number, and go on by keyboard."""
-    grid = tab.get_by_test_id("stDataFrame").last
+    grid = tab.get_by_test_id("stDataFrame").filter(visible=True).last
     grid.scroll_into_view_if_needed()
     y = _ROW_HEIGHT * (row + 1.5)
     grid.click(position={"x": 120 if text else 48, "y": y}, delay=50)
