@@ -38,11 +38,17 @@ def matches(text: pa.Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def has(data: bytes, pattern: str) -> bool:
+def has(data: bytes | pa.Buffer, pattern: str) -> bool:
     """Searches with RE2, which is several times faster than `re` and frees the interpreter."""
     offsets = pa.array([0, len(data)], pa.int64()).buffers()[1]
     array = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return bool(pc.match_substring_regex(array, pattern)[0].as_py())
+
+
+def may_hold(text: pa.Array, pattern: str) -> bool:
+    """One quick search of the bytes of all values together. False is certain; true is not."""
+    data = text.buffers()[2]
+    return data is not None and has(data, pattern)
 
 
 def only(array: pa.Array, mask: Mask) -> pa.Array:

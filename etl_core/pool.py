@@ -37,10 +37,11 @@ class _Task:
 
 
 class Pool:
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, niceness: int = _NICENESS) -> None:
+        self._niceness, self._closed = niceness, False
         self._queue: deque[_Task] = deque()
         self._changed = threading.Condition()
-        self.workers = [_start() for _ in range(size)]
+        self.workers = [_start(niceness) for _ in range(size)]
         for slot in range(size):
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
@@ -52,6 +53,12 @@ class Pool:
             self._changed.notify()
         return task.future
 
+    def close(self) -> None:
+        """The workers end once the queue is empty."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
     def ahead_of(self, label: str) -> int | None:
         with self._changed:
             return next((at for at, task in enumerate(self._queue) if task.label == label), None)
@@ -59,8 +66,10 @@ class Pool:
     def _feed(self, slot: int) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._queue)
-                task = self._queue.popleft()
+                self._changed.wait_for(lambda: self._queue or self._closed)
+                task = self._queue.popleft() if self._queue else None
+            if task is None:
+                return self._end(slot)
             if not task.future.set_running_or_notify_cancel():
                 continue
             try:
@@ -83,10 +92,13 @@ class Pool:
         answer: tuple[bool, Any] = pickle.load(worker.stdout)
         return answer
 
-    def _replace(self, slot: int) -> None:
+    def _end(self, slot: int) -> None:
         with suppress(OSError), self.workers[slot] as old:
             old.kill()
-        self.workers[slot] = _start()
+
+    def _replace(self, slot: int) -> None:
+        self._end(slot)
+        self.workers[slot] = _start(self._niceness)
 
 
 def pool_for(size: int) -> Pool:
@@ -96,10 +108,10 @@ def pool_for(size: int) -> Pool:
         return _pools[size]
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start(niceness: int) -> "subprocess.Popen[bytes]":
     code = (
         f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); "
-        "import etl_core.pool as p; p.serve()"
+        f"import etl_core.pool as p; p.serve({niceness})"
     )
     # Its own session, so that Ctrl+C at the server lets a load that is under way finish.
     return subprocess.Popen(
@@ -110,15 +122,16 @@ def _start() -> "subprocess.Popen[bytes]":
     )
 
 
-def serve() -> None:
+def serve(niceness: int) -> None:
     """A worker's life. It ends when the server does, once its task is done."""
     from etl_core import startup
 
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+        os.nice(niceness)
     startup.skip_pandas()
+    startup.spare_the_collector()
     startup.warm_up()
     with suppress(EOFError, BrokenPipeError):
         while True:

@@ -5,17 +5,18 @@ import re
 import tomllib
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import quote
 
-import sqlalchemy as sa
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
-from etl_core.databases import FILE_DATABASES
 from etl_core.errors import SettingsError
 from etl_core.model import Count, Location, Misplaced, Model, Name, explain
 from etl_core.sources.limits import Limits
 from etl_core.wording import suggest
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
 
 FILE = "sheetdock.toml"
 _DEFAULT_CONNECTION = {"default": "duckdb:///data/warehouse.duckdb"}
@@ -82,13 +83,18 @@ class Settings(Model):
     def connection_names(self) -> list[str]:
         return list(_DEFAULT_CONNECTION | self.connections)
 
-    def url(self, connection: str, root: Path) -> sa.URL:
+    def url(self, connection: str, root: Path) -> "sa.URL":
         known = _DEFAULT_CONNECTION | self.connections
         if connection not in known:
             raise SettingsError(
                 f'{FILE} has no connection "{connection}".{suggest(connection, known)}'
             )
         return to_url(known[connection], root, f'the connection "{connection}"')
+
+
+def locate(path: str | os.PathLike[str] | None = None) -> Path:
+    """The workspace folder: the one named, or else `SHEETDOCK_WORKSPACE`, or else ./workspace."""
+    return Path(path or os.environ.get("SHEETDOCK_WORKSPACE") or "workspace")
 
 
 def read_settings(root: Path) -> Settings:
@@ -125,8 +131,12 @@ def expand(text: str, place: str, escape: bool = False) -> str:
     return _VARIABLE.sub(value, text)
 
 
-def to_url(text: str, root: Path, place: str) -> sa.URL:
+def to_url(text: str, root: Path, place: str) -> "sa.URL":
     """A password from the environment may hold any character. Paths start at the workspace."""
+    import sqlalchemy as sa  # late, so that a command can begin to read its file first
+
+    from etl_core.databases import FILE_DATABASES
+
     account, at, rest = text.rpartition("@")
     try:
         url = sa.make_url(expand(account, place, escape=True) + at + expand(rest, place))

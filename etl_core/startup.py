@@ -1,9 +1,13 @@
 """Makes Sheetdock's own processes start quickly. Programs that import `etl_core` are left alone."""
 
+import atexit
 import gc
 import importlib
 import sys
+from pathlib import Path
 from typing import Any
+
+_LARGE = 1 << 20
 
 
 class _NoPandas:
@@ -17,6 +21,26 @@ def skip_pandas() -> None:
     """Arrow imports pandas at its first array, just to ask whether that is a Series."""
     if "pandas" not in sys.modules:
         sys.meta_path.insert(0, _NoPandas)
+
+
+def spare_the_collector() -> None:
+    """Imports and cells make millions of objects and next to no cycles."""
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)  # so that the interpreter does not search them all as it ends
+
+
+def read_ahead(file: Path, workspace: Path | None) -> None:
+    """Starts on a large workbook, before the database libraries are imported."""
+    if (
+        file.suffix.lower() in (".xlsx", ".xlsm")
+        and file.is_file()
+        and file.stat().st_size > _LARGE
+    ):
+        from etl_core.settings import locate, read_settings
+        from etl_core.sources import ahead
+
+        sys.setswitchinterval(0.0005)  # the reader needs the interpreter often, but briefly
+        ahead.read_ahead(file, read_settings(locate(workspace)).limits)
 
 
 def warm_up() -> None:

@@ -1,6 +1,8 @@
 """Runs a mode's query, which turns a table's good rows into its change set."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -20,6 +22,7 @@ from etl_core.modes.staging import Staging
 from etl_core.problems import Problem
 from etl_core.rows import Rows
 
+T = TypeVar("T")
 _LONGEST_KEY = 190  # four such columns fit one of MySQL's indexes
 
 
@@ -32,6 +35,17 @@ class Bench:
     table: Table
     target: Target
     facts: Facts
+    memo: dict[Hashable, Any]
+
+    def once(self, what: str, work: Callable[[], T]) -> T:
+        """For work on the file's rows that no row of the database can alter."""
+        columns = self.table.columns.values()
+        if self.table.write.source_filter or any(column.lookup for column in columns):
+            return work()
+        key = (what, self.table.table, *self.target.columns.values())
+        if key not in self.memo:
+            self.memo[key] = work()
+        return cast(T, self.memo[key])
 
     def staged_as(self, name: str) -> TargetColumn:
         """The table's column, or one that would do for a column that is not written."""
@@ -68,7 +82,7 @@ def label(
     scene = None if live is None or empty else _scene(bench, rows, staging, spared)
     action = np.full(len(rows), Action.UNCHANGED if scene and mode.matches else Action.INSERT)
     names = [ACTION, ROW, CHANGED, DIGEST, *(live.stored if live else ())]
-    labelled = pa.table({name: pa.array([], pa.string()) for name in names})
+    labelled = pa.table(dict.fromkeys(names, pa.array([], pa.string())))
     if scene and (queries := list(mode.labels(scene))):
         labelled = bench.database.fetch(*queries)
         at, labels = to_ints(labelled[ROW]), to_ints(labelled[ACTION])

@@ -101,7 +101,9 @@ def _sum(values: pa.Array) -> str:
         return f"{Decimal(f'{pc.sum(values).as_py() or 0:.15g}'):,f}"
     scale = getattr(values.type, "scale", 0)
     if pa.types.is_integer(values.type):
-        values = values.cast(pa.decimal128(19, 0))
+        # In halves, so that neither sum can overflow.
+        high, low = np.divmod(to_ints(values), 2**32)
+        return f"{int(high.sum()) * 2**32 + int(low.sum()):,}"
     if values.type.precision > 28:  # so that the sum cannot overflow
         values = values.cast(pa.decimal256(76, scale))
     return f"{pc.sum(values).as_py() or 0:,.{scale}f}"

@@ -27,8 +27,7 @@ def serve(
 ) -> None:
     """Run the app, on a sample workspace where there is none."""
     from etl_core import samples
-    from etl_core.settings import read_settings
-    from etl_core.settings import locate
+    from etl_core.settings import locate, read_settings
     from etl_core.workspace import sign_in
 
     root = locate(workspace).resolve()

@@ -1,5 +1,6 @@
 """What every column of a job has, whatever its type."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -10,17 +11,25 @@ import pyarrow.compute as pc
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from etl_core.addresses import split_address
-from etl_core.arrays import Mask, matches, only, present, put, spread, to_mask
+from etl_core.arrays import Mask, by_value, matches, may_hold, only, present, put, spread, to_mask
 from etl_core.cells import MERGED, NO_RESULT, Cells
 from etl_core.model import Misplaced, Model, Name, Regex
 from etl_core.wording import suggest
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
-Word = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float) else v)]
+Word = Annotated[
+    str,
+    BeforeValidator(
+        lambda v: str(v) if isinstance(v, int | float) else v,
+        json_schema_input_type=str | float | bool,
+    ),
+]
 
 AUDIT_SOURCES = ("user", "run_id", "loaded_at", "source_row")
 _SOURCES = ("sheet_name", "file_name", "ask", *AUDIT_SOURCES)
+# As typed on a Japanese or Chinese keyboard.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("@"))}
 _ERROR_CELLS = {
     "#.*|Err:.*": "expected a value, not an error; mend the formula or type the value",
     NO_RESULT: "expected a value; open the workbook in Excel and save it again",
@@ -178,20 +187,22 @@ class Column(Model):
         return self.source is None and not self.computed
 
     def cleaned(self, cells: Cells) -> Cells:
-        return cells.trimmed()
+        cells = cells.trimmed()
+        if "text" not in cells.kinds or not may_hold(cells.kinds["text"], r"\xef\xbc"):
+            return cells
+        text = by_value(cells.kinds["text"], lambda value: value.translate(_FULL_WIDTH))
+        return Cells(cells.length, {**cells.kinds, "text": text})
 
     def null_words(self, cells: Cells) -> Mask:
         """Where a cell says that it is empty."""
-        mask = np.zeros(cells.length, dtype=bool)
-        if self.null_values:
-            words = pa.array([word.lower() for word in self.null_values])
-            # A number such as -999 can stand for "none" too.
-            numeric = any(character.isdigit() for character in "".join(self.null_values))
-            listed_errors = any(word.startswith("#") for word in self.null_values)
-            text = cells.shown() if numeric or listed_errors else cells.kinds.get("text")
-            if text is not None:
-                mask = to_mask(pc.is_in(pc.utf8_lower(text), words))
-        return mask
+        words = [word.lower() for word in self.null_values]
+        # A number such as -999, or an error such as #N/A, can be listed too.
+        any_kind = bool(re.search(r"[\d#]", "".join(words)))
+        text = cells.shown() if any_kind else cells.kinds.get("text")
+        sign = f"(?i){'|'.join(map(re.escape, words))}" if "".join(words).isascii() else ""
+        if not words or text is None or not may_hold(text, sign):
+            return np.zeros(cells.length, dtype=bool)
+        return to_mask(pc.is_in(pc.utf8_lower(text), pa.array(words)))
 
     def parse(self, cells: Cells, spelling: Spelling) -> Parsed:
         """Reads cells that are already `cleaned`."""

@@ -49,6 +49,9 @@ class Decimal(Column):
         return numerals.to_decimal(numbers, self.arrow_type, *self._causes, round=self.round)
 
     def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:
+        plain = spelling.decimal_mark == "." and numerals.cast_if_plain(text, self.arrow_type)
+        if plain:
+            return Parsed(plain)
         numbers = numerals.canonical(text, spelling.decimal_mark)
         return numbers.then(lambda values: self._from_digits(values, spelling))
 

@@ -41,5 +41,7 @@ def _from_digits(numbers: pa.Array, spelling: Spelling) -> Parsed:
 
 
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
+    if plain := spelling.decimal_mark == "." and numerals.cast_if_plain(text, pa.float64()):
+        return Parsed(plain)
     numbers = numerals.canonical(text, spelling.decimal_mark)
     return numbers.then(lambda values: _from_digits(values, spelling))

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import StrictInt
 
-from etl_core.arrays import flags_at, matches, to_mask
+from etl_core.arrays import flags_at, to_mask
 from etl_core.datatypes import numerals
 from etl_core.datatypes.column import Column, DecimalMark, Parsed, Reader, Spelling
 
@@ -45,8 +45,8 @@ def _from_number(numbers: pa.Array, spelling: Spelling) -> Parsed:
 
 
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
-    if matches(text, r"-?\d{1,18}").all():
-        return Parsed(text.cast(pa.int64()))
+    if plain := numerals.cast_if_plain(text, pa.int64()):
+        return Parsed(plain)
     parsed = numerals.canonical(text, spelling.decimal_mark)
     at = np.flatnonzero(to_mask(pc.match_substring(parsed.values, "e", ignore_case=True)))
     mantissa = pc.replace_substring_regex(parsed.values.take(at), r"[-.]|[eE].*", "")

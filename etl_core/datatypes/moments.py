@@ -47,7 +47,10 @@ _SHAPES = (
     rf"{_LEAD}{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?{_YEAR}",
     rf"{_LEAD}{_MONTH}\.?[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
 )
-_ISO = r"(?:[1-9]\d{3})-\d\d-\d\d(?:[T ]\d\d:\d\d(?::[0-5]\d(?:\.\d{1,6})?)?)?"
+# Of a date; with minutes; with seconds; and with a fraction.
+_ISO_LENGTHS = {10, 16, 19, *range(21, 27)}
+
+_PLAIN_NUMBER = "expected a date, not a plain number; format the cell as a date"
 
 _DIRECTIVES = {
     "Y": r"(?P<year>\d{4})",
@@ -130,11 +133,8 @@ def order_evidence(text: pa.Array) -> tuple[Mask, Mask, Mask]:
 def parse(text: pa.Array, spelling: Spelling, format: str | None) -> Parsed:
     """Text as wall-clock timestamps in the job's time zone."""
     takes_iso = not (format and re.match(r"%[Yy]\W%d", format))
-    if takes_iso and matches(text, _ISO).all():
-        try:
-            return Parsed(text.cast(STAMP))
-        except pa.ArrowInvalid:
-            pass  # some day does not exist; the long way round names it
+    if takes_iso and (stamps := _all_iso(text)):
+        return Parsed(stamps)
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary
     shapes = [shape + _TIME for shape in (_SHAPES if not format else _SHAPES[:takes_iso])]
@@ -144,7 +144,20 @@ def parse(text: pa.Array, spelling: Spelling, format: str | None) -> Parsed:
         if found.any():
             result = result.otherwise(found, _assemble(fields, int(found.sum()), spelling))
             left &= ~found
+    if not format:
+        result = result.refuse(left & matches(distinct, r"\d{5}(?:[.,]\d+)?"), _PLAIN_NUMBER)
     return result.map(lambda part: part.take(encoded.indices))
+
+
+def _all_iso(text: pa.Array) -> pa.Array | None:
+    """The quick way. Arrow's cast is strict, but takes a bare hour and the year 0."""
+    if not _ISO_LENGTHS.issuperset(pc.unique(pc.binary_length(text)).to_pylist()):
+        return None
+    try:
+        stamps = text.cast(STAMP)
+    except pa.ArrowInvalid:
+        return None
+    return stamps if pc.all(pc.greater_equal(stamps, dt.datetime.min)).as_py() else None
 
 
 def _number(fields: Fields, name: str, length: int, default: int = 0) -> Ints:
@@ -231,5 +244,5 @@ def cause(kind: str, wanted: str, format: str | None, example: dt.datetime) -> s
     if format:
         return f"expected a date written like {example.strftime(format)}"
     if kind == "number":
-        return "expected a date, not a plain number; format the cell as a date"
+        return _PLAIN_NUMBER
     return f"expected {wanted}"

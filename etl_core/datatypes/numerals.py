@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.arrays import Ints, Mask, join, matches, only, put, to_ints, to_mask
+from etl_core.arrays import Ints, Mask, join, matches, may_hold, only, put, to_ints, to_mask
 from etl_core.datatypes.column import DecimalMark, Parsed
 from etl_core.display import EXCEL_DIGITS, as_excel_text
 
@@ -37,11 +37,23 @@ def _grammar(mark: DecimalMark) -> str:
 
 
 _GRAMMARS: dict[DecimalMark, str] = {".": _grammar("."), ",": _grammar(",")}
+_LONGEST_PLAIN = 30  # Arrow drops the far digits of a very long decimal without a word
 _PLAIN = r"-?\d+(?:\.\d+)?"
 
 
 def readable_with(text: pa.Array, mark: DecimalMark) -> Mask:
     return matches(text, _GRAMMARS[mark])
+
+
+def cast_if_plain(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The quick way, for a column in which every number is short, bare and fits."""
+    longest = pc.max(pc.binary_length(text)).as_py() or 0
+    if longest > _LONGEST_PLAIN or may_hold(text, r"[^0-9.\-]"):
+        return None
+    try:
+        return text.cast(kind)
+    except pa.ArrowInvalid:
+        return None
 
 
 def canonical(text: pa.Array, mark: DecimalMark) -> Parsed:

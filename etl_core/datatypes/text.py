@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import StrictBool
 
-from etl_core.arrays import to_mask
+from etl_core.arrays import may_hold, to_mask
 from etl_core.cells import KINDS, Cells, show
 from etl_core.datatypes.column import Column, Parsed, Reader, Spelling, Word
 from etl_core.datatypes.numerals import ROUNDED_BY_EXCEL, beyond_excel
@@ -45,7 +45,7 @@ def _as_shown(kind: str, values: pa.Array, spelling: Spelling) -> Parsed:
 
 
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
-    if b"\0" not in text.buffers()[2].to_pybytes():
+    if not may_hold(text, r"\x00"):
         return Parsed(text)
     has_nul = to_mask(pc.match_substring(text, "\0"))
     return Parsed(text).refuse(has_nul, "expected text without a NUL character; type it again")

@@ -1,8 +1,9 @@
 """From a file to typed rows: stages 1 and 2, and as much of stage 4 as needs no database."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from etl_core.databases import Shape
 from etl_core.errors import UnreadableFile
@@ -24,6 +25,7 @@ from etl_core.reading.totals import check_control_total, totals_rows
 from etl_core.report import Branch, Question
 from etl_core.rows import Rows
 from etl_core.sources import Book, Limits, open_book
+from etl_core.sources.ahead import read_already
 from etl_core.steps import Scope, run_steps
 
 
@@ -42,6 +44,8 @@ class Reading:
     questions: tuple[Question, ...] = ()
     branches: tuple[Branch, ...] = ()
     last_row: int | None = None
+    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+    """What checking worked out from these rows alone, so that loading need not do it again."""
 
     @property
     def is_void(self) -> bool:
@@ -58,7 +62,9 @@ def open_for(job: Job, path: Path, limits: Limits, facts: Facts) -> Book:
     """Raises `UnreadableFile`."""
     counts = [header_count(table) for table in job.tables]
     encoding = facts.choices.answer("encoding") or job.text_encoding
-    return open_book(path, limits, encoding, lambda texts: sum(count(texts) for count in counts))
+    return read_already(path, limits) or open_book(
+        path, limits, encoding, lambda texts: sum(count(texts) for count in counts)
+    )
 
 
 def unreadable(job: Job, error: UnreadableFile) -> Reading:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.arrays import Ints, Mask, by_value, flags_at, to_mask
+from etl_core.arrays import Ints, Mask, by_value, flags_at, may_hold, to_mask
 from etl_core.cells import MERGED, Cells
 from etl_core.choices import Choices
 from etl_core.datatypes import NUMBER_TYPES
@@ -46,8 +46,9 @@ def read_body(located: Located, table: Table, choices: Choices, findings: Findin
     kept = filled | surplus | aside
     columns = {i: _unmerged(located, table, i, below[i], row).filter(kept) for i in used}
     labelled = np.zeros(len(row), dtype=bool)
-    for cells in (cells for cells in below.values() if "text" in cells.kinds):
-        labelled |= to_mask(pc.match_substring_regex(cells.kinds["text"], _TOTAL))
+    for text in (cells.kinds["text"] for cells in below.values() if "text" in cells.kinds):
+        if may_hold(text, "(?i)total|sum"):
+            labelled |= to_mask(pc.match_substring_regex(text, _TOTAL))
     row = row[kept]
 
     def matching(rule: RowMatch | None) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.arrays import Mask, matches, to_mask
+from etl_core.arrays import Mask, matches, may_hold, to_mask
 from etl_core.cells import Cells
 from etl_core.choices import Choices
 from etl_core.datatypes import NUMBER_TYPES, Spelling, moments, numerals
@@ -43,7 +43,7 @@ class Evidence:
 
 
 def order_evidence(text: pa.Array) -> Evidence:
-    numeric = to_mask(pc.match_substring_regex(text, r"^\d\d?[/.-]"))
+    numeric = to_mask(pc.invert(pc.ascii_is_decimal(pc.utf8_slice_codeunits(text, 0, 3))))
     masks = np.zeros((3, len(text)), dtype=bool)
     if numeric.any():
         encoded = text.filter(numeric).dictionary_encode()
@@ -119,7 +119,10 @@ class Settler:
     def _decimal_marks(self) -> dict[str, Any]:
         texts = self._texts(*NUMBER_TYPES)
         marks = {name: given for name in texts if (given := self._given("decimal_mark", name))}
-        found = {name: mark_evidence(text) for name, text in texts.items() if name not in marks}
+        texts = {name: text for name, text in texts.items() if name not in marks}
+        if not self.semicolons and all(map(self._is_plain, texts.items())):
+            return marks
+        found = {name: mark_evidence(text) for name, text in texts.items()}
         lead = sum(evidence.lead for evidence in found.values())
         tied = any(evidence.telling.any() for evidence in found.values())
         for name, evidence in found.items() if not lead else ():
@@ -129,6 +132,14 @@ class Settler:
             if self._ask("decimal_mark", self.table.table, name, evidence, _MARKS):
                 break
         return dict.fromkeys(found, _MARKS[lead < 0]) | marks
+
+    def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
+        """It has nothing that speaks for a decimal comma, and nothing to ask about."""
+        name, text = column
+        most_points = 0 if self.table.columns[name].type == "integer" else 1
+        return (
+            not may_hold(text, ",") and pc.max(pc.count_substring(text, ".")).as_py() <= most_points
+        )
 
     def _ask(
         self, setting: str, scope: str, name: str, evidence: Evidence, options: tuple[str, str]

@@ -1,5 +1,6 @@
 """Finds a sheet's header row and reads it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from etl_core.jobs.table import folded
 from etl_core.sources import Sheet
 
 _SEARCHED_ROWS = 50
+_MOST_TITLES = 10
+_FIGURE = re.compile(r"\W*\d[\W\d]*$")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,16 @@ def _likeliest(sheet: Sheet, rows: dict[int, dict[int, str]]) -> int:
     widths = [len(texts) for texts in rows.values()]
     usual = float(np.median(widths)) if widths else 0
     enough = max(usual * 0.6, min(2, max(widths, default=0) if usual > 1 or len(widths) < 3 else 1))
-    return next((row for row, texts in rows.items() if len(texts) >= enough), 1)
+    wide = [row for row, texts in rows.items() if len(texts) >= enough]
+    # Titles may be wide too. A wider row of words, right above the first figures, outranks them.
+    figures = [any(map(_FIGURE.match, rows[row].values())) for row in wide]
+    for at in range(1, min(len(wide) - 1, _MOST_TITLES)):
+        if figures[at] and len(rows[wide[at]]) >= usual:
+            break
+        widest = len(rows[wide[at]]) > max(len(rows[row]) for row in wide[:at])
+        if widest and not figures[at] and figures[at + 1] and len(rows[wide[0]]) < usual:
+            return wide[at]
+    return wide[0] if wide else 1
 
 
 def _row(sheet: Sheet, row: int) -> dict[int, str]:

@@ -44,7 +44,9 @@ class Repeats:
             name = f"{bench.job.connection}\n{bench.target.shape.name}".lower()
             target = hashlib.sha256(name.encode()).hexdigest()
             hashes = np.zeros(len(rows), dtype=np.uint64)
-            hashes[~rows.rejected] = row_hashes(rows, bench.table, ~rows.rejected)
+            hashes[~rows.rejected] = bench.once(
+                "hashes", lambda: row_hashes(rows, bench.table, ~rows.rejected)
+            )
             watched = _Watched(target, hashes, self._earlier(bench, target))
             if self.run.choices.only_new:
                 repeated = self._overlap(watched, hashes).repeated & ~rows.rejected

@@ -50,11 +50,7 @@ def sift(
             parents.get(link.in_job or ""),
             zone,
         )
-    rows = apply_rules(rows, table)
-    for name, column in bench.target.columns.items():
-        rows = fit(rows, name, column, zone) if name in rows else rows
-    rows, spared = _source_filter(bench, duplicates.skip_equal(rows, table))
-    rows = _folded_keys(bench, duplicates.reject_duplicates(rows, table))
+    rows, spared = bench.once("rules", lambda: _by_the_rules(bench, rows))
     rows = drop_repeats(rows)
     change, scene, halts = label(bench, rows, bench.staging(rows, ~rows.rejected), spared)
     for link in own:
@@ -63,6 +59,14 @@ def sift(
             change = follow_parent(change, link, parent)
         change = reject_orphans(bench, change, link, parent)
     return Sifted(reject_refused(bench, change), scene, halts)
+
+
+def _by_the_rules(bench: Bench, rows: Rows) -> tuple[Rows, pa.Table]:
+    rows = apply_rules(rows, bench.table)
+    for name, column in bench.target.columns.items():
+        rows = fit(rows, name, column, bench.job.timezone) if name in rows else rows
+    rows, spared = _source_filter(bench, duplicates.skip_equal(rows, bench.table))
+    return _folded_keys(bench, duplicates.reject_duplicates(rows, bench.table)), spared
 
 
 def _source_filter(bench: Bench, rows: Rows) -> tuple[Rows, pa.Table]:

@@ -61,7 +61,7 @@ def look(piece: bytes, package: Package) -> Marks:
     if has(piece, "hidden="):
         tags = b"".join(re.findall(_HIDDEN.encode(), piece))
         marks.hidden = np.array(re.findall(rb"""\sr=["'](\d+)""", tags), dtype=np.int64)
-    formulas = has(piece, r"<f[\s>/]")
+    formulas = b"f" in piece and has(piece, r"<f[\s>/]")
     if not (formulas or package.padded_styles):
         return marks
     cells = _Split(piece)

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+import numpy as np
+
 from etl_core.addresses import split_address
 from etl_core.arrays import has
 from etl_core.sources.sheet import Merge
@@ -35,7 +37,7 @@ class Cutter:
             return
         prefix, buffer = start[1] or b"", buffer[start.end() :]
         row, end = b"<%srow" % prefix, b"</%ssheetData" % prefix
-        while (stop := buffer.find(end)) < 0:
+        while not has(buffer, "heetData") or (stop := buffer.find(end)) < 0:
             # A tag can only hide in character data, which writers rarely use.
             cut = -1 if _inside_cdata(buffer, buffer.rfind(row)) else buffer.rfind(row)
             if cut > 0:
@@ -82,15 +84,18 @@ def compact(piece: bytes) -> Iterator[bytes]:
     """Halves a piece until the rectangle around its cells is small."""
     first, last = _span(piece)
     height = (last or 0) - (first or 0) + 1
-    width = 26
-    for letters, wider in ((2, 702), (3, 16_384)):
-        if height * 16_384 <= _MOST_DENSE_CELLS or not has(piece, f"r=.[A-Z]{{{letters}}}"):
-            break
-        width = wider
-    if height * width <= _MOST_DENSE_CELLS:
+    if height * 16_384 <= _MOST_DENSE_CELLS or height * _widest(piece) <= _MOST_DENSE_CELLS:
         yield piece
         return
     cut = piece.find(b"<row", max(len(piece) // 2, piece.find(b"<row") + 1))
     cut = cut if cut > 0 else piece.rfind(b"<row")
     yield from compact(piece[:cut])
     yield from compact(piece[cut:])
+
+
+def _widest(piece: bytes) -> int:
+    """How many columns the piece may reach over. Past Z, an address has two capitals in a row."""
+    capitals = np.frombuffer(piece, np.uint8) - np.uint8(ord("A")) < 26
+    if not (capitals[1:] & capitals[:-1]).any() or not has(piece, "r=.[A-Z]{2}"):
+        return 26
+    return 16_384 if has(piece, "r=.[A-Z]{3}") else 702

@@ -15,7 +15,7 @@ from etl_core.runs import recovery, retention
 from etl_core.runs.plan import Plan, Progress, silently
 from etl_core.runs.site import Site
 from etl_core.runs.verify import Verdict, verify
-from etl_core.settings import Settings
+from etl_core.settings import Settings, locate
 from etl_core.workspace.background import Background
 from etl_core.workspace.desk import Desk, File, Ticket, carry_out
 from etl_core.workspace.gate import Gate
@@ -23,10 +23,12 @@ from etl_core.workspace.history import History
 from etl_core.workspace.samples import Sample, samples_of
 
 if TYPE_CHECKING:
+    from etl_core.workspace.authoring import Authoring
     from etl_core.workspace.batches import Batches
     from etl_core.workspace.downloads import Downloads
     from etl_core.workspace.fixing import Fixing
     from etl_core.workspace.tables import Tables
+    from etl_core.workspace.trends import Trends
     from etl_core.workspace.workflows import Workflows
 
 
@@ -100,6 +102,18 @@ class Workspace:
         from etl_core.workspace.tables import Tables
 
         return Tables(self.gate)
+
+    @cached_property
+    def authoring(self) -> "Authoring":
+        from etl_core.workspace.authoring import Authoring
+
+        return Authoring(self.gate)
+
+    @cached_property
+    def trends(self) -> "Trends":
+        from etl_core.workspace.trends import Trends
+
+        return Trends(self.gate)
 
     def rights(self, job: str) -> Rights:
         return self.gate.rights(job)
@@ -182,11 +196,6 @@ class Workspace:
             report = carry_out(self.gate.site, ticket.run, ticket.read, self.progress, cached)
         retention.expire(self.gate.site)
         return report
-
-
-def locate(path: str | os.PathLike[str] | None = None) -> Path:
-    """The workspace folder: the one named, or else `SHEETDOCK_WORKSPACE`, or else ./workspace."""
-    return Path(path or os.environ.get("SHEETDOCK_WORKSPACE") or "workspace")
 
 
 def _id(plan: Report | str) -> str:

@@ -6,10 +6,9 @@ from typing import Any
 from etl_core.choices import Choices
 from etl_core.errors import UnreadableFile
 from etl_core.problems import Problem, Problems
-from etl_core.settings import read_settings
+from etl_core.settings import locate, read_settings
 from etl_core.sources import open_book
 from etl_core.sources.inspection import inspect
-from etl_core.workspace import locate
 
 
 def inspect_file(

@@ -6,8 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from etl_core import Workspace
-from etl_core.settings import read_settings
-from etl_core.settings import locate
+from etl_core.settings import locate, read_settings
 from pages.parts import sign_in
 from pages.parts.errors import plainly
 from pages.parts.text import plain
