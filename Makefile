@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench
+
+run: .venv/runs
+	$(BIN)/sheetdock serve
+
+test: .venv/tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv-bench/runs
+	.venv-bench/bin/python -m compileall -q etl_core
+	.venv-bench/bin/python -m benchmarks.peers
+	.venv-bench/bin/python -m benchmarks.features
+
+.venv/runs: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	$(BIN)/python -m compileall -q etl_core
+	touch $@
+
+.venv/tests: .venv/runs requirements-test.txt
+	$(BIN)/python -m pip install --quiet -r requirements-test.txt
+	touch $@
+
+.venv-bench/runs: requirements.txt requirements-test.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet -r requirements-test.txt -r benchmarks/requirements.txt -e .
+	touch $@
