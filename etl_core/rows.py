@@ -67,7 +67,7 @@ class Rows:
         return whole(self.values[column])
 
     def __contains__(self, column: str) -> bool:
-        return column in self.values.column_names
+        return bool(self.values.schema.get_field_index(column) >= 0)
 
     def with_column(self, column: str, values: pa.Array) -> "Rows":
         return replace(self, values=with_column(self.values, column, values))

@@ -1,7 +1,7 @@
 """Reads a few files ahead of the one that is being loaded, and hands them over in order."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -48,7 +48,7 @@ class Ahead:
     reader: Reader
     turns: Turns
 
-    def parcels(self, items: Sequence[Item]) -> Iterator[Parcel]:
+    def parcels(self, items: Sequence[Item]) -> Generator[Parcel]:
         waiting, flying = deque(items), deque[tuple[int, Future[Parcel]]]()
         threads = ThreadPoolExecutor(self.reader.width)
         try:
@@ -113,9 +113,4 @@ class Ahead:
             message = CHANGED
         except SheetdockError as error:
             message = str(error)
-        except Exception as error:  # one file never stops the others
-            message = (
-                f"Reading the file broke off ({type(error).__name__}). "
-                "To see where, check it alone with SHEETDOCK_DEBUG=1."
-            )
         return replace(parcel, stop=Problem("LoadGuard", message))

@@ -4,16 +4,17 @@ import datetime as dt
 import glob
 import hashlib
 import os
+import re
 import shutil
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from etl_core.errors import JobError, SettingsError
+from etl_core.errors import JobError, SettingsError, SheetdockError
 from etl_core.ledger.batches import Item
 from etl_core.settings import FILE, expand
 
@@ -40,12 +41,21 @@ class Folder(Protocol):
 
 def folder_at(location: str, root: Path) -> Folder:
     """Raises `JobError`."""
+    account, at, rest = location.rpartition("@")
     try:
-        location = expand(location, "files", escape="@" in location)
+        location = expand(account, "files", escape="://" in account) + at + expand(rest, "files")
     except SettingsError as error:
         raise JobError(f"The job's {str(error).removeprefix(f'{FILE}: ')}") from None
     location = location.removeprefix("file://")
     return Remote(location) if "://" in location else Local(location, root)
+
+
+def fixed_part(pattern: str) -> str:
+    """The folder in which the wildcards start, with its closing slash."""
+    if not glob.has_magic(pattern):
+        return f"{pattern.rstrip('/')}/"
+    start = re.split(r"[*?[]", pattern)[0]
+    return start[: start.rfind("/") + 1]
 
 
 def content_hash(folder: Folder, path: str) -> str:
@@ -76,6 +86,8 @@ class Local:
     def find(self, pattern: str) -> list[Item]:
         if (self.root / pattern).is_dir():
             pattern = f"{glob.escape(pattern)}/*"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.scandir(self.root / fixed_part(pattern)).close()  # glob would hide a refusal
         # Unlike Path.glob, this passes over hidden files, such as a copy that is under way.
         paths = glob.iglob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
         found = []
@@ -123,7 +135,11 @@ class Remote:
     def __init__(self, url: str) -> None:
         import fsspec
 
-        protocol, password = url.partition("://")[0], urlsplit(url).password
+        # By hand, since to a URL parser the wildcard ? would start a query.
+        protocol, _, rest = url.partition("://")
+        place, _, path = rest.partition("/")
+        account, at, host = place.rpartition("@")
+        user, _, password = account.partition(":")
         self._secrets = {password, unquote(password)} if password else set()
         self._turn: AbstractContextManager[Any] = nullcontext()
         try:
@@ -134,9 +150,12 @@ class Remote:
             raise JobError(
                 f"The job's files are at {protocol}:// URLs. They need: {needs}"
             ) from None
-        account = {"password": unquote(password)} if password else {}
+        options = {"password": unquote(password)} if password else {}
         with self._asking():
-            self.system, self.path = fsspec.url_to_fs(url, use_listings_cache=False, **account)
+            top = f"{protocol}://{user}{at}{host}/"
+            self.system, root = fsspec.url_to_fs(top, skip_instance_cache=True, **options)
+        self.path = f"{root.rstrip('/')}/{path}"
+        self.system.dircache.use_listings_cache = False
         if not self.system.async_impl:  # such as SFTP, where one channel serves all threads
             self._turn = threading.RLock()
 
@@ -146,11 +165,9 @@ class Remote:
         try:
             with self._turn:
                 yield
-        except (FileNotFoundError, FileExistsError):
+        except (FileNotFoundError, FileExistsError, SheetdockError):
             raise
         except Exception as error:
-            if type(error).__module__.startswith("etl_core"):
-                raise
             text = str(error) or type(error).__name__
             for secret in self._secrets:
                 text = text.replace(secret, "***")
@@ -160,10 +177,20 @@ class Remote:
         with self._asking():
             if not glob.has_magic(pattern) and self.system.isdir(pattern):
                 pattern = f"{pattern.rstrip('/')}/*"
-            found = self.system.glob(pattern, detail=True)
+            if not (found := self.system.glob(pattern, detail=True)):
+                self._reach(fixed_part(pattern))
         items = (_described(path, info) for path, info in found.items() if info["type"] == "file")
         hidden_too = pattern.rpartition("/")[2].startswith(".")
         return [item for item in items if item.name and (hidden_too or item.name[0] != ".")]
+
+    def _reach(self, folder: str) -> None:
+        """A search that is refused finds nothing, and so does one in a misspelt bucket."""
+        try:
+            self.system.ls(folder)
+        except FileNotFoundError:
+            top = folder.partition("/")[0]
+            if top and not self.system.exists(top):
+                raise FileNotFoundError(f'there is no "{top}"') from None
 
     def look(self, path: str) -> Item:
         with self._asking():

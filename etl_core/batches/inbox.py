@@ -161,14 +161,16 @@ class Inbox:
         kept = self.site.store.original(file_hash)
         if not kept.is_file():
             with self.source.open(item.path) as file:
-                if self.site.store.keep(file, self.site.settings.limits) != file_hash:
-                    raise Changed
+                kept = self.site.store.original(
+                    self.site.store.keep(file, self.site.settings.limits)
+                )
         try:
             done.create(path, kept)
         except FileNotFoundError:
             raise OSError(errno.ENOENT, f"there is no {done.path}") from None
         try:
             self._remove(item, stamp)
-        except (PermissionError, Changed):  # or each batch would leave one more copy
+        except (OSError, Changed):
+            self.source.look(item.path)  # the copy goes only if the file is surely still there
             done.remove(path)
             raise

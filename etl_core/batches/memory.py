@@ -79,7 +79,7 @@ class Memory:
             if reason and self.inbox.holds(item, one.taken.stamp, one.run.file_hash):
                 due = one.run.is_loaded and self.inbox.fate_after(one.run)
                 return replace(item, passed=reason, file_hash=one.run.file_hash if due else None)
-        return item
+        return replace(item, file_hash=None)
 
     def _reason(self, one: _Earlier) -> str | None:
         run, files, short = one.run, self.inbox.files, one.run.id[:8]

@@ -1,9 +1,11 @@
-"""Reading and parsing one file, here or on a cluster. It needs no database and no workspace."""
+"""Reading and parsing one file, in a thread, a process or a cluster. It needs no database."""
 
+import os
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,9 +15,12 @@ from etl_core.databases import Shape
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
 from etl_core.facts import Facts
 from etl_core.jobs import Job
+from etl_core.pool import Pool
 from etl_core.reading import Reading
 from etl_core.sources import Limits
 
+_WORTH_PROCESSES = 2 << 20
+"""Fewer bytes than these are read before a process could start."""
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
@@ -48,14 +53,34 @@ def fill(order: Order) -> Reading:
         return reading.read(order.job, book, order.facts, order.shapes)
     except UnreadableFile as error:
         return reading.unreadable(order.job, error)
+    except Exception as error:  # one file never stops the others
+        raise SheetdockError(
+            f"Reading the file broke off ({type(error).__name__}). "
+            "To see where, check it alone with SHEETDOCK_DEBUG=1."
+        ) from None
 
 
 @dataclass(frozen=True)
-class Here:
+class Threads:
     width: int
 
     def read(self, order: Order) -> Reading:
         return fill(order)
+
+
+@dataclass(frozen=True)
+class Processes:
+    """They leave this process's interpreter to the loading. Until they are up, it reads too."""
+
+    pool: Pool
+    started: "Future[Any]"
+    width: int
+
+    def read(self, order: Order) -> Reading:
+        if not self.started.done():
+            return fill(order)
+        result: Reading = self.pool.submit("", fill, order).result()
+        return result
 
 
 @dataclass(frozen=True)
@@ -71,6 +96,8 @@ class Cluster:
             key = f"sheetdock-{order.facts.run_id}-{id(sent)}"
             # Within a closure of its own, or Dask would search the order for tasks.
             return self._result(self.client.submit(_Task(sent), key=key))
+        except SheetdockError:
+            raise
         except Exception as error:
             cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
             raise SheetdockError(
@@ -99,11 +126,21 @@ class _Task:
 
 
 @contextmanager
-def reader_for(scheduler: str | None, width: int) -> Iterator[Reader]:
-    """Raises `UsageError` for a cluster that cannot be used."""
-    if scheduler is None:
-        yield Here(width)
-        return
+def reader_for(sizes: Sequence[int], most: int, scheduler: str | None) -> Iterator[Reader]:
+    """For files of these sizes. Raises `UsageError` for a cluster that cannot be used."""
+    spare = min(most, (os.cpu_count() or 1) - 1, len(sizes) - 1)
+    if scheduler is not None and sizes:
+        with _cluster(scheduler) as cluster:
+            yield cluster
+    elif spare < 1 or sum(sizes) - max(sizes) < _WORTH_PROCESSES:
+        yield Threads(most)
+    else:
+        with closing(Pool(spare, niceness=0)) as pool:
+            yield Processes(pool, pool.submit("", os.getpid), spare + 1)
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[Cluster]:
     if not scheduler.strip():  # Dask would start a cluster of its own
         raise UsageError("--scheduler needs an address, such as tcp://host:8786.")
     try:

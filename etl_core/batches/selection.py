@@ -1,11 +1,9 @@
 """Which files a job's `files` block takes, and in which order."""
 
-import glob
-import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from etl_core.batches.folders import Folder
+from etl_core.batches.folders import Folder, fixed_part
 from etl_core.errors import JobError
 from etl_core.jobs.files import Files, Order
 from etl_core.ledger.batches import Item
@@ -23,7 +21,7 @@ def select(files: Files, source: Folder, done: Folder | None) -> list[Item]:
     """`done` is where files are moved to. What is there is never taken again."""
     found = [item for item in source.find(source.path) if _is_wanted(files, item)]
     if done and type(done) is type(source):
-        start, end = _fixed_part(source.path), f"{done.path.rstrip('/')}/"
+        start, end = fixed_part(source.path), f"{done.path.rstrip('/')}/"
         if start == end or (start, end) == ("", "./"):
             raise JobError("move_to is the folder that the files come from. Name another.")
         if end.startswith(start):
@@ -48,11 +46,3 @@ def _is_wanted(files: Files, item: Item) -> bool:
 
     included = not files.include or among(files.include)
     return included and not among(files.exclude) and not item.name.startswith(_LOCK_FILE)
-
-
-def _fixed_part(pattern: str) -> str:
-    """The folder in which the wildcards start, with its closing slash."""
-    if not glob.has_magic(pattern):
-        return f"{pattern.rstrip('/')}/"
-    start = re.split(r"[*?[]", pattern)[0]
-    return start[: start.rfind("/") + 1]

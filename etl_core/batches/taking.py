@@ -1,6 +1,6 @@
 """Gives one file its run: the same check and load as an upload gets."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from etl_core.batches.ahead import Parcel
@@ -22,7 +22,7 @@ class Taking:
     text: str
     batch: Batch
     actor: str
-    _loaded: set[str] = field(default_factory=set)
+    loaded: set[str]
     """The tables that this batch has written to."""
 
     def take(self, parcel: Parcel) -> tuple[Item, Report | None]:
@@ -37,7 +37,7 @@ class Taking:
             report, item = ledger.report(ledger.get(item.run_id)), replace(item, note=str(error))
         run = ledger.get(item.run_id)
         if run.is_loaded:
-            self._loaded.update(counts.table.lower() for counts in run.tables)
+            self.loaded.update(tables_of(run))
             if item.run and item.run.tables != run.tables:
                 shown = Report(run.id, "ready", tables=item.run.tables).action
                 item = replace(item, note=f'Files before it changed its plan, which was "{shown}".')
@@ -83,7 +83,7 @@ class Taking:
 
         A guard that was passed was passed for the figures of that plan only, so it always binds.
         """
-        touched = any(counts.table.lower() in self._loaded for counts in run.tables)
+        touched = self.loaded & tables_of(run)
         return None if touched and not run.choices.force else run.fingerprint
 
     def _confirm(self, run: Run, **fields: Any) -> Run | None:
@@ -96,6 +96,10 @@ class Taking:
         report = Outcome(parcel.read, [parcel.stop] if parcel.stop else []).report(run, "halted")
         changed = self.site.ledger.change(run, _as_seen(run), report, finished_at=now(), **AT_REST)
         return report if changed else None
+
+
+def tables_of(*runs: Run) -> set[str]:
+    return {counts.table.lower() for run in runs for counts in run.tables}
 
 
 def _as_seen(run: Run) -> dict[str, Any]:

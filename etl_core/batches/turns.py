@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from etl_core.databases import connect
+from etl_core.databases.duckdb import DuckDB
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Ledger
 
@@ -36,7 +37,9 @@ class Turns:
         self._held.enter_context(self.ledger.held())
         started, self._down = time.monotonic(), None
         try:
-            self._held.enter_context(connect(self.url))
+            database = self._held.enter_context(connect(self.url))
+            if isinstance(database, DuckDB):
+                self._held.enter_context(database.steady())
             self._ends = time.monotonic() + _TURN_SECONDS
         except DatabaseUnavailable as error:
             # Or a server that never answers would make each file wait as long again.

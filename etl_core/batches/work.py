@@ -10,8 +10,8 @@ from etl_core.batches.ahead import Ahead, Parcel
 from etl_core.batches.folders import why
 from etl_core.batches.inbox import CHANGED, Fate, Inbox
 from etl_core.batches.memory import Memory
-from etl_core.batches.readers import Reader
-from etl_core.batches.taking import Taking
+from etl_core.batches.readers import reader_for
+from etl_core.batches.taking import Taking, tables_of
 from etl_core.batches.turns import Turns
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
 from etl_core.jobs import Job
@@ -29,7 +29,7 @@ CUT_SHORT = "The batch was cut short. Each file was loaded whole or not at all; 
 JOB_CHANGED = "The job has changed since these files were checked. Check them again."
 
 
-def work(site: Site, batch: Batch, actor: str, reader: Reader, progress: Progress) -> Batch:
+def work(site: Site, batch: Batch, actor: str, scheduler: str | None, progress: Progress) -> Batch:
     """Checks or loads, as the batch's stage says. One that was not checked is loaded unseen."""
     text = site.job_text(batch.job)
     if version_of(text) != batch.job_version:
@@ -41,11 +41,15 @@ def work(site: Site, batch: Batch, actor: str, reader: Reader, progress: Progres
         if memory:
             batch = _listed(batch, memory)
             batches.save(site.ledger, batch)
+        taken = [item for item in batch.items if _is_open(item)]
+        sizes = [item.size for item in taken]
+        reader = stack.enter_context(reader_for(sizes, site.settings.workers.count, scheduler))
         turns = stack.enter_context(closing(Turns(site.ledger, site.url(job.connection))))
         ahead = Ahead(site, job, batch, memory.inbox if memory else None, reader, turns)
-        line = _Line(batch, memory, turns, Taking(site, job, text, batch, actor))
+        loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
+        line = _Line(batch, memory, turns, Taking(site, job, text, batch, actor, loaded))
         items = []
-        for item in line.items(ahead.parcels([item for item in batch.items if _is_open(item)])):
+        for item in line.items(stack.enter_context(closing(ahead.parcels(taken)))):
             items.append(item)
             progress(item, len(items), len(batch.items))
     retention.expire(site)

@@ -47,9 +47,13 @@ class ChangeSet:
         return self if rows is self.rows else replace(self, rows=rows)
 
     def where(self, *actions: Action) -> Mask:
-        return np.isin(self.action, actions) & ~self.rows.rejected
+        wanted = np.zeros(len(Action), dtype=bool)
+        wanted[list(actions)] = True
+        return wanted[self.action] & ~self.rows.rejected
 
     def old(self, *actions: Action) -> pa.Table:
+        if not len(self.labelled):
+            return self.labelled
         row = to_ints(self.labelled[ROW])
         rejected = np.append(self.rows.rejected, False)[row]
         return self.labelled.filter(np.isin(to_ints(self.labelled[ACTION]), actions) & ~rejected)

@@ -15,6 +15,7 @@ from etl_core.rows import Rows, names_of
 
 Hashes = NDArray[np.uint64]
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_SMALL_RUN, _MANY_RUNS, _SIEVE = 4096, 8, 1 << 18
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,27 @@ def row_hashes(rows: Rows, table: Table, good: Mask) -> Hashes:
     return hashes + occurrence(hashes.view(np.int64)).astype(np.uint64) * _ODD
 
 
+def _suspects(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> list[tuple[str, Hashes]]:
+    """Without the small runs that share no row. A batch leaves many, so all are sifted at once."""
+    small = [at for at, (_, known) in enumerate(earlier) if len(known) <= _SMALL_RUN]
+    if len(small) < _MANY_RUNS:
+        return earlier
+    pooled = np.concatenate([earlier[at][1] for at in small])
+    sieve = np.zeros(_SIEVE, dtype=bool)
+    sieve[hashes.view(np.int64) & (_SIEVE - 1)] = True
+    near = np.flatnonzero(sieve[pooled.view(np.int64) & (_SIEVE - 1)])
+    ends = np.cumsum([len(earlier[at][1]) for at in small])
+    sharing = np.searchsorted(ends, near[np.isin(pooled[near], hashes)], side="right")
+    apart = set(np.delete(small, sharing).tolist())
+    return [run for at, run in enumerate(earlier) if at not in apart]
+
+
 def overlap(hashes: Hashes, earlier: Iterable[tuple[str, Hashes]]) -> Overlap:
     """`earlier` has each run's hashes, sorted, oldest run first."""
     order = np.argsort(hashes)
     ordered, repeated = hashes[order], np.zeros(len(hashes), dtype=bool)
     best: tuple[str | None, int] = None, 0
-    for run_id, known in earlier:
+    for run_id, known in _suspects(hashes, list(earlier)):
         if len(known) and len(hashes):
             # The shorter is sought in the longer, so that neither size alone sets the cost.
             if len(known) < len(ordered):

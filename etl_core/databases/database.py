@@ -8,7 +8,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -174,7 +174,7 @@ class Database:
         return [link for link in reflection.all_references(self.connection) if link.parent == name]
 
     def describe(self, name: str, type: str) -> TargetColumn:
-        return declared.describe(name, type, self.capabilities.own_types)
+        return _described(self.__class__, name, type)
 
     def new_column(self, name: str, kind: str, **sizes: int | None) -> TargetColumn:
         return self.describe(name, self.capabilities.created_types[kind].format(**sizes))
@@ -279,6 +279,11 @@ class Database:
 
     def delete(self, table: sa.TableClause, pairs: Pairs) -> None:
         self.connection.execute(table.delete().where(*(a == b for a, b in pairs)))
+
+
+@lru_cache(maxsize=4096)
+def _described(kind: type[Database], name: str, declared_as: str) -> TargetColumn:
+    return declared.describe(name, declared_as, kind.capabilities.own_types)
 
 
 def _to_arrow(values: Sequence[Any]) -> pa.Array:

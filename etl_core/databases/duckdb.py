@@ -57,6 +57,8 @@ class DuckDB(Database):
         gains_from_indexes=False,
         folds_text=False,
     )
+    _catalogs: dict[TableName, Catalog | None] | None = None
+    _altering = False
 
     @classmethod
     def engine(cls, url: sa.URL) -> sa.Engine:
@@ -89,7 +91,24 @@ class DuckDB(Database):
     def _raw(self) -> Any:
         return self.connection.connection.dbapi_connection
 
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """Remembers the tables' structure, which no other process can change while the file is
+        open. The caller's own DDL must go through `run` meanwhile."""
+        self._catalogs = {}
+        try:
+            yield
+        finally:
+            self._catalogs = None
+
+    def run(self, sql: str) -> sa.CursorResult[Any]:
+        self._altering = True
+        if self._catalogs:
+            self._catalogs.clear()
+        return super().run(sql)
+
     def begin(self, writing: bool) -> None:
+        self._altering = False
         self.connection.begin()
 
     def end(self) -> None:
@@ -105,6 +124,13 @@ class DuckDB(Database):
         return sql.reason(getattr(error, "orig", error))
 
     def catalog(self, name: TableName) -> Catalog | None:
+        if self._catalogs is None or self._altering:  # which may yet be rolled back
+            return self._catalog(name)
+        if name not in self._catalogs:
+            self._catalogs[name] = self._catalog(name)
+        return self._catalogs[name]
+
+    def _catalog(self, name: TableName) -> Catalog | None:
         rows = self._raw.execute(_CATALOG, [name.name, name.schema]).fetchall()
         if not rows:
             return None

@@ -1,13 +1,17 @@
 """A job's `files` block: which files a batch takes, and what becomes of them."""
 
+import re
 from typing import Literal, Self, get_args
 
 from pydantic import Field, StrictBool, model_validator
 
 from etl_core.model import Model, Name, Regex
+from etl_core.wording import listed
 
 Order = Literal["ascending", "descending", "oldest", "newest", "largest", "smallest"]
 Afterwards = Literal["delete", "skip_processed", "move_to"]
+
+_ORDERS = {"ascending": "by name", "descending": "by name, last first"}
 
 
 class TableNaming(Model):
@@ -53,6 +57,22 @@ class Files(Model):
     def afterwards(self) -> Afterwards | None:
         """The setting that decides what becomes of a loaded file."""
         return next(iter(self._asked), None)
+
+    @property
+    def summary(self) -> str:
+        """What a batch does, in plain sentences and with no password."""
+        only = f", only {listed(self.include)}" if self.include else ""
+        but = f", except {listed(self.exclude)}" if self.exclude else ""
+        fate = {
+            "delete": "A file that loads without errors is deleted.",
+            "skip_processed": "Files stay, and are passed over until they change.",
+            "move_to": f"A file that loads without errors moves to {self.move_to}.",
+            None: "Files stay, so the next batch takes them again.",
+        }[self.afterwards]
+        faulty = " A file with faults of its own is deleted." if self.delete_on_error else ""
+        order = _ORDERS.get(self.order, f"{self.order} first")
+        text = f"Takes {self.source}{only}{but}, {order}. {fate}{faulty}"
+        return re.sub(r"(://[^\s:/@]*):\S*@", r"\1@", text)
 
     def idle_settings(self, is_wildcard: bool) -> tuple[str, ...]:
         """A sentence for each setting that does nothing."""

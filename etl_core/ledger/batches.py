@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from etl_core.choices import Choices
 from etl_core.ledger.run import Run
 from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
-from etl_core.report import Status
+from etl_core.report import LOADED, Status
 from etl_core.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -76,6 +76,10 @@ class Item:
         return "skipped" if self.passed else self.run.status if self.run else "waiting"
 
     @property
+    def outcome(self) -> str:
+        return _OUTCOMES[self.status].capitalize()
+
+    @property
     def is_due(self) -> bool:
         """An earlier batch loaded it, but did not get to move or delete it."""
         return bool(self.passed and self.file_hash)
@@ -112,6 +116,10 @@ class Batch:
 
     def having(self, *statuses: str) -> list[Item]:
         return [item for item in self.items if item.status in statuses]
+
+    @property
+    def loaded_runs(self) -> list[Run]:
+        return [item.run for item in self.having(*LOADED) if item.run]
 
     @property
     def finished(self) -> int:

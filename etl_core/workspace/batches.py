@@ -11,7 +11,6 @@ from typing import IO, Any
 from filelock import Timeout
 
 from etl_core.access import Person
-from etl_core.batches.readers import reader_for
 from etl_core.batches.selection import in_order
 from etl_core.batches.work import JOB_CHANGED, Progress, conclude, give_up, work
 from etl_core.choices import Choices
@@ -20,7 +19,7 @@ from etl_core.ledger import batches as records
 from etl_core.ledger.batches import Batch, Item, Stage
 from etl_core.pool import pool_for
 from etl_core.problems import Problem, Problems
-from etl_core.report import LOADED, Report
+from etl_core.report import Report
 from etl_core.runs import naming, plan, recovery
 from etl_core.runs.site import Site, version_of
 from etl_core.workspace.after import follow, told
@@ -228,8 +227,7 @@ def _work(
     site = gate.site
     with site.store.holding(batch.id):
         try:
-            with reader_for(scheduler, site.settings.workers.count) as reader:
-                batch = work(site, batch, gate.person.name, reader, progress)
+            batch = work(site, batch, gate.person.name, scheduler, progress)
             return conclude(site, _followed(site, batch) if after else batch)
         except BaseException as error:
             give_up(site, batch.id, error)
@@ -238,7 +236,7 @@ def _work(
 
 def _followed(site: Site, batch: Batch) -> Batch:
     """Runs the job's `after` once, for all the files. Their loads stay, whatever comes of it."""
-    runs = [item.run for item in batch.having(*LOADED) if item.run]
+    runs = batch.loaded_runs
     if not (runs and (name := site.job_of(runs[0]).after)):
         return batch
     try:

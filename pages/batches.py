@@ -1,0 +1,142 @@
+"""Check the files in a job's folder, confirm them together, and see what came of each."""
+
+import time
+
+import streamlit as st
+
+from etl_core.workspace.batches import Batch, Item
+from pages.parts.errors import plainly
+from pages.parts.problems import for_page
+from pages.parts.report import show_report
+from pages.parts.setup import page_path, set_up
+from pages.parts.text import Tone, alert, grid, plain, when
+from pages.parts.visit import kept
+
+workspace = set_up("Batches", "Load a whole folder: each file is a run of its own.", True)
+batches = workspace.batches
+
+_TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
+_STAGES = {"checking": "being checked", "checked": "checked only", "loading": "being loaded"}
+_EXAMPLE = "files:\n  from: inbox/*.xlsx\n  move_to: done"
+
+
+def choose_job(titles: dict[str, str]) -> str:
+    if "batch job" not in st.session_state and st.query_params.get("job") in titles:
+        st.session_state["batch job"] = st.query_params["job"]
+    job = st.selectbox("Job", titles, format_func=titles.get, key="batch job", width=360)
+    if st.query_params.get("job") != job:
+        st.query_params.from_dict({"job": job})
+    return job
+
+
+def offer_earlier(recent: list[Batch], shown: str | None) -> None:
+    def label(batch: Batch) -> str:
+        return f"{when(batch.started_at)}, {batch.person}: {_STAGES.get(batch.stage, 'done')}"
+
+    labels = {batch.id: f"{label(batch)} (batch {batch.id[:8]})" for batch in recent}
+    at = list(labels).index(shown) if shown in labels else None
+    chosen = st.selectbox(
+        "Earlier batches", labels, at, labels.get, key=f"earlier {shown}", width=460
+    )
+    if chosen and chosen != shown:
+        st.query_params["batch"] = chosen
+        st.rerun()
+
+
+def wait_for(batch_id: str) -> Batch:
+    """The work goes on in a worker, whatever becomes of this script."""
+    bar, started = st.empty(), time.monotonic()
+    while (batch := batches.get(batch_id)).at_work:
+        done, count = batch.finished, len(batch.items)
+        text = (
+            f"{batch.stage.title()}: {done:,} of {count:,} done" if count else "Listing the files"
+        )
+        bar.progress(done / max(count, 1), f"{text}. You can close this tab and come back.")
+        time.sleep(min(0.1 + (time.monotonic() - started) / 20, 1))
+    bar.empty()
+    return batch
+
+
+def offer_load(batch: Batch) -> None:
+    with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
+        st.text("Nothing is written until you confirm.", width="stretch")
+        if st.button(str(batch.action), key=f"load {batch.id}", type="primary"):
+            batches.start_load(batch.id)
+            st.rerun()
+
+
+def row(item: Item) -> list[object]:
+    counts = [item.total(name) if item.total("read") else None for name in ("read", "rejected")]
+    tables = ", ".join(name for name in item.tables if "*" not in name)
+    words = f"{for_page(batches.verdict(item))} {item.note}".strip()
+    return [item.name, tables, item.outcome, *counts, words]
+
+
+def show_files(batch: Batch) -> None:
+    if batch.stage == "checked" and len(batch.having("ready")) > 1:
+        st.caption(
+            "The files load in this order. Each was checked against the tables as they are now, "
+            "and is planned again if a file before it changes its table."
+        )
+    rows = kept("batch rows", batch, lambda: [row(item) for item in batch.items])
+    grid(["File", "Table", "Status", "Rows", "With errors", "Verdict"], rows)
+    with_runs = {at: item for at, item in enumerate(batch.items) if item.run and not item.passed}
+    if not with_runs:
+        return
+    faulty = (at for at, item in enumerate(with_runs.values()) if item.run.error_count)
+    chosen = st.selectbox(
+        "Details of",
+        with_runs,
+        next(faulty, 0),
+        lambda at: f"{at + 1}. {with_runs[at].name}",
+        key=f"details {batch.id}",
+        width=360,
+    )
+    item = with_runs[chosen]
+    if item.note:
+        st.text(item.note)
+    show_report(kept("batch report", item, lambda: batches.report(item)))
+    st.page_link(
+        page_path("Load"),
+        label="Open this run, to fix or undo it",
+        icon=":material/open_in_new:",
+        query_params={"run": item.run_id},
+    )
+
+
+def show_batch(batch: Batch) -> None:
+    idle = not (batch.fault or any(item.run for item in batch.items))
+    alert("info" if idle else _TONES[batch.exit_status], batch.verdict)
+    if batch.warning:
+        alert("warning", batch.warning)
+    if batch.items:
+        show_files(batch)
+    if batch.action:
+        offer_load(batch)
+
+
+jobs = {own.name: own for own in workspace.jobs() if own.job and own.job.files}
+if not jobs:
+    alert("info", "No job takes its files from a folder yet. Add these lines to one:")
+    st.code(_EXAMPLE, language="yaml", width=360)
+    st.stop()
+
+bar = st.container(horizontal=True, vertical_alignment="bottom")
+with bar:
+    job = choose_job({name: own.title for name, own in jobs.items()})
+    recent = batches.recent(job, 20)
+    shown = st.query_params.get("batch") or next((b.id for b in recent if b.at_work), None)
+    pressed = st.button(
+        "Check the files", type="secondary" if shown else "primary", icon=":material/search:"
+    )
+st.caption(plain(jobs[job].job.files.summary))
+if pressed:
+    with plainly():
+        st.query_params["batch"] = batches.start_check(job)
+        st.rerun()
+if shown:
+    show_batch(wait_for(shown))
+if recent := batches.recent(job, 20):
+    with bar:
+        st.space("stretch")
+        offer_earlier(recent, shown)
