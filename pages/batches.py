@@ -23,7 +23,7 @@ _EXAMPLE = "files:\n  from: inbox/*.xlsx\n  move_to: done"
 def choose_job(titles: dict[str, str]) -> str:
     if "batch job" not in st.session_state and st.query_params.get("job") in titles:
         st.session_state["batch job"] = st.query_params["job"]
-    job = st.selectbox("Job", titles, format_func=titles.get, key="batch job", width=360)
+    job = st.selectbox("Job", titles, format_func=titles.__getitem__, key="batch job", width=360)
     if st.query_params.get("job") != job:
         st.query_params.from_dict({"job": job})
     return job
@@ -36,7 +36,13 @@ def offer_earlier(recent: list[Batch], shown: str | None) -> None:
     labels = {batch.id: f"{label(batch)} (batch {batch.id[:8]})" for batch in recent}
     at = list(labels).index(shown) if shown in labels else None
     chosen = st.selectbox(
-        "Earlier batches", labels, at, labels.get, key=f"earlier {shown}", width=460
+        "Batch",
+        labels,
+        index=at,
+        format_func=labels.__getitem__,
+        key=f"earlier {shown}",
+        placeholder="Show an earlier one",
+        width=460,
     )
     if chosen and chosen != shown:
         st.query_params["batch"] = chosen
@@ -58,8 +64,10 @@ def wait_for(batch_id: str) -> Batch:
 
 
 def offer_load(batch: Batch) -> None:
+    needs_approval = workspace.job(batch.job).access.approve
     with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
-        st.text("Nothing is written until you confirm.", width="stretch")
+        who = "another person approves each file" if needs_approval else "you confirm"
+        st.text(f"Nothing is written until {who}.", width="stretch")
         if st.button(str(batch.action), key=f"load {batch.id}", type="primary"):
             batches.start_load(batch.id)
             st.rerun()
@@ -68,7 +76,9 @@ def offer_load(batch: Batch) -> None:
 def row(item: Item) -> list[object]:
     counts = [item.total(name) if item.total("read") else None for name in ("read", "rejected")]
     tables = ", ".join(name for name in item.tables if "*" not in name)
-    words = f"{for_page(batches.verdict(item))} {item.note}".strip()
+    verdict = for_page(batches.verdict(item))
+    brief = verdict.partition(". ")[0].rstrip(".") + "." if item.run else verdict
+    words = f"{brief} {item.note}".strip()
     return [item.name, tables, item.outcome, *counts, words]
 
 
@@ -83,7 +93,7 @@ def show_files(batch: Batch) -> None:
     with_runs = {at: item for at, item in enumerate(batch.items) if item.run and not item.passed}
     if not with_runs:
         return
-    faulty = (at for at, item in enumerate(with_runs.values()) if item.run.error_count)
+    faulty = (at for at, item in enumerate(with_runs.values()) if item.run and item.run.error_count)
     chosen = st.selectbox(
         "Details of",
         with_runs,
@@ -95,7 +105,8 @@ def show_files(batch: Batch) -> None:
     item = with_runs[chosen]
     if item.note:
         st.text(item.note)
-    show_report(kept("batch report", item, lambda: batches.report(item)))
+    if report := kept("batch report", item, lambda: batches.report(item)):
+        show_report(report)
     st.page_link(
         page_path("Load"),
         label="Open this run, to fix or undo it",
@@ -106,7 +117,8 @@ def show_files(batch: Batch) -> None:
 
 def show_batch(batch: Batch) -> None:
     idle = not (batch.fault or any(item.run for item in batch.items))
-    alert("info" if idle else _TONES[batch.exit_status], batch.verdict)
+    partly = batch.exit_status and not batch.fault and (batch.action or batch.loaded_runs)
+    alert("info" if idle else "warning" if partly else _TONES[batch.exit_status], batch.verdict)
     if batch.warning:
         alert("warning", batch.warning)
     if batch.items:
@@ -115,21 +127,22 @@ def show_batch(batch: Batch) -> None:
         offer_load(batch)
 
 
-jobs = {own.name: own for own in workspace.jobs() if own.job and own.job.files}
-if not jobs:
+jobs = workspace.jobs()
+folders = {own.name: own.job.files for own in jobs if own.job and own.job.files}
+if not folders:
     alert("info", "No job takes its files from a folder yet. Add these lines to one:")
     st.code(_EXAMPLE, language="yaml", width=360)
     st.stop()
 
 bar = st.container(horizontal=True, vertical_alignment="bottom")
 with bar:
-    job = choose_job({name: own.title for name, own in jobs.items()})
+    job = choose_job({own.name: own.title for own in jobs if own.name in folders})
     recent = batches.recent(job, 20)
     shown = st.query_params.get("batch") or next((b.id for b in recent if b.at_work), None)
     pressed = st.button(
         "Check the files", type="secondary" if shown else "primary", icon=":material/search:"
     )
-st.caption(plain(jobs[job].job.files.summary))
+st.caption(plain(folders[job].summary))
 if pressed:
     with plainly():
         st.query_params["batch"] = batches.start_check(job)

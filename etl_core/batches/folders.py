@@ -219,4 +219,6 @@ def _described(path: str, info: dict[str, Any]) -> Item:
     when = next(filter(None, times), None)
     seconds = when.timestamp() if isinstance(when, dt.datetime) else when
     seconds = seconds if isinstance(seconds, int | float) else None
-    return _item(path, info["size"], seconds, info.get("ETag") or info.get("etag") or when)
+    return _item(
+        path, info["size"], seconds, info.get("ETag") or info.get("etag") or seconds or when
+    )

@@ -30,7 +30,7 @@ _BATCH_ROWS = 5_000
 _SHAPES: dict[tuple[sa.URL, TableName], tuple[Catalog, Shape]] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Capabilities:
     created_types: Mapping[str, str]
     """By job type. `key_text` is for text that is indexed, and `digest` for `Database.digest`."""
@@ -174,7 +174,7 @@ class Database:
         return [link for link in reflection.all_references(self.connection) if link.parent == name]
 
     def describe(self, name: str, type: str) -> TargetColumn:
-        return _described(self.__class__, name, type)
+        return _described(self.capabilities, name, type)
 
     def new_column(self, name: str, kind: str, **sizes: int | None) -> TargetColumn:
         return self.describe(name, self.capabilities.created_types[kind].format(**sizes))
@@ -282,8 +282,8 @@ class Database:
 
 
 @lru_cache(maxsize=4096)
-def _described(kind: type[Database], name: str, declared_as: str) -> TargetColumn:
-    return declared.describe(name, declared_as, kind.capabilities.own_types)
+def _described(capabilities: Capabilities, name: str, type: str) -> TargetColumn:
+    return declared.describe(name, type, capabilities.own_types)
 
 
 def _to_arrow(values: Sequence[Any]) -> pa.Array:

@@ -31,7 +31,8 @@ class Store:
 
     def keep(self, file: IO[bytes], limits: Limits) -> str:
         """Copies a file, and gives its SHA-256. Runs read the copy, so the file may change."""
-        limits.allow_file(file.seek(0, os.SEEK_END))
+        file.seek(0, os.SEEK_END)  # which an SFTP file answers with None
+        limits.allow_file(file.tell())
         file.seek(0)
         partial, hashed = self.original(f"{uuid.uuid4()}.partial"), hashlib.sha256()
         partial.parent.mkdir(parents=True, exist_ok=True)

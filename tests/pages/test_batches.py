@@ -31,7 +31,7 @@ def test_an_earlier_batch_comes_back(dock, visit):
     batch = dock.workspace().batches.run("job")
     assert files(visit("batches", job="job", batch=batch.id)) == [["a.csv", "t", "Loaded"]]
     at = visit("batches")
-    labelled(at.selectbox, "Earlier").set_value(batch.id).run()
+    labelled(at.selectbox, "Batch").set_value(batch.id).run()
     assert files(at) == [["a.csv", "t", "Loaded"]]
 
 
