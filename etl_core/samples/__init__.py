@@ -36,6 +36,8 @@ def statements() -> str:
 
 
 def _build(root: Path) -> None:
+    from etl_core.drafting.draft import SCHEMA_FILE
+    from etl_core.drafting.schema import schema_text
     from etl_core.samples.files import write_files
 
     for source in (path for path in _PACKAGED.rglob("*") if path.is_file()):
@@ -43,6 +45,7 @@ def _build(root: Path) -> None:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)  # without the mode, which may be read-only in a package
     write_files(root)
+    (root / SCHEMA_FILE).write_text(schema_text(), encoding="utf-8")
     with connect(read_settings(root).url("default", root)) as database, database.transaction():
         database.run(statements())
         database.commit()

@@ -9,7 +9,8 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from etl_core.addresses import column_letter
 from etl_core.cells import Cells
-from etl_core.datatypes import Boolean, Column, Decimal
+from etl_core.datatypes import Column, Decimal
+from etl_core.datatypes.boolean import Boolean
 from etl_core.jobs import Job, Table
 from etl_core.reading.sheets import GUIDE_SHEET
 from etl_core.sources.sheet import transpose

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from etl_core.addresses import column_index
 from etl_core.arrays import to_mask
+from etl_core.choices import Fix, Replacement
 from etl_core.problems import Problem
 from etl_core.reading.sheets import OWN_SHEETS
 from etl_core.report import Report
@@ -45,7 +46,7 @@ def marked_up(upload: Upload, report: Report) -> bytes:
 
 def _edits(upload: Upload) -> dict[str, Edits]:
     choices = upload.facts.choices
-    changes = (*choices.fixes, *choices.replacements)
+    changes: tuple[Fix | Replacement, ...] = (*choices.fixes, *choices.replacements)
     found: dict[str, Edits] = {}
     for name, headers in upload.header_rows().items() if changes else ():
         old, new = upload.book.read([name])[0], upload.fixed(name, min(headers.values()))

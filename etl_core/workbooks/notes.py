@@ -32,7 +32,7 @@ def annotate(package: Package, sheet: str, notes: Sequence[tuple[str, str]]) -> 
         CommentRecord(at, text=Text(text), author=authors.get(at, _AUTHOR), height=110, width=320)
         for at, text in texts.items()
     ]
-    comments = CommentSheet.from_comments(records)
+    comments = CommentSheet.from_comments(records)  # type: ignore[no-untyped-call]
     kind = f"{SPREADSHEET}.comments+xml"
     part = part or package.attach(sheet, "comments", "xl/comments{}.xml", kind)[1]
     package.parts[part] = tostring(comments.to_tree())
@@ -42,7 +42,8 @@ def annotate(package: Package, sheet: str, notes: Sequence[tuple[str, str]]) -> 
 
 
 def _existing(xml: bytes) -> tuple[dict[str, str], dict[str, str]]:
-    comments = dict(CommentSheet.from_tree(fromstring(xml)).comments)
+    sheet = CommentSheet.from_tree(fromstring(xml))  # type: ignore[arg-type]
+    comments = dict(sheet.comments if sheet else ())
     texts = {at: comment.text.partition(_LEAD)[0].strip() for at, comment in comments.items()}
     authors = {at: comment.author or "" for at, comment in comments.items()}
     return {at: text for at, text in texts.items() if text}, authors

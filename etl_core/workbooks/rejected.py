@@ -76,10 +76,8 @@ def _why_all(upload: Upload, table: Table, rejected: Mask, report: Report) -> st
 def _step_names(entries: Sequence[AnyStep]) -> Iterator[str]:
     for entry in entries:
         yield entry.name
-        branch = entry.execute_if
-        for inner in filter(
-            None, (entry.for_each, branch and branch.then, branch and branch.otherwise)
-        ):
+        paths = [entry.execute_if.then, entry.execute_if.otherwise] if entry.execute_if else []
+        for inner in filter(None, [*paths, entry.for_each]):
             yield from _step_names(inner.steps)
 
 
@@ -97,7 +95,8 @@ def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
 
 
 def _on_sheet(rows: Rows, name: Name, mask: Mask) -> Mask:
-    return mask & np.array([origin.sheet == name for origin in rows.origins])[rows.origin]
+    here: Mask = np.array([origin.sheet == name for origin in rows.origins])[rows.origin]
+    return mask & here
 
 
 def _cut(page: Page, tables: Wanted, omitted: list[int]) -> tuple[Page, Ints]:

@@ -139,7 +139,7 @@ def _without_surplus(sheet: Sheet, header_row: int) -> Sheet:
 
 def _sums(sheet: Sheet, header_row: int) -> dict[tuple[int, int], str]:
     """A row of sums is skipped for its formulas, so it needs some. SUBTOTALs do not nest."""
-    formulas = {}
+    formulas: dict[tuple[int, int], str] = {}
     for row, index in sorted(sheet.sums):
         earlier = [above for above, own in formulas if own == index]
         grand = not earlier or sheet.position(row) - sheet.position(earlier[-1]) < 2

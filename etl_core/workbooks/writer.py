@@ -106,7 +106,7 @@ def _set_up(frame: Worksheet, page: Page) -> None:
 
 def _styles(frame: Worksheet, page: Page, index: int, kind: str, rows: Ints) -> Ints:
     def style(number_format: str, fill: str | None = None) -> int:
-        cell = Cell(frame)
+        cell = Cell(frame, 1, 1)
         cell.number_format, cell.quotePrefix = number_format, kind == "text"
         if fill:
             cell.font = Font(name="Calibri", size=11, bold=True)

@@ -7,12 +7,12 @@ from itertools import compress
 
 import pyarrow as pa
 
-from etl_core.databases import connect, reason
 from etl_core.datatypes import NUMBER_TYPES
-from etl_core.errors import DatabaseUnavailable, UsageError
+from etl_core.errors import UsageError
 from etl_core.workbooks.contents import Contents
 from etl_core.workbooks.values import displayed
 from etl_core.workspace.gate import Gate
+from etl_core.workspace.querying import asking
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,5 @@ def contents_of(gate: Gate, name: str) -> Iterator[list[Contents]]:
         raise UsageError(
             f'The job "{name}" names a table after each file, so it has none of its own.'
         )
-    url = gate.site.url(job.connection)
-    with connect(url) as database:
-        try:
-            with database.transaction():
-                yield [Contents.of(database, job, table) for table in job.tables]
-        except database.errors as error:
-            raise DatabaseUnavailable(f"The table cannot be read: {reason(url, error)}.") from None
+    with asking(gate.site.url(job.connection)) as database:
+        yield [Contents.of(database, job, table) for table in job.tables]

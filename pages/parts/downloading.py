@@ -13,6 +13,10 @@ def offer_template(workspace: Workspace, job: str) -> None:
     _offer(workspace, "Template", "template", job, f"{job}-template.xlsx")
 
 
+def offer_table(workspace: Workspace, job: str) -> None:
+    _offer(workspace, "Download to edit", "table", job, f"{job}.xlsx")
+
+
 def offer_errors(workspace: Workspace, run: Run, errors: Problems) -> None:
     if len(errors) == len(errors.of_type("FileError", "LoadGuard")):
         return

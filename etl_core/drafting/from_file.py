@@ -1,0 +1,176 @@
+"""Drafts a job from a file. Every row is looked at, and the draft is then tried on the file."""
+
+import datetime as dt
+import re
+from collections.abc import Collection
+from pathlib import PurePath
+
+import numpy as np
+
+from etl_core import reading
+from etl_core.arrays import Mask, present
+from etl_core.cells import Cells
+from etl_core.choices import Choices
+from etl_core.datatypes import Spelling
+from etl_core.drafting.draft import Draft, flow, title_of
+from etl_core.drafting.layout import TOTAL, find_notes, find_totals, found_by
+from etl_core.drafting.survey import Survey, survey
+from etl_core.facts import Facts
+from etl_core.jobs import parse_job
+from etl_core.jobs.table import folded
+from etl_core.reading.evidence import order_evidence
+from etl_core.reading.inference import Settings, column_name, from_cells, to_column
+from etl_core.reading.sheets import OWN_SHEETS
+from etl_core.sources import Book
+from etl_core.wording import counted, listed, quoted
+
+_KEY = re.compile(r"(^|_)(id|no|number|code|key|sku)$")
+
+
+def draft_from_file(
+    book: Book, file_name: str, choices: Choices, table: str | None, taken: Collection[str]
+) -> str:
+    """`taken` are the tables that exist, which a draft does not load into unless it is told to."""
+    sheets, stem = survey(book, choices.answer("sheet")), PurePath(file_name).stem
+    draft = Draft(title_of(stem) or "New job", file_name)
+    draft.job = {"encoding": own} if (own := choices.answer("encoding")) else {}
+    draft.table = {"table": table or column_name(re.sub(r"^[\W_]*(?=\d)", "table ", stem), taken)}
+    _place(draft, book, sheets)
+    draft.table |= {"create": True, "mode": "append"}
+    draft.remarks |= {
+        "create": "the first load makes the table",
+        "mode": "or upsert, replace, scd2…",
+    }
+    names = _names(draft, sheets[0])
+    data = _data_rows(draft, sheets, names)
+    cells = {}
+    for index, name in names.items():
+        header = sheets[0].headers[index]
+        parts = [own.columns[index].filter(rows) for own, rows in zip(sheets, data, strict=True)]
+        cells[name] = Cells.concat(parts)
+        settings = _typed(draft, name, cells[name], sheets[0], choices)
+        draft.columns[name] = _header(name, header, sheets[0]) | settings
+    if sheets[0].grid:
+        _unpivot(draft, sheets, data, choices)
+    else:
+        _suggest_key(draft, cells)
+    return _tried(draft, book, file_name)
+
+
+def _place(draft: Draft, book: Book, sheets: list[Survey]) -> None:
+    first, used = sheets[0], [own.sheet.name for own in sheets]
+    others = [n for n, shown in book.visible.items() if shown and n not in (*used, *OWN_SHEETS)]
+    if len(sheets) > 1:
+        excepted = [re.sub(r"[*?\[]", r"[\g<0>]", str(name)) for name in others]
+        draft.table["sheets"] = {"match": "*", **({"except": excepted} if others else {})}
+        draft.remarks["sheets"] = "they are laid out alike"
+    elif len([name for name in book.visible if name not in OWN_SHEETS]) > 1:
+        draft.table["sheet"] = first.sheet.name
+        draft.remarks["sheet"] = f"the file also has {listed(quoted(others), 5)}" if others else ""
+    if len(first.header_rows) > 1:
+        draft.table["header_row"] = first.header_rows
+    if first.repeated:
+        draft.hints.append(
+            f"Left out, as the header of several columns: {listed(quoted(first.repeated))}."
+        )
+
+
+def _names(draft: Draft, first: Survey) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for index, header in first.labels.items():
+        if first.grid and re.search(TOTAL, header) and names:
+            draft.hints.append(f'"{header}" is left out: it adds up the grid.')
+        else:
+            names[index] = column_name(header, names.values())
+    return names
+
+
+def _header(name: str, header: str, first: Survey) -> Settings:
+    """Without the spaces around it, unless only they tell it from another."""
+    alike = (
+        sum(folded(other) == folded(header) for other in (*first.headers.values(), *first.repeated))
+        > 1
+    )
+    header = header if alike else header.strip()
+    return {"header": header} if header != name else {}
+
+
+def _data_rows(draft: Draft, sheets: list[Survey], names: dict[int, str]) -> list[Mask]:
+    """Sets `stop_at` and `skip_rows`, and gives the rows of each sheet that they leave."""
+    first = sheets[0]
+    data = [np.ones(len(own.row), dtype=bool) for own in sheets]
+    notes = find_notes(first.columns, first.row)
+    totals = find_totals(first.columns, list(names))
+    rules = {"skip_rows": (totals, "totals"), "stop_at": (notes, "notes below the table")}
+    for setting, (found, what) in rules.items():
+        if not found or found[0] not in names:
+            continue
+        masks = []
+        for own in sheets:
+            hits = found_by(found[1], own.columns[found[0]].trimmed().shown())
+            masks.append(np.logical_or.accumulate(hits) if setting == "stop_at" else hits)
+        draft.table[setting] = {"column": names[found[0]], "matches": found[1]}
+        draft.remarks[setting] = f"{what}: {counted(sum(int(m.sum()) for m in masks), 'row')}"
+        data = [rows & ~mask for rows, mask in zip(data, masks, strict=True)]
+    return data
+
+
+def _typed(draft: Draft, name: str, cells: Cells, first: Survey, choices: Choices) -> Settings:
+    cells = cells.trimmed()
+    settings = from_cells(cells, first.sheet.separator == ";")
+    if settings["type"] != "text":
+        return settings
+    if not cells.kinds:
+        draft.column_remarks[name] = "empty in this file"
+        return settings
+    # Two readings are not for a draft to choose between.
+    for kind in ("date", "datetime") if order_evidence(cells.get("text")).open.any() else ():
+        values = to_column({"type": kind}).parse(cells, Spelling()).values
+        if (present(values) == cells.filled()).all():
+            if order := choices.answer("date_order"):
+                return {"type": kind, "date_order": order}
+            draft.column_remarks[name] = f"for dates, write type: {kind}, date_order: dmy or mdy"
+            break
+    return settings
+
+
+def _unpivot(draft: Draft, sheets: list[Survey], data: list[Mask], choices: Choices) -> None:
+    grid = sheets[0].grid
+    assert grid
+    if len(sheets) > 1:
+        name = column_name("sheet", draft.columns)
+        draft.columns = {name: {"type": "text", "from": "sheet_name"}, **draft.columns}
+    into = column_name(grid.name, draft.columns)
+    draft.columns[into] = grid.settings
+    value = column_name("value", draft.columns)
+    cells = [
+        own.columns[index].filter(rows)
+        for own, rows in zip(sheets, data, strict=True)
+        for index in (own.grid.columns if own.grid else ())
+    ]
+    draft.columns[value] = _typed(draft, value, Cells.concat(cells), sheets[0], choices)
+    draft.table["unpivot"] = {"into": into, "value": value}
+    draft.remarks["unpivot"] = "each cell of the grid becomes a row"
+
+
+def _suggest_key(draft: Draft, cells: dict[str, Cells]) -> None:
+    for name, own in cells.items():
+        if _KEY.search(name) and len(own.trimmed().shown().drop_null().unique()) == own.length > 1:
+            draft.hints.insert(0, f"key: {flow([name])}  # no two rows of this file share it")
+            return
+
+
+def _tried(draft: Draft, book: Book, file_name: str) -> str:
+    """Notes what no type can mend, such as error cells, beside the column that has it."""
+    facts = Facts("", "", file_name, dt.datetime.now(dt.UTC), Choices())
+    read = reading.read(parse_job(draft.text(), "the draft"), book, facts, {})
+    draft.hints += [f"To mend: {halt.message}" for halt in read.halts[:5]]
+    for rows in read.rows.values():
+        for group in rows.errors.groups():
+            first = group.examples[0]
+            remark = f"{counted(group.count, 'error')} in this file, such as {first.message}"
+            if first.field:
+                draft.column_remarks[first.field] = remark
+            else:
+                draft.hints.append(remark)
+    return draft.text()

@@ -1,0 +1,62 @@
+"""The JSON Schema of job files, for editors. It is made from the models, and so keeps up."""
+
+import json
+from typing import Any
+
+from etl_core.jobs import Job
+from etl_core.modes import MODES
+
+Schema = dict[str, Any]
+
+
+def job_schema() -> Schema:
+    schema = _for_yaml(Job.model_json_schema())
+    definitions = schema["$defs"]
+    _flatten_modes(definitions["Table"], definitions)
+    columns = definitions["Table"]["properties"]["columns"] | {"minProperties": 1}
+    infer = {"const": "infer", "description": "From the table, or else from the file."}
+    definitions["Table"]["properties"]["columns"] = {"anyOf": [columns, infer]}
+    schema["properties"]["tables"]["minItems"] = 1
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "title": "Sheetdock job",
+    }
+
+
+def schema_text() -> str:
+    return json.dumps(job_schema(), indent=2) + "\n"
+
+
+def _flatten_modes(table: Schema, definitions: Schema) -> None:
+    """In a job file, the mode's settings stand directly in the table."""
+    del table["properties"]["write"]
+    table["required"].remove("write")
+    shared: Schema = {}
+    for mode in MODES.values():
+        own = definitions.pop(mode.__name__)["properties"]
+        shared |= {name: own[name] for name in mode.options()}
+    table["properties"] |= shared | {"mode": {"enum": list(MODES), "default": "append"}}
+    table["allOf"] = [
+        {
+            "if": {
+                "properties": {"mode": {"const": name}},
+                "required": [] if name == "append" else ["mode"],
+            },
+            "then": {
+                "properties": {key: False for key in shared if key not in mode.options()},
+                "required": ["key"] if mode.matches else [],
+            },
+        }
+        for name, mode in MODES.items()
+    ]
+
+
+def _for_yaml(schema: Any) -> Any:
+    """Without the formats of dates and durations, which YAML writes more freely than JSON."""
+    if isinstance(schema, list):
+        return [_for_yaml(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = (item for item in schema.items() if item[0] != "format" or not isinstance(item[1], str))
+    return {key: _for_yaml(value) for key, value in kept}

@@ -1,0 +1,101 @@
+"""Chooses the sheets to draft from, and gathers what stands below their headers."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from etl_core.arrays import Ints
+from etl_core.cells import Cells
+from etl_core.choices import Choices
+from etl_core.drafting.layout import Grid, find_grid
+from etl_core.errors import UnreadableFile, UsageError
+from etl_core.jobs import Table
+from etl_core.jobs.table import folded
+from etl_core.reading.body import read_body
+from etl_core.reading.findings import Findings
+from etl_core.reading.header_row import Header, find_header
+from etl_core.reading.headers import Located
+from etl_core.reading.sheets import OWN_SHEETS
+from etl_core.sources import Book, Sheet
+from etl_core.wording import suggest
+
+
+@dataclass(frozen=True)
+class Survey:
+    sheet: Sheet
+    header_rows: tuple[int, ...]
+    headers: dict[int, str]
+    """Those that a job can name, by sheet column."""
+    repeated: list[str]
+    grid: Grid | None
+    row: Ints
+    columns: dict[int, Cells]
+    """Without the rows that any load passes over."""
+
+    @property
+    def labels(self) -> dict[int, str]:
+        return {i: t for i, t in self.headers.items() if not (self.grid and i in self.grid.columns)}
+
+    @property
+    def size(self) -> int:
+        return len(self.row) * len(self.headers)
+
+
+def survey(book: Book, wanted: str | None) -> list[Survey]:
+    """The sheet with the largest table. For a grid, every sheet that is laid out like it."""
+    names = [name for name, shown in book.visible.items() if shown and name not in OWN_SHEETS]
+    if wanted is not None and None not in book.visible:
+        if wanted not in book.visible:
+            raise UsageError(f'The file has no sheet "{wanted}".{suggest(wanted, map(str, names))}')
+        names = [wanted]
+    found = [_survey(sheet) for sheet in book.read(names or list(book.visible)) if sheet.columns]
+    largest = max(found, key=lambda own: own.size, default=None)
+    if largest is None or not largest.size:
+        raise UnreadableFile(
+            "The file has no table to draft from: a row of headers, with rows of data below it."
+        )
+    if not largest.grid:
+        return [largest]
+    return [own for own in found if _layout(own) == _layout(largest) and own.size]
+
+
+def _layout(own: Survey) -> object:
+    return own.grid and own.grid.settings, own.labels, len(own.header_rows) > 1 and own.header_rows
+
+
+def _table(**settings: object) -> Table:
+    return Table.model_validate({"table": "draft", "columns": "infer", **settings})
+
+
+def _survey(sheet: Sheet) -> Survey:
+    header, rows = _header(sheet)
+    counts = Counter(header.texts.values())
+    headers = {i: text for i, text in header.texts.items() if counts[text] == 1 and folded(text)}
+    cells = {index: sheet.cell(header.row, index) for index in headers}
+    grid = find_grid(cells) if cells and len(rows) == 1 else None
+    named = {f"c{index}": index for index in headers}
+    table = _table(columns={name: {"type": "text"} for name in named} or "infer")
+    body = read_body(Located(sheet, header, named, {}), table, Choices(), Findings())
+    kept = ~body.skipped & ~body.surplus
+    columns = {index: body.columns[index].filter(kept) for index in headers}
+    repeated = [text for text, count in counts.items() if count > 1]
+    return Survey(sheet, rows, headers, repeated, grid, np.asarray(body.row[kept]), columns)
+
+
+def _header(sheet: Sheet) -> tuple[Header, tuple[int, ...]]:
+    """Of two rows, where only the bands above tell the headers apart."""
+    header = find_header(sheet, _table())
+    for rows in ((header.row - 1, header.row), (header.row, header.row + 1)):
+        if rows[0] > 0:
+            lower = find_header(sheet, _table(header_row=rows[1])).texts
+            joined = find_header(sheet, _table(header_row=rows))
+            wordy = not any(text[0].isdigit() for text in lower.values())
+            banded = len(find_header(sheet, _table(header_row=rows[0])).texts) < len(joined.texts)
+            if wordy and banded and _repeats(lower) and not _repeats(joined.texts):
+                return joined, rows
+    return header, (header.row,)
+
+
+def _repeats(texts: dict[int, str]) -> bool:
+    return len(set(texts.values())) < len(texts)

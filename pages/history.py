@@ -1,0 +1,91 @@
+"""Every check and load that this person may see."""
+
+import datetime as dt
+
+import streamlit as st
+
+from etl_core import Run
+from etl_core.wording import counted
+from pages.parts.run_record import STATUSES, show_record
+from pages.parts.run_trends import own_zone, show_trends
+from pages.parts.setup import page_path, set_up
+from pages.parts.text import alert, grid, when
+
+_MOST_RUNS = 2000
+_KEPT = {"persist_state": "page"}
+_COUNTS = {"read": "Read", "inserted": "New", "updated": "Updated", "deleted": "Deleted"}
+
+workspace = set_up("History", "Every check and load is on record, and a load can be undone here.")
+
+
+def filtered(titles: dict[str, str]) -> list[Run]:
+    job, status, person, date = st.columns(4)
+    jobs = job.multiselect(
+        "Job", titles, format_func=titles.get, placeholder="All", key="history jobs", **_KEPT
+    )
+    statuses = status.multiselect(
+        "Status", STATUSES, format_func=STATUSES.get, placeholder="All", key="statuses", **_KEPT
+    )
+    people = person.multiselect(
+        "Person", workspace.trends.people(), placeholder="Everyone", key="people", **_KEPT
+    )
+    days = date.date_input("Dates", (), format="YYYY-MM-DD", key="dates", **_KEPT)
+    starts = [dt.datetime.combine(day, dt.time(), own_zone()) for day in days]
+    since, until = (starts[0], starts[-1] + dt.timedelta(1)) if starts else (None, None)
+    return workspace.history.runs(
+        jobs or None, statuses or None, people or None, since, until, _MOST_RUNS
+    )
+
+
+def open_chosen(key: str, runs: list[Run]) -> None:
+    chosen = st.session_state[key].selection
+    for at in (*chosen.rows, *(row for row, _ in chosen.cells)):
+        st.query_params["run"] = runs[at].id
+
+
+def show_runs(runs: list[Run], titles: dict[str, str]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        newest = "The newest " if len(runs) == _MOST_RUNS else ""
+        st.subheader(newest + counted(len(runs), "run"), anchor=False, width="content")
+        st.caption("Click one to open it.")
+        st.download_button(
+            "Audit record",
+            lambda: workspace.history.audit_csv(runs),
+            file_name="runs.csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+    rows = (
+        [
+            *(when(run.started_at), titles.get(run.job, run.job), run.file_name, run.person),
+            *(STATUSES[run.status], *map(run.total, _COUNTS), run.error_count),
+        ]
+        for run in runs
+    )
+    grid(
+        ["Started", "Job", "File", "By", "Status", *_COUNTS.values(), "Errors"],
+        rows,
+        key="runs",
+        on_select=lambda: open_chosen("runs", runs),
+        selection_mode=["single-row", "single-cell"],
+        column_config={
+            name: st.column_config.NumberColumn(format="localized")
+            for name in (*_COUNTS.values(), "Errors")
+        },
+    )
+
+
+titles = {own.name: own.title for own in workspace.jobs()}
+if run_id := st.query_params.get("run"):
+    st.button(
+        "All runs", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear
+    )
+    show_record(workspace, run_id, titles)
+elif not workspace.history.runs(limit=1):
+    alert("info", "Nothing has been checked or loaded yet.")
+    st.page_link(page_path("Load"), label="Load a file", icon=":material/upload_file:")
+elif runs := filtered(titles):
+    show_trends(workspace, runs, titles)
+    show_runs(runs, titles)
+else:
+    alert("info", "No run fits these filters.")

@@ -1,0 +1,57 @@
+"""The jobs, whether each still fits its tables, and the way to a new one."""
+
+import streamlit as st
+
+from etl_core.workspace import JobFile
+from pages.parts.errors import plainly
+from pages.parts.job_drafts import offer_drafts
+from pages.parts.job_editor import Editing, edit, show_editor, show_fit
+from pages.parts.progress import in_worker
+from pages.parts.setup import set_up
+from pages.parts.text import alert, plain
+
+workspace = set_up(
+    "Jobs", "A job says what a file must look like, and where its rows go.", owners_only=True
+)
+
+
+def show_jobs(jobs: list[JobFile]) -> None:
+    """The list is drawn first, since a database that is down takes a while to say so."""
+    slots = {}
+    for own in jobs:
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                tables = (
+                    f"{t.table} ({t.write.mode})" for t in (own.job.tables if own.job else ())
+                )
+                st.markdown(f"**{plain(own.title)}**", width="content")
+                st.caption(plain(f"{own.name} → {', '.join(tables)}" if own.job else own.name))
+                badge = st.container(width="content")
+                if st.button("Edit", key=f"edit {own.name}", icon=":material/edit:", size="small"):
+                    with plainly():
+                        text = workspace.authoring.text(own.name)
+                        edit(Editing(own.name, text, based_on=text))
+            slots[own.name] = badge, st.empty()
+    for verdict in in_worker(workspace, "Comparing the jobs with their tables", "verify"):
+        if verdict.name not in slots:  # a workflow
+            continue
+        badge, details = slots.pop(verdict.name)
+        if verdict.fits:
+            badge.badge("Fits its table", icon=":material/check:", color="green")
+        else:
+            state = "Cannot be used" if verdict.broken else "Does not fit"
+            badge.badge(state, icon=":material/error:", color="red")
+        if verdict.notices or not verdict.fits:
+            with details.container():
+                show_fit(verdict)
+
+
+if editing := st.session_state.get("editing"):
+    show_editor(workspace, editing)
+else:
+    with st.container(border=True):
+        offer_drafts(workspace)
+    if jobs := workspace.jobs():
+        show_jobs(jobs)
+    else:
+        alert("info", "There is no job yet. Drop a file above to draft the first.")

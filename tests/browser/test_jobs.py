@@ -1,0 +1,26 @@
+from playwright.sync_api import expect
+
+from tests.browser.conftest import press, upload
+
+
+def test_a_job_is_drafted_saved_and_used(served, tab):
+    file = served.xlsx([["Depot code", "Pallets"], ["007", 12], ["019", 3]], name="Depots.xlsx")
+    tab.goto(f"{served.address}/jobs")
+    upload(tab, file)
+    expect(tab.get_by_text("The file has no errors and is ready to load.")).to_be_visible()
+    editor = tab.locator("textarea")
+    editor.fill(editor.input_value().replace("type: integer", "type: integer, min: 5"))
+    editor.press("Control+Enter")
+    expect(tab.get_by_text("1 row can be loaded, and 1 with errors")).to_be_visible()
+    press(tab, "Save")
+    press(tab, "Load a file with it")
+    expect(tab.get_by_role("heading", name="Load", exact=True)).to_be_visible()
+    upload(tab, file)
+    press(tab, "Load 1 row into depots, leave out 1")
+    expect(tab.get_by_text("Loaded 1 row into depots").first).to_be_visible()
+    assert served.rows("depots") == [("007", 12)]
+
+    tab.get_by_role("link", name="History").click()
+    expect(tab.get_by_text("Click one to open it.")).to_be_visible()
+    tab.get_by_test_id("stDataFrame").last.click(position={"x": 300, "y": 52}, delay=50)
+    expect(tab.get_by_role("heading", name="Depots.xlsx")).to_be_visible()

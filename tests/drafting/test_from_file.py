@@ -1,0 +1,135 @@
+"""A draft loads the file that it was drafted from."""
+
+import datetime as dt
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from etl_core import Choices
+from etl_core.drafting.draft import flow
+from etl_core.errors import UnreadableFile
+from tests.dock import counts, faults
+
+
+def drafted(dock, given, **answers):
+    """Saves the draft as `job` and loads the file with it. Gives its table and the report."""
+    file, workspace = dock.file(given), dock.workspace()
+    workspace.authoring.save(
+        "job", workspace.authoring.draft(file, "t.x", Choices(answers=answers))
+    )
+    return workspace.job("job").tables[0], dock.load(file)
+
+
+def types(table):
+    return {name: column.type for name, column in table.columns.items()}
+
+
+def test_every_row_is_looked_at_and_codes_stay_text(two_docks):
+    rows = "".join(f"{n},{n},{n},{n},2024-01-31,yes\n" for n in range(1, 500))
+    file = f"Order ID,Zip,Amount,Ref,Day,Paid?\n{rows}500,007,0.125,x,,no\n"
+    table, report = drafted(two_docks, file)
+    assert list(types(table).values()) == ["integer", "text", "decimal", "text", "date", "boolean"]
+    assert (table.create, table.header("paid"), report.status) == (True, "Paid?", "succeeded")
+    assert two_docks.rows()[-1] == (500, "007", Decimal("0.125"), "x", None, False)
+
+
+def test_titles_totals_and_notes_are_set_aside(dock):
+    rows = [
+        ["Sales", None, "Draft"],
+        ["Printed", "by", "the till"],
+        ["Shop", "Item", "Units", "Sum"],
+    ]
+    rows += [["Total Tiles", "a", 1, 2.5], ["Bath", "b", 2, 3], ["Subtotal", None, 3, 5.5]]
+    rows += [["York", "c", 4, 1], ["Grand total", None, 7, 6.5], [], ["Source: the tills"]]
+    table, report = drafted(dock, {"Cover": [["Read me"], ["Twice"]], "Sales": rows})
+    assert (table.sheet, counts(report)) == ("Sales", {"read": 6, "skipped": 3, "inserted": 3})
+    assert dock.rows(columns="shop, units") == [("Bath", 2), ("Total Tiles", 1), ("York", 4)]
+
+
+def test_a_sparse_last_row_is_data(dock):
+    _, report = drafted(dock, "name,a,b,c\nx,1,2,3\ny,4,5,6\nz,,,\n")
+    assert counts(report) == {"read": 3, "inserted": 3}
+
+
+@pytest.mark.parametrize(
+    ("headers", "first"),
+    [
+        ([dt.date(2026, month, 1) for month in (1, 2, 3)], dt.date(2026, 1, 1)),
+        (["Jan-26", "Feb-26", "Mar-26"], dt.date(2026, 1, 1)),
+        (["2026-01", "2026-02", "2026-03"], dt.date(2026, 1, 1)),
+        (["01/02/2026", "01/03/2026", "01/04/2026"], dt.date(2026, 2, 1)),
+        ([2024, 2025, 2026], 2024),
+        (["April", "May", "June"], "April"),
+    ],
+)
+def test_a_grid_is_unpivoted(dock, headers, first):
+    sheet = [
+        ["Budget"],
+        ["Centre", *headers, "Total"],
+        ["Rent", 1, 2, None, 3],
+        ["Pay", 4.5, 5, 6, 15.5],
+    ]
+    _, report = drafted(dock, {"Notes": [["Hello"]], "North": sheet, "South": sheet})
+    assert (faults(report), counts(report)) == ([], {"read": 10, "inserted": 10})
+    assert dock.rows()[0] == ("North", "Pay", first, Decimal("4.5"))
+
+
+def test_bands_tell_repeated_headers_apart(dock):
+    rows = [
+        [None, "Q1", None, "Q2"],
+        ["Shop", "Sales", "Cost", "Sales", "Cost"],
+        ["York", 1, 2, 3, 4],
+    ]
+    table, _ = drafted(dock, rows)
+    assert list(table.columns) == ["shop", "q1_sales", "q1_cost", "q2_sales", "q2_cost"]
+    assert dock.rows() == [("York", 1, 2, 3, 4)]
+
+
+def test_odd_headers_are_kept(dock):
+    headers = [
+        "id",
+        "ID",
+        "a: b",
+        "#",
+        "it's",
+        "two\nlines",
+        "2024",
+        "null",
+        "=1+1",
+        "twice",
+        "twice",
+    ]
+    table, report = drafted(dock, [headers, list(range(11))])
+    assert [table.header(name) for name in table.columns] == headers[:9]
+    assert (report.status, dock.rows()) == ("succeeded", [tuple(range(9))])
+
+
+def test_a_doubtful_date_is_text_until_its_order_is_given(dock):
+    table, _ = drafted(dock, "day\n03/04/2024\n")
+    assert types(table) == {"day": "text"}
+    authoring = dock.workspace().authoring
+    assert "date_order: dmy or mdy" in authoring.text("job")
+    text = authoring.draft(b"day\n03/04/2024\n", "t.csv", Choices(answers={"date_order": "mdy"}))
+    assert "{type: date, date_order: mdy}" in text
+    assert "table: t_2\n" in text
+
+
+def test_a_file_without_rows_is_refused(dock):
+    with pytest.raises(UnreadableFile, match="no table to draft from"):
+        drafted(dock, "a,b\n")
+
+
+@settings(max_examples=150)
+@given(st.text(max_size=8) | st.text(" -:#.,'\"1eE_~nul", max_size=5))
+def test_any_text_survives_yaml(text):
+    assert YAML(typ="safe", pure=True).load(f"a: {flow({'b': text})}") == {"a": {"b": text}}
+
+
+def test_the_commands_draft_a_job_and_write_its_template(dock):
+    dock.write("jobs/job.yaml", dock.run("draft", dock.file("Größe\n1\n"), "--table", "t").stdout)
+    output = dock.root / "blank.xlsx"
+    assert dock.run("template", "job", "-o", output, "--json").json["file"] == str(output)
+    assert "no rows of data" in dock.check(output).errors[0].message
