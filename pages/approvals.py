@@ -68,7 +68,7 @@ def show_waiting(waiting: dict[str, Run]) -> None:
 
 
 if decided := st.session_state.get("decided"):
-    with st.container():
+    with st.bottom:
         show_last_decision(decided)
 
 waiting = {run.id: run for run in workspace.history.waiting()}

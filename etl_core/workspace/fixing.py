@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from etl_core import reading
 from etl_core.addresses import column_index, column_letter
-from etl_core.arrays import Ints, to_ints
+from etl_core.arrays import Ints, present, to_ints, whole
 from etl_core.display import as_text
 from etl_core.jobs import Job, Table
 from etl_core.ledger import Run
@@ -46,7 +46,7 @@ class Fixing:
         grids, count = [], 0
         for name, (sheet, header) in sheets.items():
             own = _on(errors, name)
-            numbers = np.unique(to_ints(own.arrow["row"]))
+            numbers = _row_numbers(own)
             if len(first := numbers[: max(MOST_ROWS - count, 0)]):
                 grids.append(_grid(sheet, header, own, first))
             count += len(numbers)
@@ -86,6 +86,13 @@ def _on(errors: Problems, sheet: str | None) -> Problems:
     return errors.filter(names.is_null() if sheet is None else pc.equal(names, sheet))
 
 
+def _row_numbers(errors: Problems) -> Ints:
+    """First the rows with a bad cell. The others mostly just go with one of those."""
+    rows = to_ints(errors.arrow["row"])
+    with_cell = np.unique(rows[present(whole(errors.arrow["column"]))])
+    return np.concatenate([with_cell, np.setdiff1d(rows, with_cell)])
+
+
 def _texts(sheet: Sheet, index: int, rows: Ints) -> pa.Array:
     """Null for a row that the sheet does not hold, such as an empty title."""
     at = np.minimum(np.searchsorted(sheet.row, rows), len(sheet.row) - 1)
@@ -94,7 +101,7 @@ def _texts(sheet: Sheet, index: int, rows: Ints) -> pa.Array:
 
 def _grid(sheet: Sheet, header: Header, errors: Problems, numbers: Ints) -> Grid:
     by_row: dict[int | None, list[Problem]] = {}
-    for problem in errors.filter(pc.less_equal(errors.arrow["row"], int(numbers[-1]))):
+    for problem in errors.filter(pc.is_in(errors.arrow["row"], pa.array(numbers))):
         by_row.setdefault(problem.row, []).append(problem)
     faulty = {column_index(p.column) for own in by_row.values() for p in own if p.column}
     indexes = sorted({*sorted({*header.texts, *sheet.columns})[:_MOST_COLUMNS], *faulty})

@@ -21,6 +21,7 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
     faults: Faults = kept(
         "faults", run, lambda: in_worker(workspace, "Finding the rows", "fixing.faults", run.id)
     )
+    tables = workspace.history.job(run.id).tables
     with st.container(border=True):
         st.subheader("Fix it here", anchor=False)
         replacing = [
@@ -32,14 +33,14 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
         )
         choices = run.choices
         for grid in faults.grids:
-            if len(faults.grids) > 1:
+            if grid.sheet and (len(faults.grids) > 1 or any(table.sheets for table in tables)):
                 st.markdown(f"**Sheet {plain(grid.sheet)}**")
             choices = _edit(run, grid, choices)
         if faults.row_count > MOST_ROWS:
             st.caption(
                 f"These are the first {MOST_ROWS:,} of {faults.row_count:,} rows with errors."
             )
-        if choices.omissions != run.choices.omissions and _removes(workspace, run):
+        if choices.omissions != run.choices.omissions and any(t.write.removes for t in tables):
             alert("warning", "This job removes what the file lacks, and so the rows you leave out.")
         editing = choices != run.choices
         pressed = st.button(
@@ -51,10 +52,6 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
     if pressed and editing:
         recheck(workspace, run, choices)
     return editing
-
-
-def _removes(workspace: Workspace, run: Run) -> bool:
-    return any(table.write.removes for table in workspace.history.job(run.id).tables)
 
 
 def _offer_replacement(run: Run, position: int, value: BadValue) -> str | None:
@@ -91,7 +88,8 @@ def _edit(run: Run, grid: Grid, choices: Choices) -> Choices:
         | {letter: _marked(row, letter) for letter in grid.headers}
         for row in grid.rows
     )
-    faulty = {letter for row in grid.rows for letter in row.faulty}  # first, and so in view
+    # The first column names the row, and the faulty ones come next so as to be in view.
+    early = {next(iter(grid.headers)), *(letter for row in grid.rows for letter in row.faulty)}
     columns = {
         "out": st.column_config.CheckboxColumn("Leave out", pinned=True),
         "row": st.column_config.NumberColumn("Row", format="%d", pinned=True),
@@ -103,7 +101,7 @@ def _edit(run: Run, grid: Grid, choices: Choices) -> Choices:
     edited = st.data_editor(
         shown.style.set_properties(subset=["why"], color="#8b0000"),
         column_config=columns,
-        column_order=["out", "row", "why", *sorted(grid.headers, key=lambda c: c not in faulty)],
+        column_order=["out", "row", "why", *sorted(grid.headers, key=lambda c: c not in early)],
         disabled=["row", "why"],
         hide_index=True,
         placeholder="",

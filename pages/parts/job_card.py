@@ -8,7 +8,8 @@ from etl_core.jobs import Table
 from etl_core.wording import listed
 from etl_core.workspace import JobFile
 from pages.parts.downloading import offer_template
-from pages.parts.text import alert, grid, plain
+from pages.parts.text import alert, plain
+from pages.parts.text import table as show_table
 from pages.parts.visit import Visit
 
 _MODES = {
@@ -71,17 +72,22 @@ def _show_columns(job: Job) -> None:
             st.caption("The columns are taken from the file.")
             continue
         rows = (
-            [_header(table, name), column.wanted, _rules(table, name, column), column.description]
+            [_header(table, name), _holds(column), _rules(table, name, column), column.description]
             for name, column in table.columns.items()
             if column.in_file
         )
-        grid(["Header", "Holds", "Rules", "Note"], rows, width=680)
+        show_table(["Header", "Holds", "Rules", "Note"], rows)
 
 
 def _header(table: Table, name: str) -> str:
     if table.unpivot and name in (table.unpivot.into, table.unpivot.value):
         return f"{name}, {'across the top' if name == table.unpivot.into else 'in the grid'}"
     return listed(table.spellings(name), last="or")
+
+
+def _holds(column: Column) -> str:
+    lookup = column.lookup
+    return f"a {lookup.match} from {lookup.table}" if lookup else column.wanted
 
 
 def _rules(table: Table, name: str, column: Column) -> str:
@@ -91,6 +97,7 @@ def _rules(table: Table, name: str, column: Column) -> str:
         "required": column.required or name in table.write.needed,
         "the column may be missing": column.optional,
         "unique": column.unique,
+        f"must be in {column.references}": column.references,
         listed(column.allowed or (), last="or"): column.allowed,
         f"at least {low}": low is not None,
         f"at most {high}": high is not None,

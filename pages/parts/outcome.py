@@ -45,7 +45,7 @@ def show_run(workspace: Workspace, visit: Visit, run_id: str) -> None:
                     load_as_seen(workspace, confirmed, run)
             offer_load(workspace, visit, run, report, editing)
         else:
-            _offer_next_step(workspace, visit, run, report, editable)
+            _offer_next_step(workspace, visit, run, report, editable and not editing)
 
 
 def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -> bool:

@@ -15,11 +15,12 @@ _ABOUT_OPTIONS = re.compile(
     r"(?<=[.?]) (?:Say which|Choose|Enter it|If so|If that is meant)\b[^\n]{0,200}? "
     r"--(?:set|force|replace-run)\b.*$"
 )
+_RUN_ID = re.compile(r"^(Run [0-9a-f]{8})-[0-9a-f-]{27}")
 
 
 def for_page(message: str) -> str:
     """Without the closing advice on command-line options, for which the page has controls."""
-    return _ABOUT_OPTIONS.sub("", message)
+    return _RUN_ID.sub(r"\1", _ABOUT_OPTIONS.sub("", message))
 
 
 def show_problems(problems: Problems) -> None:

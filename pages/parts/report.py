@@ -49,11 +49,12 @@ def show_verdict(report: Report) -> None:
 def show_counts(report: Report) -> None:
     if not report.total("read") or report.status == "undone":
         return
+    stopped = report.status in ("halted", "failed")  # and then every good row counts as set aside
     with st.container(horizontal=True):
         for name, label in _COUNTS.items():
-            if report.total(name) or name in ("read", "inserted", "rejected"):
-                st.metric(label, f"{report.total(name):,}", border=True, width=150)
-    if len(report.tables) > 1:
+            if name in ("read", "rejected") or (report.total(name) and not stopped):
+                st.metric(label, f"{report.total(name):,}", border=True, width=132)
+    if len(report.tables) > 1 and not stopped:
         rows = ([own.table, *(getattr(own, name) for name in _COUNTS)] for own in report.tables)
         grid(["Table", *_COUNTS.values()], rows)
 

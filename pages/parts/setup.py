@@ -18,6 +18,7 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] {max-width: 78rem; padding-top: 4rem; padding-bottom: 3rem}
 [data-testid="stBottom"] {border-top: 1px solid #d8e0e3}
 [data-testid="stBottomBlockContainer"] {max-width: 78rem; padding-block: 0.8rem}
+[data-testid="stPopoverBody"]:has([data-testid="stTable"]) {width: 48rem}
 </style>"""
 _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 
@@ -81,7 +82,6 @@ def _menu(workspace: Workspace | None) -> st.Page:
             visibility="visible" if owner or title in _FOR_ALL else "hidden",
         )
         for title, icon in (_FOR_ALL | _FOR_OWNERS).items()
-        if page_path(title).exists()
     ]
     return st.navigation(pages, position="top" if workspace else "hidden")
 

@@ -46,7 +46,7 @@ def test_a_faulty_workbook_is_fixed_loaded_and_undone(served, tab):
 
     press(tab, "Replace all 3")
     expect(tab.get_by_role("button", name="Load 37 rows into orders, leave out 3")).to_be_visible()
-    edit(tab, 0, 3, "120")
+    edit(tab, 0, 4, "120")
     expect(tab.get_by_role("button", name="Load 38 rows into orders, leave out 2")).to_be_visible()
     tab.reload()
     expect(tab.get_by_role("button", name="Load 38 rows into orders, leave out 2")).to_be_visible()

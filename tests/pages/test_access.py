@@ -27,7 +27,7 @@ def gives_nothing_away(at):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_each_page_holds_out_those_without_rights(visit, run_id, page):
+def test_each_page_holds_out_those_without_rights(visit, run_id, page, request):
     at = visit(page, SIGNED_OUT, run=run_id)
     assert ([title.value for title in at.title], [button.label for button in at.button]) == (
         ["Sign in to Sheetdock"],
@@ -38,10 +38,7 @@ def test_each_page_holds_out_those_without_rights(visit, run_id, page):
     assert at.title[0].value == page.title()
     assert gives_nothing_away(at)
     assert ("Only an owner may" in shown(at)) == (page in FOR_OWNERS)
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_no_page_is_served_to_other_machines_without_sign_in(visit, run_id, page, request):
+    # With no sign-in at all, on a server that other machines can reach.
     request.addfinalizer(partial(config.set_option, "server.address", "127.0.0.1"))
     config.set_option("server.address", "0.0.0.0")
     at = visit(page, run=run_id)

@@ -110,3 +110,9 @@ def test_cells_and_answers_are_for_those_who_may_see_the_job(dock):
         fixing.faults(plan.run_id)
     with pytest.raises(AccessDenied):
         fixing.earlier_answers("job")
+
+
+def test_rows_that_only_go_with_a_bad_one_come_after_it(dock):
+    dock.job({"box": "text", "size": "integer"}, create=True, reject_together="box")
+    (grid,) = faults_of(dock, dock.check("box,size\na,1\na,x\nb,2\n")).grids
+    assert [(row.number, row.faulty) for row in grid.rows] == [(3, {"B"}), (2, set())]
