@@ -1,6 +1,7 @@
 """Check the files in a job's folder, confirm them together, and see what came of each."""
 
 import time
+from typing import Any
 
 import streamlit as st
 
@@ -35,15 +36,8 @@ def offer_earlier(recent: list[Batch], shown: str | None) -> None:
 
     labels = {batch.id: f"{label(batch)} (batch {batch.id[:8]})" for batch in recent}
     at = list(labels).index(shown) if shown in labels else None
-    chosen = st.selectbox(
-        "Batch",
-        labels,
-        index=at,
-        format_func=labels.__getitem__,
-        key=f"earlier {shown}",
-        placeholder="Show an earlier one",
-        width=460,
-    )
+    looks: dict[str, Any] = {"key": f"earlier {shown}", "placeholder": "Earlier ones", "width": 460}
+    chosen = st.selectbox("Batch", labels, index=at, format_func=labels.__getitem__, **looks)
     if chosen and chosen != shown:
         st.query_params["batch"] = chosen
         st.rerun()

@@ -94,7 +94,7 @@ class Cluster:
         sent = replace(order, file=order.file.read_bytes())
         try:
             key = f"sheetdock-{order.facts.run_id}-{id(sent)}"
-            # Within a closure of its own, or Dask would search the order for tasks.
+            # Wrapped, or Dask would take the order apart in search of tasks.
             return self._result(self.client.submit(_Task(sent), key=key))
         except SheetdockError:
             raise

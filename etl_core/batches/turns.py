@@ -13,7 +13,7 @@ from etl_core.databases.duckdb import DuckDB
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Ledger
 
-_TURN_SECONDS = 2.0
+_TURN_SECONDS = 3.0  # each time that DuckDB is closed, it writes a checkpoint
 _IDLE_SECONDS = 0.5
 _PAUSE_SECONDS = 0.025  # longer than those who wait for DuckDB take to look again
 _PATIENCE = 10
