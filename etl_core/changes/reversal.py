@@ -67,14 +67,25 @@ def reverse(reversals: Sequence[Reversal]) -> None:
         if step == "delete":
             for rows in reversed(delta.inserted):
                 writer.delete(rows)
-            restored = reversal.twins
+            _restore(writer, reversal.twins)
+        elif writer.shape.points_at_itself(reversal.reset_columns):
+            _restore(writer, delta.deleted)
+            _reset(reversal)
         else:
-            for before, after, names in zip(delta.before, delta.after, reversal.reset, strict=True):
-                if names:
-                    writer.update(after, before.select(names))
-            restored = delta.deleted
-        for rows in (group for part in restored for group in generations(writer.shape, part)):
-            writer.database.restore(writer.shape, rows)
+            _reset(reversal)
+            _restore(writer, delta.deleted)
+
+
+def _reset(reversal: Reversal) -> None:
+    delta = reversal.delta
+    for before, after, names in zip(delta.before, delta.after, reversal.reset, strict=True):
+        if names:
+            reversal.writer.update(after, before.select(names))
+
+
+def _restore(writer: Writer, parts: Sequence[pa.Table]) -> None:
+    for rows in (group for part in parts for group in generations(writer.shape, part)):
+        writer.database.restore(writer.shape, rows)
 
 
 def rounds(database: Database, stage: Stage) -> list[Stage]:

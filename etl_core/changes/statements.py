@@ -64,14 +64,33 @@ class Writer:
         """Also deletes any row that is just like one of these."""
         for rows in reversed(generations(self.shape, old)):
             table, _, pairs = self.find(rows)
-            self.database.delete(table, pairs)
+            self.expect(self.database.delete(table, pairs), rows)
+
+    def expect(self, count: int, rows: pa.Table) -> None:
+        """A trigger or a policy can keep a statement from a row without an error."""
+        if self.shape.reacts and 0 <= count < len(rows):
+            raise Swallowed
 
     def update(self, old: pa.Table, new: pa.Table) -> None:
         table, staged, pairs = self.find(old, new)
-        statement = table.update().values({name: staged.c[name] for name in new.column_names})
-        result = self.database.connection.execute(statement.where(*(a == b for a, b in pairs)))
-        if 0 <= result.rowcount < len(old):
-            raise Swallowed
+        database, names = self.database, new.column_names
+
+        def run(columns: Sequence[str], *conditions: Sql) -> int:
+            statement = table.update().values({name: staged.c[name] for name in columns})
+            statement = statement.where(*(a == b for a, b in pairs), *conditions)
+            return database.connection.execute(statement).rowcount
+
+        if database.capabilities.deletes_parent_with_child or not (
+            indexed := self.shape.indexed(names)
+        ):
+            if 0 <= run(names) < len(old):
+                raise Swallowed
+            return
+        # Setting an indexed column deletes the row for a moment, which its children forbid.
+        same = digest(database, table, indexed) == digest(database, staged, indexed)
+        if plain := [name for name in names if name not in indexed]:
+            run(plain, same)
+        run(names, ~same)
 
     def insert(self, rows: pa.Table, keep: bool) -> pa.Table:
         """Gives the rows as they now stand in the table, if `keep`."""

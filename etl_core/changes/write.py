@@ -52,13 +52,17 @@ def write(
             deltas[at] = _delete(writer, change, delta)
         else:
             change = resolve(change)
-            delta = _update(writer, change, delta, keep)
-            parts = (
-                rows for part in change.to_insert for rows in generations(writer.shape, part.values)
-            )
-            inserted = tuple(writer.insert(rows, keep) for rows in parts)
-            deltas[at] = replace(delta, inserted=delta.inserted + inserted)
+            # A row may be pointed at a new one of the same table.
+            pointed = writer.shape.points_at_itself(updated[at][1])
+            for statement in (_insert, _update) if pointed else (_update, _insert):
+                deltas[at] = statement(writer, change, deltas[at], keep)
     return deltas
+
+
+def _insert(writer: Writer, change: ChangeSet, delta: Delta, keep: bool) -> Delta:
+    parts = (rows for part in change.to_insert for rows in generations(writer.shape, part.values))
+    inserted = tuple(writer.insert(rows, keep) for rows in parts)
+    return replace(delta, inserted=delta.inserted + inserted)
 
 
 def _image(writer: Writer, old: pa.Table) -> pa.Table:
@@ -74,9 +78,11 @@ def _delete(writer: Writer, change: ChangeSet, delta: Delta) -> Delta:
     old, mode, shape = change.to_delete, change.table.write, writer.shape
     if not len(old):
         return delta
-    if mode.empties and all(link.parent != shape.name for link in shape.references):
+    # A parent whose deletion had to wait holds its new rows by now.
+    if mode.empties and not delta.inserted and not shape.points_at_itself(shape.stored):
         verb = "TRUNCATE TABLE" if mode.truncates else "DELETE FROM"
-        writer.database.run(f"{verb} {writer.database.quote(shape.name)}")
+        result = writer.database.run(f"{verb} {writer.database.quote(shape.name)}")
+        writer.expect(result.rowcount, old)
     else:
         writer.delete(old)
     return replace(delta, deleted=(*delta.deleted, _image(writer, old)))
@@ -98,7 +104,7 @@ def _update(writer: Writer, change: ChangeSet, delta: Delta, keep: bool) -> Delt
     if writer.identity(after) and len(after) == len(before):
         return replace(delta, before=(before,), after=(after,))
     # With nothing to tell rows apart, the way back is to take these out and put those in.
-    return replace(delta, deleted=(*delta.deleted, before), inserted=(after,))
+    return replace(delta, deleted=(*delta.deleted, before), inserted=(*delta.inserted, after))
 
 
 def overlaid(rows: pa.Table, new: pa.Table) -> pa.Table:

@@ -96,6 +96,10 @@ def resolve(
         return change
     encoded = change.rows[names_of(field)].filter(pending).dictionary_encode()
     found = _held(database, _as_matched(encoded.dictionary, link), link, parent, written=True)
+    if len(gone := parent.to_delete) and link.take in gone.column_names:
+        # The rows that these replace stay until their children have been pointed elsewhere.
+        old = database.as_text(gone[link.take], link.parent[str(link.take)])
+        found = _preferring(found, ~to_mask(pc.is_in(found["take"], old)))
     at = find_rows([encoded.indices.cast(pa.int64())], [found["name"]])
     ids = from_database(found["take"], change.table.columns[field], timezone)
     if (at < 0).any() or ids.null_count or len(found) > len(encoded.dictionary):
@@ -120,11 +124,15 @@ def _held(
     at = to_ints(found[ROW])
     columns = [at, database.as_text(found["take"], take), np.zeros(len(at), dtype=bool)]
     table = pa.table(columns, schema=_SCHEMA)
-    if match.kind != "text" or not database.capabilities.folds_text:
+    if not database.folds(match):
         return table
     # A collation may match other spellings too. The exact one, where there is one, is meant.
-    exact = to_mask(pc.equal(as_text(found["match"]), names.take(at)))
-    return table.filter(exact | ~np.isin(at, at[exact]))
+    return _preferring(table, to_mask(pc.equal(as_text(found["match"]), names.take(at))))
+
+
+def _preferring(matches: pa.Table, better: Mask) -> pa.Table:
+    at = to_ints(matches["name"])
+    return matches.filter(better | ~np.isin(at, at[better]))
 
 
 def _written(database: Database, names: pa.Array, link: Link, parent: ChangeSet | None) -> pa.Table:

@@ -53,10 +53,11 @@ def held_rows(
         if parent and isinstance(mode := parent.table.write, Scd2):
             end, open_value = (
                 table.c[parent.target.columns[mode.valid_to].name],
-                parent.history["valid_to"],
+                parent.history.get("valid_to"),
             )
             query = query.where(
-                end.is_(None) if open_value is None else end == database.bound(open_value)
+                end.is_(None)
+                | (sa.false() if open_value is None else end == database.bound(open_value))
             )
     # Once written, a deleted row is gone and an equal one may have taken its place.
     leaving = None if parent is None or written else _leaving(link, parent)

@@ -1,6 +1,7 @@
 """Foreign keys and `references`, and the rows that go when a related row is rejected."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +30,16 @@ def reject_orphans(
 ) -> ChangeSet:
     """A value must be in the parent's table already, or in a good row of this load."""
     rows = change.rows
-    if link.kind == "lookup" or not all(field in rows for field in link.fields):
+    if not all(field in rows for field in link.fields):
         return change
+    place = f"{link.parent.name}.{listed(link.parent_columns)}"
+    cause, given = f"expected a value that is in {place}", _linked_values(rows, link)[0]
+    if link.kind == "lookup":
+        if link.in_job != link.child:
+            return change
+        # A lookup in the table itself comes before it is known which of its rows stay.
+        cause = f"but after this load no row of {link.child} would have the {link.take} it has"
+        link = replace(link, parent_columns=(str(link.take),), take=None)
     asked = (
         change.where(Action.INSERT, Action.UPDATE)
         if link.kind == "key"
@@ -50,9 +59,10 @@ def reject_orphans(
     found = held_rows(bench.database, link, parent, [v.filter(first) for v in values], like)
     missing = asked.copy()
     missing[asked] = ~np.isin(codes, codes[first][to_ints(found[ROW])])
-    place = f"{link.parent.name}.{listed(link.parent_columns)}"
-    cause = f"expected a value that is in {place}"
-    return change.with_rows(rows.reject(missing, _type(link), link.fields[0], cause, place))
+    received = as_text(given.filter(missing))
+    return change.with_rows(
+        rows.reject(missing, _type(link), link.fields[0], cause, place, received=received)
+    )
 
 
 def spread_rejections(

@@ -1,4 +1,4 @@
-"""Finds in advance the rows that the database would refuse: NOT NULL, CHECK and unique keys."""
+"""Finds in advance the rows that the database would refuse: NOT NULL, CHECK and keys."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,13 @@ from etl_core.changes.change_set import ChangeSet
 from etl_core.changes.labelling import Bench
 from etl_core.changes.write import overlaid
 from etl_core.checks import duplicates
+from etl_core.checks.referred import reject_referred
 from etl_core.checks.rules import mentioned
 from etl_core.checks.target import unfilled
-from etl_core.databases import Shape
+from etl_core.databases import Shape, TableName
 from etl_core.databases.database import Sql
-from etl_core.databases.shape import Unique
-from etl_core.databases.target import DIGEST, ROW, digest
+from etl_core.databases.shape import Reference, Unique, relation
+from etl_core.databases.target import DIGEST, ROW, digest, everything
 from etl_core.display import as_text
 from etl_core.modes.scene import Action
 from etl_core.rows import Rows
@@ -46,11 +47,13 @@ def reject_refused(bench: Bench, change: ChangeSet) -> ChangeSet:
     change = change.with_rows(_not_null(change))
     for check in shape.checks:
         change = change.with_rows(_check(bench, change, check))
+    for link in shape.references:
+        change = change.with_rows(_partly_given(bench, change, link))
     for unique in _uniques(change):
         if not (change.was_empty or change.table.write.empties):
             change = change.with_rows(_unique_in_table(bench, change, unique))
         change = change.with_rows(_unique_in_file(bench, change, unique))
-    return change
+    return reject_referred(bench.database, change)
 
 
 def _not_null(change: ChangeSet) -> Rows:
@@ -120,6 +123,29 @@ def _check(bench: Bench, change: ChangeSet, check: str) -> Rows:
     return rows
 
 
+def _partly_given(bench: Bench, change: ChangeSet, link: Reference) -> Rows:
+    """A foreign key whose other columns come from a default, or from the row that is updated."""
+    rows, database = change.rows, bench.database
+    given = [field for name in link.columns if (field := _field(change, [name]))]
+    loaded = [TableName.parse(table.table).name.lower() for table in bench.job.tables]
+    if len(given) in (0, len(link.columns)) or link.parent.name.lower() in loaded:
+        return rows
+    if any(change.pending(field).any() for field in given) or database.missing_grants(
+        link.parent, ["SELECT"]
+    ):
+        return rows
+    parent = relation(link.parent, link.parent_columns).alias("sheetdock_parent")
+    place = f"{link.parent}.{listed(link.parent_columns)}"
+    for staged in _staged(bench, change, link.columns):
+        own = [staged.c[name] for name in link.columns]
+        held = everything(parent).where(*(a == b for a, b in zip(parent.c, own, strict=True)))
+        query = sa.select(staged.c[ROW]).where(*(part.is_not(None) for part in own), ~held.exists())
+        mask = flags_at(to_ints(database.fetch(query)[ROW]), len(rows))
+        cause = f"expected a combination of {listed(link.columns)} that is in {place}"
+        rows = rows.reject(mask, "DbInsertError", given[0], cause, place)
+    return rows
+
+
 def _uniques(change: ChangeSet) -> list[Unique]:
     """The table's unique keys and the job's, apart from those that the mode itself keeps."""
     mode, shape = change.table.write, change.target.shape
@@ -157,7 +183,7 @@ def _unique_in_file(bench: Bench, change: ChangeSet, unique: Unique) -> Rows:
     shape, rows, key = change.target.shape, change.rows, change.table.write.key
     names = _columns(shape, unique)
     fields = [field for field in change.target.fields(names) or () if field in rows]
-    folds = bench.database.capabilities.folds_text and any(shape[n].kind == "text" for n in names)
+    folds = any(bench.database.folds(shape[name]) for name in names)
     if key and set(change.target.names(key)) <= set(unique.columns) and not unique.expressions:
         return rows  # the job's key has been checked
     if len(fields) == len(names) and not (folds or unique.expressions or unique.where):

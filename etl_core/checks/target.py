@@ -187,6 +187,12 @@ def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatc
         yield mismatch(
             name, "This database cannot roll a truncate back. Use replace_strategy: delete."
         )
+    elif mode.truncates and target.live and database.hides_rows(target.live.name):
+        yield mismatch(
+            name,
+            f"A truncate would also remove the rows of {name} that row-level security hides "
+            "from this account. Use replace_strategy: delete.",
+        )
     elif mode.truncates and target.live and (links := database.referrers(target.live.name)):
         children = listed([link.child for link in links])
         yield mismatch(

@@ -173,6 +173,14 @@ class Database:
     def referrers(self, name: TableName) -> list[Reference]:
         return [link for link in reflection.all_references(self.connection) if link.parent == name]
 
+    def hides_rows(self, name: TableName) -> bool:
+        """Whether row-level security applies to this account."""
+        return False
+
+    def folds(self, column: TargetColumn) -> bool:
+        """Whether two different texts may count as one key."""
+        return column.kind == "text" and self.capabilities.folds_text
+
     def describe(self, name: str, type: str) -> TargetColumn:
         return _described(self.capabilities, name, type)
 
@@ -277,8 +285,9 @@ class Database:
         """Typed values in a form that the driver takes."""
         return values
 
-    def delete(self, table: sa.TableClause, pairs: Pairs) -> None:
-        self.connection.execute(table.delete().where(*(a == b for a, b in pairs)))
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
+        """How many rows went, or -1 where the driver does not say."""
+        return self.connection.execute(table.delete().where(*(a == b for a, b in pairs))).rowcount
 
 
 @lru_cache(maxsize=4096)

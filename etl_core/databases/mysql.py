@@ -16,7 +16,7 @@ from etl_core.display import as_text
 
 _TURN_SECONDS = 3600
 _DENIED = (1044, 1142, 1143)
-_REFUSED_BY_CHECK_OR_TRIGGER = (1292, 1364, 1644, 3819, 4025)
+_REFUSED_BY_CHECK_OR_TRIGGER = (1292, 1364, 1365, 1644, 3819, 4025)
 _SIZES = {"tiny": 8, "small": 16, "medium": 24, "": 32, "big": 64}
 _ALPHABETS = {
     "ascii": r"\x00-\x7f",
@@ -36,6 +36,10 @@ FROM (SELECT table_type, engine FROM information_schema.tables
   information_schema.columns
 WHERE table_schema = coalesce(:schema, database()) AND table_name = :name
 ORDER BY ordinal_position
+""")
+_CHECKS = sa.text("""
+SELECT check_clause FROM information_schema.check_constraints
+WHERE constraint_schema = coalesce(:schema, database()) AND table_name = :name
 """)
 _REFERRERS = sa.text("""
 SELECT table_name, nullif(table_schema, database()), constraint_name,
@@ -127,11 +131,18 @@ class MySQL(Database):
         unfit = None if engine == "InnoDB" else f"its engine, {engine}, cannot roll back"
         reacts = triggers or any("on update" in row[3].lower() for row in rows)
         columns = {column: self.describe(column, declared) for column, declared in types.items()}
-        return Catalog(columns, bool(reacts), "it is a view" if kind == "VIEW" else unfit)
+        # MariaDB writes a column's check beside the column, where reflection does not look.
+        checks = tuple(self.connection.scalars(_CHECKS, vars(name))) if self._is_mariadb else ()
+        unfit = "it is a view" if kind == "VIEW" else unfit
+        return Catalog(columns, bool(reacts), unfit, checks=checks)
+
+    @property
+    def _is_mariadb(self) -> bool:
+        return getattr(self.connection.dialect, "is_mariadb", False)
 
     def describe(self, name: str, type: str) -> TargetColumn:
-        mariadb = getattr(self.connection.dialect, "is_mariadb", False)
-        type = re.sub("EXACT$", "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin", type)
+        exact = "utf8mb4_nopad_bin" if self._is_mariadb else "utf8mb4_0900_bin"
+        type = re.sub("EXACT$", exact, type)
         charset = type.rpartition(" COLLATE ")[2].partition("_")[0]
         return replace(super().describe(name, type), alphabet=_ALPHABETS.get(charset))
 

@@ -1,6 +1,7 @@
 """PostgreSQL. Rows travel both ways by COPY, and an image is every value as text."""
 
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,10 +27,20 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relname = CAST(:name AS text) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
   AND coalesce(n.nspname = :schema, pg_table_is_visible(c.oid))
 """
+_TREE = "ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) || c.oid"
+# Each column's type, and below a domain the types that it stands on.
+_TYPES = """
+WITH RECURSIVE types AS (
+  SELECT attnum, attname::text, atttypid AS type, atttypmod AS size FROM pg_attribute
+  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+  UNION ALL
+  SELECT attnum, attname, typbasetype, typtypmod FROM types JOIN pg_type t ON t.oid = type
+  WHERE typtype = 'd')
+"""
 _CATALOG = sa.text(f"""
 SELECT c.relkind IN ('v', 'm'),
   c.relrowsecurity OR c.relhasrules OR c.relkind = 'f'
-    OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+    OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY({_TREE}) AND NOT tgisinternal),
   concat(c.oid, c.relkind,
     ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
     ARRAY(SELECT oid FROM pg_attrdef WHERE adrelid = c.oid ORDER BY 1),
@@ -37,37 +48,47 @@ SELECT c.relkind IN ('v', 'm'),
     ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid ORDER BY 1),
     ARRAY(SELECT e.xmin FROM pg_attribute JOIN pg_enum e ON enumtypid = atttypid
           WHERE attrelid = c.oid ORDER BY e.oid)),
-  ARRAY(SELECT ARRAY[attname::text, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
-                                    ELSE format_type(atttypid, atttypmod) END]
-        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
+  ARRAY({_TYPES} SELECT ARRAY[attname, format_type(type, size)]
+        FROM types JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY attnum),
+  ARRAY({_TYPES} SELECT ARRAY[attname, pg_get_expr(conbin, 0, true)]
+        FROM types JOIN pg_constraint ON contypid = type WHERE contype = 'c' ORDER BY 1),
+  ARRAY(SELECT k.conname::text FROM pg_constraint k JOIN pg_constraint p ON p.oid = k.conparentid
+        WHERE k.conrelid = c.oid AND p.conrelid = c.oid ORDER BY 1)
 {_TABLE}""")
 _REFERRERS = sa.text(f"""
+WITH keys AS (SELECT * FROM pg_constraint
+              WHERE contype = 'f' AND confrelid IN (SELECT unnest({_TREE}) {_TABLE}))
 SELECT t.relname, nullif(s.nspname, current_schema()),
   ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY u(number, place)
         JOIN pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place),
   ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY u(number, place)
         JOIN pg_attribute ON attrelid = confrelid AND attnum = number ORDER BY place)
-FROM pg_constraint JOIN pg_class t ON t.oid = conrelid JOIN pg_namespace s ON s.oid = t.relnamespace
-WHERE contype = 'f' AND conparentid = 0 AND confrelid = (SELECT c.oid {_TABLE})
+FROM keys JOIN pg_class t ON t.oid = conrelid JOIN pg_namespace s ON s.oid = t.relnamespace
+WHERE conparentid NOT IN (SELECT oid FROM keys)
 """)
 _MISSING_GRANTS = sa.text(f"""
 WITH t AS (SELECT c.oid, c.relowner, n.nspname {_TABLE}),
-  s AS (SELECT oid, nspname FROM pg_namespace
-        WHERE nspname = coalesce((SELECT nspname FROM t), :schema, current_schema(), 'public')),
+  s AS (SELECT oid, nspname FROM pg_namespace RIGHT JOIN (
+          SELECT coalesce((SELECT nspname FROM t), :schema, current_schema(), 'public') AS nspname
+        ) named USING (nspname)),
+  needy AS (SELECT current_setting('is_superuser') = 'off'
+                   AND 'CREATE' <> ALL(CAST(:privileges AS text[])) AS of_what_an_owner_creates),
   wanted AS (SELECT unnest(CAST(:privileges AS text[])) AS p)
 SELECT 'TEMPORARY', format('GRANT TEMPORARY ON DATABASE %I TO %I;', current_database(), user)
 WHERE NOT has_database_privilege(current_database(), 'TEMPORARY')
 UNION ALL
 SELECT p, format('GRANT %s ON SCHEMA %I TO %I;', p, nspname, user)
 FROM s, (SELECT 'USAGE' AS p UNION SELECT p FROM wanted WHERE p = 'CREATE') w
-WHERE NOT has_schema_privilege(s.oid, p)
+WHERE coalesce(NOT has_schema_privilege(s.oid, p), (TABLE needy))
+UNION ALL
+SELECT p, format('GRANT CREATE ON DATABASE %I TO %I;', current_database(), user) FROM s, wanted
+WHERE p = 'CREATE' AND s.oid IS NULL AND NOT has_database_privilege(current_database(), p)
 UNION ALL
 SELECT p, format(CASE p WHEN 'ALTER' THEN 'ALTER TABLE %2$I.%3$I OWNER TO %4$I;'
                  ELSE 'GRANT %s ON %I.%I TO %I;' END, p, nspname, CAST(:name AS text), user)
 FROM wanted, s LEFT JOIN (SELECT oid, relowner FROM t) t ON true
 WHERE CASE WHEN p = 'CREATE' THEN false
-           WHEN t.oid IS NULL THEN 'CREATE' NOT IN (SELECT p FROM wanted)
+           WHEN t.oid IS NULL THEN (TABLE needy)
            WHEN p = 'ALTER' THEN NOT pg_has_role(relowner, 'USAGE')
            ELSE NOT has_table_privilege(t.oid, p) END
 UNION ALL
@@ -78,6 +99,11 @@ JOIN pg_class q ON q.oid = refobjid
 WHERE CASE WHEN q.relkind = 'S' AND 'INSERT' IN (SELECT p FROM wanted)
            THEN NOT has_sequence_privilege(q.oid, 'USAGE') END
 """)
+
+
+def _applied(check: str, column: str) -> str:
+    """A domain's check, said of one column."""
+    return re.sub(r"('[^']*')|\bVALUE\b", lambda found: found[1] or column, check)
 
 
 class PostgreSQL(Database):
@@ -146,9 +172,18 @@ class PostgreSQL(Database):
         row = self.connection.execute(_CATALOG, vars(name)).first()
         if row is None:
             return None
-        is_view, reacts, stamp, types = row
+        is_view, reacts, stamp, types, domains, echoes = row
         columns = {column: self.describe(column, declared) for column, declared in types}
-        return Catalog(columns, reacts, "it is a view" if is_view else None, stamp)
+        checks = tuple(_applied(check, self.quote(column)) for column, check in domains)
+        unfit = "it is a view" if is_view else None
+        return Catalog(columns, reacts, unfit, stamp, checks, tuple(echoes))
+
+    def hides_rows(self, name: TableName) -> bool:
+        query = sa.text(f"SELECT row_security_active(c.oid) {_TABLE}")
+        return bool(self.connection.scalar(query, vars(name)))
+
+    def folds(self, column: TargetColumn) -> bool:
+        return column.declared == "citext"
 
     def describe(self, name: str, type: str) -> TargetColumn:
         column = super().describe(name, type)

@@ -32,6 +32,10 @@ class Catalog:
     unfit: str | None = None
     stamp: str | None = None
     """Changes whenever the structure does, so that the slow reflection can be kept."""
+    checks: tuple[str, ...] = ()
+    """Those that belong to a column or its type."""
+    echoes: tuple[str, ...] = ()
+    """The names of the copies that a foreign key has for each partition of its parent."""
 
 
 @contextmanager
@@ -54,8 +58,11 @@ def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Sha
         constraints = _if_known(inspector.get_unique_constraints, where)
         indexes = [index for index in inspector.get_indexes(*where) if index["unique"]]
         uniques += [_unique(unique, names) for unique in (*constraints, *indexes)]
+        uniques += filter(None, map(_among_nulls, (*constraints, *indexes)))
         checks = [check["sqltext"] for check in _if_known(inspector.get_check_constraints, where)]
-        links = [_reference(inspector, name, key) for key in inspector.get_foreign_keys(*where)]
+        keys = [k for k in inspector.get_foreign_keys(*where) if k["name"] not in catalog.echoes]
+        links = [_reference(inspector, name, key) for key in keys]
+    checks = list(dict.fromkeys([*checks, *catalog.checks]))
     uniques = list(dict.fromkeys(uniques))
     parts = (tuple(columns), key, tuple(uniques), tuple(links), tuple(checks))
     return Shape(name, *parts, catalog.reacts, catalog.unfit)
@@ -69,8 +76,11 @@ def _if_known(method: Any, where: tuple[str, str | None]) -> list[Any]:
 
 
 def _column(column: TargetColumn, seen: Mapping[str, Any]) -> TargetColumn:
-    if isinstance(seen["type"], sa.Enum):
-        column = replace(column, kind="text", holds=HOLDS["text"], labels=tuple(seen["type"].enums))
+    base = seen["type"]
+    while hasattr(base, "data_type"):  # a domain
+        base = base.data_type
+    if isinstance(base, sa.Enum):
+        column = replace(column, kind="text", holds=HOLDS["text"], labels=tuple(base.enums))
     identity = seen.get("identity")
     computed = column.computed or "computed" in seen
     return replace(
@@ -90,6 +100,18 @@ def _unique(index: Mapping[str, Any], names: Mapping[str, str]) -> Unique:
     # DuckDB gives each expression as a string literal.
     parts = [re.sub(r"^'(.*)'$", r"\1", part) for part in index.get("expressions", ())]
     return Unique(columns, tuple(part.replace("\\'", "'") for part in parts), where)
+
+
+def _among_nulls(index: Mapping[str, Any]) -> Unique | None:
+    """NULLS NOT DISTINCT, as a second key over just the rows that have a null."""
+    plain = _unique(index, {})
+    if plain.expressions or not index.get("dialect_options", {}).get(
+        "postgresql_nulls_not_distinct"
+    ):
+        return None
+    quoted = ['"' + name.replace('"', '""') + '"' for name in plain.columns]
+    where = f"({plain.where or 'true'}) AND ({' OR '.join(f'{q} IS NULL' for q in quoted)})"
+    return Unique(plain.columns, (f"CAST(ROW({', '.join(quoted)}) AS text)",), where)
 
 
 def _reference(inspector: sa.Inspector, child: TableName, key: Mapping[str, Any]) -> Reference:

@@ -104,6 +104,16 @@ class Shape:
         plain = (u.columns for u in self.uniques if not (u.where or u.expressions))
         return next((columns for columns in plain if set(columns) <= set(filled)), ())
 
+    def indexed(self, names: Iterable[str]) -> list[str]:
+        """Those of these columns that are in a unique or a foreign key."""
+        keys = [*(u.columns for u in self.uniques), *(link.columns for link in self.references)]
+        return [name for name in names if any(name in key for key in keys)]
+
+    def points_at_itself(self, names: Collection[str]) -> bool:
+        """Whether any of these columns refers to another row of this table."""
+        own = (link for link in self.references if link.parent == self.name)
+        return any(name in names for link in own for name in link.columns)
+
     def relation(self) -> sa.TableClause:
         return relation(self.name, (column.name for column in self.columns))
 

@@ -103,6 +103,7 @@ class SQLite(Database):
         spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
         return as_text(values) if spelt else values
 
-    def delete(self, table: sa.TableClause, pairs: Pairs) -> None:
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
         own, staged = zip(*pairs, strict=True)
-        self.connection.execute(table.delete().where(sa.tuple_(*own).in_(sa.select(*staged))))
+        statement = table.delete().where(sa.tuple_(*own).in_(sa.select(*staged)))
+        return self.connection.execute(statement).rowcount

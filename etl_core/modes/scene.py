@@ -7,9 +7,11 @@ from enum import IntEnum
 from functools import cached_property, reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
+from etl_core.arrays import present, to_ints, whole
 from etl_core.databases import Shape
 from etl_core.databases.database import Sql
 from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
@@ -159,6 +161,9 @@ class Scene:
         if not self.merge_key:
             return sa.true()
         values = self.staging.values.select(list(self.merge_key))
+        if GONE in self.staging.columns:  # a marker that gives only its key names no period
+            filled = np.logical_and.reduce([present(whole(column)) for column in values.columns])
+            values = values.filter(filled | (to_ints(self.staging.values[GONE]) == 0))
         staged = self.staging.distinct(values)
         same = [
             old.is_not_distinct_from(new) if column.null_count else old == new

@@ -1,5 +1,6 @@
 """A file's rows in the target database, sent only when a query needs them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,7 +57,8 @@ class Staging:
 
     def condition(self, condition: str) -> sa.TextClause:
         sql, values = "", []
-        for text, name in pieces(condition):
+        # To SQLite, a list in two pairs of brackets is only its first value.
+        for text, name in pieces(re.sub(r"\(\s*(\{values\.[^{}]*\})\s*\)", r"\1", condition)):
             if name and name in self.placeholders:
                 stored = self.database.encode(pa.array([self.placeholders[name]]))[0].as_py()
                 values.append(sa.bindparam(name, stored, type_=sa.types.NullType()))

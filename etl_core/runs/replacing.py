@@ -1,6 +1,6 @@
 """`replace_run`: undoes an earlier run inside the transaction that plans or loads this one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from etl_core.changes import delta, reversal
 from etl_core.changes.delta import Stage
@@ -39,7 +39,7 @@ def turns(site: Site, job: Job, run: Run) -> list[TableName]:
 
 
 def take_back(
-    site: Site, database: Database, run: Run, targets: Iterable[Target]
+    site: Site, database: Database, run: Run, targets: Collection[Target]
 ) -> tuple[Sequence[Stage], list[Problem]]:
     """Gives what was done, as an undo image of its own, or else why it cannot be done."""
     earlier = site.ledger.get(str(run.choices.replace_run))
@@ -51,6 +51,13 @@ def take_back(
         return (), [Problem("LoadGuard", str(error))]
     # What that run itself replaced stays replaced.
     stages = stages[:1]
+    ours = {target.shape.name for target in targets}
+    if other := next((own.table for own in stages[0] if own and own.table not in ours), None):
+        message = (
+            f"Run {earlier.id} wrote to {other}, which this job does not load, "
+            "so this file cannot take its place. Is it the right run?"
+        )
+        return (), [Problem("LoadGuard", message)]
     needs_ddl = any(target.added or not target.live for target in targets) or not receipts.exist(
         database
     )

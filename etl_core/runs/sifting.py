@@ -8,7 +8,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.arrays import flags_at
-from etl_core.changes.change_set import ChangeSet
+from etl_core.changes.change_set import ChangeSet, marked_gone
 from etl_core.changes.labelling import Bench, label
 from etl_core.checks import duplicates
 from etl_core.checks.fit import fit
@@ -18,7 +18,7 @@ from etl_core.checks.references import follow_parent, reject_orphans
 from etl_core.checks.refusals import reject_refused
 from etl_core.checks.rules import apply_rules
 from etl_core.databases.target import ROW
-from etl_core.modes.scene import Scene
+from etl_core.modes.scene import Action, Scene
 from etl_core.problems import Problem
 from etl_core.rows import Rows
 
@@ -42,14 +42,9 @@ def sift(
         link for link in links if link.child == table.table and all(f in rows for f in link.fields)
     ]
     for link in (link for link in own if link.kind == "lookup"):
-        rows = look_up(
-            database,
-            rows,
-            table.columns[link.fields[0]],
-            link,
-            parents.get(link.in_job or ""),
-            zone,
-        )
+        itself = link.in_job == table.table
+        parent = _as_own_parent(bench, rows, link) if itself else parents.get(link.in_job or "")
+        rows = look_up(database, rows, table.columns[link.fields[0]], link, parent, zone)
     rows, spared = bench.once("rules", lambda: _by_the_rules(bench, rows))
     rows = drop_repeats(rows)
     change, scene, halts = label(bench, rows, bench.staging(rows, ~rows.rejected), spared)
@@ -59,6 +54,16 @@ def sift(
             change = follow_parent(change, link, parent)
         change = reject_orphans(bench, change, link, parent)
     return Sifted(reject_refused(bench, change), scene, halts)
+
+
+def _as_own_parent(bench: Bench, rows: Rows, link: Link) -> ChangeSet | None:
+    """A row may name another of the same file, where the file also gives what is taken."""
+    taken = bench.target.fields([str(link.take)])
+    if bench.target.live and not (taken and taken[0] in rows):
+        return None
+    action = np.where(marked_gone(bench.table, rows), Action.SKIP, Action.INSERT)
+    emptied = bench.table.write.empties or not bench.target.live
+    return ChangeSet(bench.table, bench.target, rows, action, pa.table({ROW: []}), emptied)
 
 
 def _by_the_rules(bench: Bench, rows: Rows) -> tuple[Rows, pa.Table]:
@@ -84,8 +89,8 @@ def _source_filter(bench: Bench, rows: Rows) -> tuple[Rows, pa.Table]:
 def _folded_keys(bench: Bench, rows: Rows) -> Rows:
     """Keys that differ in the file may be one key to the database, such as ABC and abc."""
     key = bench.table.write.key
-    texts = [name for name in key if bench.target.columns[name].kind == "text"]
-    if not (texts and bench.database.capabilities.folds_text):
+    texts = [name for name in key if bench.database.folds(bench.target.columns[name])]
+    if not texts:
         return rows
     # A rejected row still holds its key, unless dedup has settled which row does.
     among = ~rows.rejected if bench.table.write.dedup else ~rows.is_faulty(*key)

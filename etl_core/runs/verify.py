@@ -60,11 +60,11 @@ def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list
             continue
         name, own = target.shape.name, table.write.privileges
         later = {"DELETE": "to undo a load"} if job.undo and "DELETE" not in own else {}
+        later |= {} if target.live else dict.fromkeys(["USAGE", *own], "once the table exists")
         later |= {"ALTER": "to add columns"} if table.extra_columns == "add" and target.live else {}
         for privilege, purpose in later.items():
-            grants = [
-                g for g in database.missing_grants(name, [privilege]) if g.privilege == privilege
-            ]
+            asked = [] if privilege == "USAGE" else [privilege]  # which is always looked at
+            grants = [g for g in database.missing_grants(name, asked) if g.privilege == privilege]
             found += lacking(table.table, grants, purpose)
         for link in (
             database.referrers(name) if target.live and (job.undo or "DELETE" in own) else ()

@@ -126,3 +126,11 @@ def test_an_empty_sheet_does_not_empty_its_table_unasked(dock):
     )
     dock.load({name: [["id", "v"], [1, "x"]] for name in "ab"})
     assert faults(dock.load({"a": [["id", "v"], [1, "x"]], "b": [["id", "v"]]})) == GUARD
+
+
+def test_a_run_of_another_table_is_not_replaced(dock):
+    dock.job({"id": "integer"}, table="other", create=True)
+    first = dock.load("id\n1\n")
+    dock.job({"id": "integer"}, create=True)
+    assert dock.load("id\n1\n", replace_run=first.run_id).status == "halted"
+    assert dock.rows("other") == [(1,)]

@@ -135,3 +135,10 @@ def test_rows_that_clash_only_with_each_other_are_found(pg_dock):
     pg_dock.job({"n": "integer"})
     report = pg_dock.load("n\n1\n2\n3\n1\n")
     assert (report.status, refused(report)) == ("failed", ["5"])
+
+
+def test_a_check_written_beside_its_column(any_dock):
+    any_dock.sql("create table t(n int check (n < 10))")
+    any_dock.job({"n": "integer"})
+    assert faults(any_dock.load("n\n1\n99\n")) == [("A3", "DbInsertError")]
+    assert any_dock.rows() == [(1,)]

@@ -193,3 +193,88 @@ def test_a_name_whose_id_has_changed_makes_the_plan_stale(dock):
     plan = dock.check("firm\nAcme\n")
     dock.sql("update firms set id = 8")
     assert dock.workspace().load(plan).details.next_run
+
+
+def named(table):
+    return {"type": "integer", "lookup": {"table": table, "match": "name", "take": "id"}}
+
+
+def with_ids(dock, columns, table="t"):
+    counter = ["create sequence s"] * (dock.kind == "duckdb")
+    dock.sql(*counter, f"create table {table}(id {COUNTER[dock.kind]}, {columns})")
+
+
+def test_a_row_is_pointed_at_a_new_row_of_its_own_table(any_dock):
+    any_dock.sql(
+        "create table t(id int primary key, boss int, foreign key (boss) references t(id))",
+        "insert into t values (1, null)",
+        "insert into t values (2, 1)",
+    )
+    mode = {"mode": "upsert"} if any_dock.kind == "duckdb" else SYNC
+    any_dock.job({"id": "integer", "boss": "integer"}, key=["id"], **mode)
+    report = any_dock.load("id,boss\n2,3\n3,\n")
+    assert any_dock.rows()[-2:] == [(2, 3), (3, None)]
+    assert (any_dock.undo(report).errors, any_dock.rows()) == ([], [(1, None), (2, 1)])
+
+
+def test_a_replaced_parent_keeps_its_new_rows_while_its_children_move(pg_dock):
+    with_ids(pg_dock, "name text", "p")
+    pg_dock.sql(
+        "create table c(id int primary key, p_id int references p on delete cascade)",
+        "insert into p(name) values ('a'), ('b')",
+        "insert into c values (1, 1), (2, 2)",
+    )
+    pg_dock.jobs(
+        {"table": "p", "sheet": "P", "mode": "replace", "columns": {"name": "text"}},
+        CHILD | {"mode": "upsert", "columns": {"id": "integer", "p_id": named("p")}},
+    )
+    report = pg_dock.load(
+        {"P": [["name"], ["a"], ["z"]], "C": [["id", "p_id"], [1, "a"], [2, "z"]]}
+    )
+    assert (pg_dock.rows("p"), pg_dock.rows("c")) == ([(3, "a"), (4, "z")], [(1, 3), (2, 4)])
+    assert (pg_dock.undo(report).errors, pg_dock.rows("c")) == ([], [(1, 1), (2, 2)])
+
+
+def test_a_lookup_finds_the_rows_of_its_own_file_that_are_loaded(two_docks):
+    columns = {"id": "integer", "name": "text", "boss": named("t")}
+    two_docks.job(columns, key=["id"], create=True, source_filter="id < 9")
+    report = two_docks.load("id,name,boss\n1,a,b\n2,b,\n3,c,z\n9,z,\n")
+    assert faults(report) == [("C4", "RuleViolation")]
+    assert two_docks.rows() == [(1, "a", 2), (2, "b", None)]
+
+
+def test_a_lookup_never_takes_an_id_that_the_load_deletes(two_docks):
+    with_ids(two_docks, "name text, boss int")
+    two_docks.sql("insert into t(name) values ('a')")
+    two_docks.job({"name": "text", "boss": named("t")}, mode="replace")
+    report = two_docks.load("name,boss\na,\nb,a\n")
+    assert (faults(report), two_docks.rows()) == ([("B3", "RuleViolation")], [(1, "a", None)])
+
+
+def test_a_value_that_another_table_refers_to_is_not_changed(any_dock):
+    cascade = "" if any_dock.kind == "duckdb" else "on update set null"
+    any_dock.sql(
+        "create table t(id int primary key, code int unique, n int)",
+        f"create table c(code int, foreign key (code) references t(code) {cascade})",
+        "insert into t values (1, 1, 0), (2, 2, 0), (3, 3, 0)",
+        "insert into c values (1), (3)",
+    )
+    any_dock.job(dict.fromkeys(["id", "code", "n"], "integer"), key=["id"], mode="upsert")
+    report = any_dock.load("id,code,n\n1,7,0\n2,8,0\n3,3,5\n")
+    assert faults(report) == [("B2", "DbInsertError")]
+    assert any_dock.rows() == [(1, 1, 0), (2, 8, 0), (3, 3, 5)]
+    assert (any_dock.undo(report).errors, any_dock.rows("c")) == ([], [(1,), (3,)])
+
+
+def test_a_foreign_key_that_the_file_gives_in_part(any_dock):
+    any_dock.sql(
+        "create table p(a int, b int, primary key (a, b))",
+        "create table t(id int primary key, a int, b int default 1, "
+        "foreign key (a, b) references p(a, b))",
+        "insert into p values (1, 1), (2, 2)",
+        "insert into t values (1, 2, 2)",
+    )
+    any_dock.job({"id": "integer", "a": "integer"}, key=["id"], mode="upsert")
+    report = any_dock.load("id,a\n1,1\n2,1\n3,2\n4,\n")
+    assert faults(report) == [("B2", "DbInsertError"), ("B4", "DbInsertError")]
+    assert any_dock.rows() == [(1, 2, 2), (2, 1, 1), (4, None, 1)]

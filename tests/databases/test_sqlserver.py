@@ -1,6 +1,8 @@
 """No SQL Server is at hand, so the statements of real loads are built with its parts, compiled
 for it, and parsed as T-SQL."""
 
+from types import SimpleNamespace
+
 import pytest
 import sqlalchemy as sa
 import sqlglot
@@ -50,10 +52,14 @@ def test_every_statement_compiles(new_dock, monkeypatch, mode):
         monkeypatch.setattr(SQLite, name, build)
 
     def general_delete(self, table, pairs, own=SQLite.delete):
-        recorder = SQLServer(type("Recorder", (), {"execute": staticmethod(statements.append)}))
-        recorder.delete(table, pairs)
-        own(self, table, pairs)
+        def execute(statement):
+            statements.append(statement)
+            return SimpleNamespace(rowcount=-1)
+
+        SQLServer(SimpleNamespace(execute=execute)).delete(table, pairs)
+        count = own(self, table, pairs)
         statements.pop()
+        return count
 
     def record(connection, statement, *_):
         if "warehouse" in connection.engine.url.database and not isinstance(

@@ -131,3 +131,19 @@ def test_truncate_only_where_it_rolls_back(any_dock):
     else:
         assert (any_dock.rows(), any_dock.undo(report).status) == ([(2, "b")], "undone")
     assert any_dock.rows() == [(1, "a")]
+
+
+def test_the_file_s_values_may_stand_in_brackets(any_dock):
+    any_dock.sql("create table t(id int, n int)", "insert into t values (1, 1), (2, 2), (3, 3)")
+    scope = "n in ({values.n})"
+    any_dock.job({"id": "integer", "n": "integer"}, mode="replace", destination_scope=scope)
+    any_dock.load("id,n\n4,1\n5,2\n")
+    assert any_dock.rows() == [(3, 3), (4, 1), (5, 2)]
+
+
+def test_a_marker_with_only_its_key_names_no_period(dock):
+    dock.sql("create table t(id int, n int)", "insert into t values (1, 1), (2, null), (3, 3)")
+    columns = {"id": "integer", "n": "integer", "gone": "boolean"}
+    dock.job(columns, mode="delete-insert", key=["id"], merge_key=["n"], hard_delete="gone")
+    dock.load("id,n,gone\n1,1,\n3,,true\n")
+    assert dock.rows() == [(1, 1), (2, None)]
