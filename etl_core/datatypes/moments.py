@@ -237,7 +237,12 @@ def text_readers(reader: Reader, format: str | None) -> dict[str, Reader]:
     """With a format such as %Y%m%d, a number is read as the digits that it shows."""
     if not format:
         return {"text": reader}
-    return {"text": reader, "digits": reader, "number": lambda n, s: reader(as_excel_text(n), s)}
+    return {
+        "text": reader,
+        "digits": reader,
+        "number": lambda numbers, spelling: reader(as_excel_text(numbers), spelling),
+        "padded": lambda numbers, spelling: reader(numbers.field("shown"), spelling),
+    }
 
 
 def cause(kind: str, wanted: str, format: str | None, example: dt.datetime) -> str:

@@ -33,7 +33,9 @@ class Text(Column):
         return pa.string()
 
     def cleaned(self, cells: Cells) -> Cells:
-        return cells.trimmed() if self.trim else cells
+        if self.trim:
+            return cells.trimmed()
+        return cells.only(~to_mask(pc.equal(cells.get("text"), "")))
 
     def readers(self) -> Mapping[str, Reader]:
         shown = {kind: partial(_as_shown, kind) for kind in KINDS if kind != "error"}

@@ -1,10 +1,11 @@
 """From a file to typed rows: stages 1 and 2, and as much of stage 4 as needs no database."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from etl_core.choices import Choices
 from etl_core.databases import Shape
 from etl_core.errors import UnreadableFile
 from etl_core.facts import Facts
@@ -17,7 +18,7 @@ from etl_core.reading.columns import complete_columns
 from etl_core.reading.evidence import Settler
 from etl_core.reading.findings import Findings, on_sheet
 from etl_core.reading.fixes import fixed, replaced
-from etl_core.reading.gather import gather
+from etl_core.reading.gather import Gathered, gather
 from etl_core.reading.header_row import Header, find_header, header_count
 from etl_core.reading.headers import Located, locate
 from etl_core.reading.sheets import choose_sheets
@@ -84,7 +85,12 @@ def read(job: Job, book: Book, facts: Facts, shapes: Mapping[str, Shape | None])
         table, sheets = _locate(job, given, book, facts, shapes.get(given.table), findings)
         tables.append(table)
         added[table.table] = tuple(name for name in table.columns if name not in given.columns)
-        parsed = None if findings.halts else _parse(job, table, sheets, facts, findings, last_rows)
+        saved = _as_saved(job, table, sheets, book, facts)
+        parsed = (
+            None
+            if findings.halts
+            else _parse(job, table, sheets, saved, facts, findings, last_rows)
+        )
         if parsed is not None:
             scope = Scope(table.columns, job.extras, facts.choices.extras, dict(rows), job.timezone)
             stepped = run_steps(table.steps, parsed, scope)
@@ -135,10 +141,25 @@ def _shared(job: Job, table: Table, header: Header) -> set[str]:
     }
 
 
+def _as_saved(
+    job: Job, table: Table, sheets: list[Located], book: Book, facts: Facts
+) -> Iterator[Gathered]:
+    """The rows that the file's totals were made from: before any fix, then before `skip_rows`."""
+    choices = facts.choices
+    versions = [table] if choices.fixes or choices.replacements or choices.omissions else []
+    versions += [table.model_copy(update={"skip_rows": None})] if table.skip_rows else []
+    saved = [replace(located, sheet=book.read([located.sheet.name])[0]) for located in sheets]
+    for version in versions:
+        bodies = [read_body(located, version, Choices(), Findings()) for located in saved]
+        gathered = gather(bodies, job, version, facts, Findings())
+        yield parsing.extract(parsing.clean(gathered, version, Findings()), version)
+
+
 def _parse(
     job: Job,
     table: Table,
     sheets: list[Located],
+    as_saved: Iterator[Gathered],
     facts: Facts,
     findings: Findings,
     last_rows: list[int],
@@ -153,6 +174,6 @@ def _parse(
     spellings = settler.spellings()
     if findings.halts:
         return None
-    gathered = gathered.without(totals_rows(gathered, table, spellings, findings))
+    gathered = gathered.without(totals_rows(gathered, as_saved, table, spellings, findings))
     check_control_total([located.sheet for located in sheets], gathered, table, spellings, findings)
     return parsing.parse(gathered, table, spellings)

@@ -1,6 +1,7 @@
 """The data rows below one sheet's header: which there are, and which are set aside."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,19 +61,21 @@ def read_body(located: Located, table: Table, choices: Choices, findings: Findin
     skipped = matching(table.skip_rows) | np.logical_or.accumulate(matching(table.stop_at))
     skipped |= np.isin(row, [left.row for left in choices.omissions if left.sheet == sheet.name])
     reasons = {
-        "added up from the rows above": _sums(located, table, columns, row),
+        "added up from other rows": _sums(located, below, used, start)[kept],
         "a repeat of the header": _headers_again(located, columns, len(row)),
         "empty in all of the job's columns": aside[kept],
     }
     for reason, mask in reasons.items():
         note_rows(findings, sheet.name, row[mask & ~skipped], f"skipped: {reason}")
         skipped |= mask
-    note_rows(
-        findings,
-        sheet.name,
-        row[np.isin(row, sheet.hidden) & ~skipped],
-        "hidden, but read like any other",
-    )
+    doubts = {
+        "hidden, but read like any other": sheet.hidden,
+        "read as data: only some of the numbers are sums of other rows": np.setdiff1d(
+            [number for number, index in sheet.sums if index in columns], row[labelled[kept]]
+        ),
+    }
+    for doubt, numbers in doubts.items():
+        note_rows(findings, sheet.name, row[np.isin(row, numbers) & ~skipped], doubt)
     return Body(located, row, columns, skipped, labelled[kept] & ~skipped, surplus[kept])
 
 
@@ -141,14 +144,24 @@ def is_amount(table: Table, name: str) -> bool:
     return column.type in NUMBER_TYPES and not names_something and name not in keys
 
 
-def _sums(located: Located, table: Table, columns: dict[int, Cells], row: Ints) -> Mask:
-    """The rows in which every number is a SUM or SUBTOTAL of the rows above."""
-    summed, other = np.zeros(len(row), dtype=bool), np.zeros(len(row), dtype=bool)
-    for index, cells in columns.items() if located.sheet.sums else ():
-        own = np.isin(row, [number for number, column in located.sheet.sums if column == index])
-        summed |= own
-        other |= cells.filled("number", "padded") & ~own
-    return summed & ~other
+def _sums(located: Located, below: dict[int, Cells], used: list[int], start: int) -> Mask:
+    """The rows in which every number is a SUM of the rows above, or a SUBTOTAL."""
+    row = located.sheet.row[start:]
+    if not located.sheet.sums:
+        return np.zeros(len(row), dtype=bool)
+    rows, columns = np.array(list(located.sheet.sums)).T
+
+    def judged(indexes: Iterable[int]) -> tuple[Mask, Mask]:
+        summed, other = np.zeros((2, len(row)), dtype=bool)
+        for index in indexes:
+            own = np.isin(row, rows[columns == index])
+            summed |= own
+            other |= below[index].filled("number", "padded") & ~own
+        return summed, other
+
+    # The job may read only the label of a row whose sums are in other columns.
+    (summed, other), (summed_anywhere, other_anywhere) = judged(used), judged(below)
+    return (summed & ~other) | (summed_anywhere & ~other_anywhere)
 
 
 def _headers_again(located: Located, columns: dict[int, Cells], length: int) -> Mask:

@@ -120,6 +120,11 @@ class Settler:
         texts = self._texts(*NUMBER_TYPES)
         marks = {name: given for name in texts if (given := self._given("decimal_mark", name))}
         texts = {name: text for name, text in texts.items() if name not in marks}
+        # A value from the job or from a person says nothing about how the file is written.
+        for name in [name for name in texts if self._is_from_outside(name)]:
+            if lead := mark_evidence(texts[name][:1]).lead:
+                marks[name] = _MARKS[lead < 0]
+                del texts[name]
         if not self.semicolons and all(map(self._is_plain, texts.items())):
             return marks
         found = {name: mark_evidence(text) for name, text in texts.items()}
@@ -132,6 +137,10 @@ class Settler:
             if self._ask("decimal_mark", self.table.table, name, evidence, _MARKS):
                 break
         return dict.fromkeys(found, _MARKS[lead < 0]) | marks
+
+    def _is_from_outside(self, name: str) -> bool:
+        source = self.table.columns[name].source
+        return source is not None and source.kind in ("value", "ask")
 
     def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
         """It has nothing that speaks for a decimal comma, and nothing to ask about."""

@@ -42,7 +42,10 @@ def find_header(sheet: Sheet, table: Table) -> Header:
     if table.header_row:
         *upper, row = table.header_row
         texts = _row(sheet, row)
-        texts = _joined(sheet, upper[0], _row(sheet, upper[0]), texts) if upper else texts
+        if upper:
+            texts = _joined(sheet, upper[0], _row(sheet, upper[0]), texts)
+        else:
+            texts = _with_merged(sheet, {row: texts}, count)[row]
         return Header(row, texts, count(texts.values()))
     first = _rows(sheet, 0, 1)
     if not table.infers and any(
@@ -50,12 +53,25 @@ def find_header(sheet: Sheet, table: Table) -> Header:
     ):
         candidates = first
     else:
-        candidates = _rows(sheet, 0, _SEARCHED_ROWS)
+        candidates = _with_merged(sheet, _rows(sheet, 0, _SEARCHED_ROWS), count)
     counts = {row: count(texts.values()) for row, texts in candidates.items()}
     row = max(counts, key=counts.__getitem__, default=1)
     if not counts.get(row):
         row = _likeliest(sheet, candidates)
     return Header(row, candidates.get(row, {}), counts.get(row, 0))
+
+
+def _with_merged(
+    sheet: Sheet, rows: dict[int, dict[int, str]], count: Callable[[Iterable[str]], int]
+) -> dict[int, dict[int, str]]:
+    """One of the job's headers, merged downward, is a header in each row that it covers."""
+    last = max(rows, default=0)
+    for merge in (merge for merge in sheet.merges if merge.top < min(last, merge.bottom)):
+        text = sheet.cell(merge.top, merge.left).shown()[0].as_py()
+        for row in rows if text and count([text]) else ():
+            if merge.top < row <= merge.bottom:
+                rows[row] = dict(sorted((rows[row] | {merge.left: text}).items()))
+    return rows
 
 
 def _likeliest(sheet: Sheet, rows: dict[int, dict[int, str]]) -> int:

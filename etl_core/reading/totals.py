@@ -1,13 +1,13 @@
 """Totals in the file: a last row that adds up the others, and `control_total`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.addresses import column_letter, full_address, split_address
-from etl_core.arrays import Mask, present
+from etl_core.arrays import Ints, Mask, present
 from etl_core.cells import Cells
 from etl_core.datatypes import Spelling
 from etl_core.datatypes.float import Float
@@ -17,6 +17,7 @@ from etl_core.reading.body import is_amount, note_rows
 from etl_core.reading.evidence import mark_evidence
 from etl_core.reading.findings import Findings
 from etl_core.reading.gather import Gathered
+from etl_core.rows import Rows
 from etl_core.sources import Sheet
 
 _ANY_NUMBER = Float(type="float")
@@ -33,31 +34,28 @@ def _adds_up(numbers: pa.Array, total: float) -> bool:
 
 
 def totals_rows(
-    gathered: Gathered, table: Table, spellings: Mapping[str, Spelling], findings: Findings
+    gathered: Gathered,
+    as_saved: Iterable[Gathered],
+    table: Table,
+    spellings: Mapping[str, Spelling],
+    findings: Findings,
 ) -> Mask:
-    """A sheet's last row, if it is labelled Total and its numbers are the sums of those above."""
-    rows, found = gathered.rows, np.zeros(len(gathered.rows), dtype=bool)
-    if not gathered.labelled_total.any():
+    """A sheet's last row, if it is labelled Total and its numbers are the sums of those above.
+
+    `as_saved` are the same sheets before cells were fixed or rows set aside.
+    """
+    rows, labelled = gathered.rows, gathered.labelled_total
+    found = np.zeros(len(rows), dtype=bool)
+    if not labelled.any():
         return found
-    amounts = [name for name in gathered.cells if is_amount(table, name)]
-    amounts = [name for name in amounts if not table.unpivot or name != table.unpivot.into]
-    numbers = [_numbers(gathered.cells[name], spellings[name]) for name in amounts]
-    for sheet in dict.fromkeys(origin.sheet for origin in rows.origins):
-        here = np.array([origin.sheet == sheet for origin in rows.origins])[rows.origin]
-        labelled = here & gathered.labelled_total
-        last = labelled & (rows.row == rows.row[here].max(initial=0))
-        stated = [
-            (column.filter(here & ~labelled & (rows.origin == rows.origin[at])), column[at].as_py())
-            for at in np.flatnonzero(last)
-            for column in numbers
-            if column[at].is_valid
-        ]
-        if stated and all(len(above) and _adds_up(above, total) for above, total in stated):
-            found |= last
-            note_rows(
-                findings, sheet, np.unique(rows.row[last]), "skipped: the total of the rows above"
-            )
-        data = np.unique(rows.row[labelled & ~found])
+    own = {sheet: at[labelled[at]] for sheet, at in _by_sheet(rows).items() if labelled[at].any()}
+    totals = _last_totals(gathered, table, spellings)
+    for other in as_saved if own.keys() - totals.keys() else ():
+        totals = _last_totals(other, table, spellings) | totals
+    for sheet, at in own.items():
+        found[at] = last = rows.row[at] == totals.get(sheet)
+        skipped, data = np.unique(rows.row[at[last]]), np.unique(rows.row[at[~last]])
+        note_rows(findings, sheet, skipped, "skipped: the total of the rows above")
         note_rows(
             findings,
             sheet,
@@ -65,6 +63,48 @@ def totals_rows(
             "labelled Total, but read as data: only a last row that adds up the others is skipped",
         )
     return found
+
+
+def _by_sheet(rows: Rows) -> dict[str | None, Ints]:
+    """The positions of each sheet's rows, which are side by side."""
+    sheets = list(dict.fromkeys(origin.sheet for origin in rows.origins))
+    numbers = {sheet: number for number, sheet in enumerate(sheets)}
+    own = np.array([numbers[origin.sheet] for origin in rows.origins])[rows.origin]
+    starts = np.searchsorted(own, np.arange(1, len(sheets)))
+    return dict(zip(sheets, np.split(np.arange(len(rows)), starts), strict=True))
+
+
+def _last_totals(
+    gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]
+) -> dict[str | None, int]:
+    rows, labelled, found = gathered.rows, gathered.labelled_total, {}
+    amounts = _amounts(gathered, table, spellings)
+    for sheet, here in _by_sheet(rows).items():
+        row = int(rows.row[here].max(initial=0))
+        above = here[~labelled[here]]
+        stated = [
+            (column.take(above[rows.origin[above] == rows.origin[at]]), column[at].as_py())
+            for at in here[labelled[here] & (rows.row[here] == row)]
+            for column in amounts
+            if column[at].is_valid
+        ]
+        if stated and len(above) and all(_adds_up(*pair) for pair in stated):
+            found[sheet] = row
+    return found
+
+
+def _amounts(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -> list[pa.Array]:
+    amounts = []
+    for name, cells in gathered.cells.items():
+        column = table.columns[name]
+        if table.unpivot and name == table.unpivot.into:
+            continue
+        if is_amount(table, name):
+            amounts.append(_numbers(cells, spellings[name]))
+        elif column.type == "duration" and column.in_file:
+            micros = column.parse(cells, spellings[name]).values.cast(pa.int64())
+            amounts.append(micros.cast(pa.float64(), safe=False))
+    return amounts
 
 
 def check_control_total(
@@ -79,17 +119,15 @@ def check_control_total(
     name, rows = table.control_total.column, gathered.rows
     row, index = split_address(table.control_total.cell)
     numbers = _numbers(gathered.cells[name], spellings[name])
-    for sheet in sheets:
-        here = np.array([origin.sheet == sheet.name for origin in rows.origins])[rows.origin]
+    for sheet, here in zip(sheets, _by_sheet(rows).values(), strict=True):
         cell = sheet.cell(row, index).trimmed()
         lead = mark_evidence(cell.get("text")).lead
         stated = _numbers(
             cell, Spelling(decimal_mark="." if lead > 0 else ",") if lead else spellings[name]
         )
-        if not (present(stated)[0] and _adds_up(numbers.filter(here), stated[0].as_py())):
-            found = as_excel_text(pa.array([pc.sum(numbers.filter(here)).as_py() or 0.0]))[
-                0
-            ].as_py()
+        if not (present(stated)[0] and _adds_up(numbers.take(here), stated[0].as_py())):
+            total = pc.sum(numbers.take(here)).as_py() or 0.0
+            found = as_excel_text(pa.array([total]))[0].as_py()
             shown = cell.shown()[0].as_py()
             findings.halt(
                 f"{full_address(sheet.name, row, index)} gives the total of {name} as "

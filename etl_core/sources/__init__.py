@@ -21,6 +21,10 @@ __all__ = ["Book", "Limits", "Sheet", "open_book"]
 Opener = Callable[[Path, Limits], Book]
 
 _EMPTY = "The file is empty. Save it again and upload the new copy."
+_NOT_TEXT = (
+    "The file is neither a spreadsheet nor readable text. Save the table as .xlsx or "
+    "CSV UTF-8, or name the file's encoding."
+)
 _FOREIGN = "The file is {}, not a spreadsheet. Save the table as .xlsx or .csv and upload that."
 _BY_MEMBER: dict[str, Opener] = {
     r"(.*[/\\])?workbook\d*\.xml": open_xlsx,
@@ -87,10 +91,7 @@ def _open_text(
         if re.match(pattern, text):
             raise UnreadableFile(_FOREIGN.format(what))
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 2 + len(text[:4096]) // 20:
-        raise UnreadableFile(
-            "The file is neither a spreadsheet nor readable text. Save the table as .xlsx or "
-            "CSV UTF-8, or name the file's encoding."
-        )
+        raise UnreadableFile(_NOT_TEXT)
     if json.STARTS.match(text):
         sheet = json.read_json(text, limits)
     else:
@@ -99,9 +100,9 @@ def _open_text(
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    if encoding:
+    if encoding or not data:
         try:
-            return data.decode(encoding).removeprefix("\ufeff"), []
+            return data.decode(encoding or "utf-8").removeprefix("\ufeff"), []
         except UnicodeError as error:
             raise UnreadableFile(
                 f"The file is not {encoding} text. Name another encoding."
@@ -110,6 +111,11 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     used = decoded.original_encoding or "utf-8"
+    # Past these, the library guesses; and a byte-order mark means that it is not Windows-1252.
+    marked = data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+    known = used.startswith("utf") or (used == "windows-1252" and not marked)
+    if not known or decoded.contains_replacement_characters:
+        raise UnreadableFile(_NOT_TEXT)
     notice = (
         f"The file is not UTF-8, so it was read as {used.title()}. If letters with accents look "
         "wrong, save it as CSV UTF-8 or name its encoding."

@@ -20,7 +20,7 @@ DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload 
 _BROKEN = (
     CalamineError,
     EOFError,
-    KeyError,
+    LookupError,
     NotImplementedError,
     OverflowError,
     ParseError,

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from etl_core.arrays import flags_at, has, to_ints, whole
+from etl_core.arrays import flags_at, has, join, to_ints, whole
 from etl_core.cells import Cells
 from etl_core.errors import UnreadableFile
 from etl_core.sources.limits import Limits
@@ -99,19 +99,19 @@ def _read(data: bytes, separator: str, width: int, limits: Limits) -> Sheet:
     widths = np.full(count, width)
     columns = {i: Cells.of("text", whole(values)) for i, values in enumerate(table.columns)}
     if uneven:
-        # Titles, short rows and long ones: parsed again, in groups of equal width.
-        texts = pa.array(list(uneven.values()), pa.string())
+        # Titles, short rows and long ones: filled up to one width, and parsed again.
+        at, texts = np.array(list(uneven)) - 1, pa.array(list(uneven.values()), pa.string())
         s = f"\\x{ord(separator):02x}"
         bare = pc.replace_substring_regex(texts, rf'(^|{s})"(?:[^"]|"")*"', r"\1")
-        widths[np.array(list(uneven)) - 1] = own = to_ints(pc.count_substring(bare, separator)) + 1
-        limits.allow_cells(count * int(own.max()), f"row {list(uneven)[own.argmax()]}'s last value")
-        even = ~flags_at(np.array(list(uneven)) - 1, count)
-        columns = {i: Cells(count, {}).put(even, cells) for i, cells in columns.items()}
-        for size in np.unique(own).tolist():
-            lines = "\n".join(texts.filter(own == size).to_pylist()) + "\n"
-            for i, values in enumerate(_parse(lines.encode(), separator, size).columns):
-                cells = Cells.of("text", whole(values))
-                columns[i] = columns.get(i, Cells(count, {})).put(widths == size, cells)
+        widths[at] = own = to_ints(pc.count_substring(bare, separator)) + 1
+        widest = int(own.max())
+        limits.allow_cells(count * widest, f"row {at[own.argmax()] + 1}'s last value")
+        lines = "".join(join(texts, pc.binary_repeat(separator, widest - own), "\n").to_pylist())
+        again = _parse(lines.encode(), separator, widest).columns
+        odd = flags_at(at, count)
+        columns = {i: Cells(count, {}).put(~odd, cells) for i, cells in columns.items()}
+        for i, values in enumerate(again):
+            columns[i] = columns.get(i, Cells(count, {})).put(odd, Cells.of("text", whole(values)))
     return Sheet(row=np.arange(1, count + 1), columns=columns, widths=widths)
 
 

@@ -17,7 +17,7 @@ from etl_core.cells import NO_RESULT, Cells
 from etl_core.datatypes import Spelling, duration
 from etl_core.errors import UnreadableFile
 from etl_core.sources.book import PASSWORD, Book
-from etl_core.sources.formulas import padded, sums_above
+from etl_core.sources.formulas import is_total, padded, padding
 from etl_core.sources.limits import Limits
 from etl_core.sources.sheet import Merge, Sheet
 from etl_core.sources.xls import opened, read_rows, worksheets
@@ -39,14 +39,15 @@ _MARKERS = "|".join(
     ]
 )
 _ERROR = re.compile(r"#(?:N/A|[A-Z/_0]+[!?])")
+Padding = tuple[str, ...]
 
 
 @dataclass
 class _Marks:
-    cells: dict[str | int, list[tuple[int, int, str]]] = field(
+    cells: dict[str | Padding, list[tuple[int, int, str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    """Cells to replace, by their kind or by the width that they are padded to."""
+    """Cells to replace, by their kind or by the format that pads them."""
     hidden: list[range] = field(default_factory=list)
     sums: set[tuple[int, int]] = field(default_factory=set)
     merges: list[Merge] = field(default_factory=list)
@@ -56,8 +57,8 @@ class _Marks:
         for kind, found in self.cells.items():
             rows, columns, texts = zip(*found, strict=True)
             values = pa.array(texts, pa.string())
-            if isinstance(kind, int):
-                cells = padded(values.cast(pa.float64()), ["0"] * kind)
+            if isinstance(kind, tuple):
+                cells = padded(values.cast(pa.float64()), list(kind))
             elif kind == "duration":
                 cells = Cells.of(kind, duration.from_text(values, Spelling()).values)
             else:
@@ -93,11 +94,27 @@ def _spans(elements: Sequence[Element], what: str) -> Iterator[tuple[Element, ra
         yield element, range(start, start := start + _repeats(element, what))
 
 
+def _padding(format: Element) -> Padding:
+    code = ""
+    for part in format:
+        if part.tag == f"{_NUMBER}text" and "%" not in (part.text or ""):
+            code += f'"{part.text or ""}"'
+        elif part.get(f"{_NUMBER}decimal-places") == "0" and not part.get(f"{_NUMBER}grouping"):
+            digits = ["0"] * min(int(part.get(f"{_NUMBER}min-integer-digits", 1)), 40)
+            inside = {int(text.get(f"{_NUMBER}position", 0)): text.text or "" for text in part}
+            for position in sorted(inside, reverse=True):  # counted from the right
+                digits.insert(max(len(digits) - position, 0), f'"{inside[position]}"')
+            code += "".join(digits)
+        elif part.tag != f"{_STYLE}text-properties":
+            return ()
+    return tuple(padding(code) or ())
+
+
 class _Walk:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.widths: dict[str | None, int] = {}
-        """The width that each number format, and each cell style, pads to."""
+        self.paddings: dict[str | None, Padding] = {}
+        """The digits and literals of each number format, and each cell style, that pads."""
         self.name, self.row = "", 1
         self.marks = _Marks()
         self.columns: list[Element] = []
@@ -129,18 +146,13 @@ class _Walk:
             element.clear()
         elif element.tag == f"{_TABLE}table-column":
             self.columns.append(element)
-        elif element.tag == f"{_NUMBER}number-style" and len(element) == 1:
-            number = element[0]
-            if number.get(f"{_NUMBER}decimal-places") == "0" and not number.get(
-                f"{_NUMBER}grouping"
-            ):
-                width = int(number.get(f"{_NUMBER}min-integer-digits", 1))
-                self.widths[element.get(f"{_STYLE}name")] = min(width, 40)
+        elif element.tag == f"{_NUMBER}number-style":
+            self.paddings[element.get(f"{_STYLE}name")] = _padding(element)
         elif element.tag == f"{_STYLE}style":
             format = element.get(
                 f"{_STYLE}data-style-name", element.get(f"{_STYLE}parent-style-name")
             )
-            self.widths[element.get(f"{_STYLE}name")] = self.widths.get(format, 1)
+            self.paddings[element.get(f"{_STYLE}name")] = self.paddings.get(format, ())
 
     def _cell(self, cell: Element, rows: range, columns: range, parent: Element) -> None:
         marks = self.marks
@@ -158,15 +170,15 @@ class _Walk:
             marks.merges.append(
                 Merge(rows[0], columns[0], rows[0] + down - 1, columns[0] + across - 1)
             )
-        formula = re.sub(r"^\w*:?=|[\[\].]", "", cell.get(f"{_TABLE}formula", ""))
-        if formula and sums_above(formula, rows[0], columns[0]):
+        formula = re.sub(r"^\w*:?=|\[\.?|\]|(?<=:)\.", "", cell.get(f"{_TABLE}formula", ""))
+        if formula and is_total(formula, rows[0], columns[0]):
             marks.sums.add((rows[0], columns[0]))
         if found := self._replacement(cell, columns[0], bool(formula)):
             marks.cells[found[0]] += [(row, column, found[1]) for row in rows for column in columns]
 
     def _replacement(
         self, cell: Element, column: int, formula: bool
-    ) -> tuple[str | int, str] | None:
+    ) -> tuple[str | Padding, str] | None:
         kind, value = cell.get(f"{_OFFICE}value-type"), cell.get(f"{_OFFICE}value", "")
         shown = "".join(cell.itertext())
         if formula and kind is None and not len(cell):
@@ -182,6 +194,6 @@ class _Walk:
             style = cell.get(f"{_TABLE}style-name") or next(defaults, cell).get(
                 f"{_TABLE}default-cell-style-name"
             )
-            if (width := self.widths.get(style, 1)) > 1:
-                return width, value
+            if tokens := self.paddings.get(style):
+                return tokens, value
         return None

@@ -25,6 +25,7 @@ def open_parquet(path: Path, limits: Limits) -> Book:
             groups = map(facts.row_group, range(facts.num_row_groups))
             limits.allow_unpacked(sum(group.total_byte_size for group in groups))
             table = file.read()
+            table.validate(full=True)
         except OSError as error:  # how Arrow reports bytes that it cannot decode
             raise ValueError(str(error)) from error
     columns = {
@@ -54,9 +55,13 @@ def _cells(values: pa.Array) -> Cells:
     for name, test in _SAME.items():
         if test(kind):
             try:
-                return Cells.of(name, values.cast(KINDS[name]))
-            except pa.ArrowInvalid:  # nanoseconds: as text, each one is refused by its address
+                same = values.cast(KINDS[name])
+                if name in ("date", "datetime"):
+                    pc.min_max(same).as_py()
+            except (pa.ArrowInvalid, OverflowError):
+                # Nanoseconds, or a year past 9999: as text, each is refused by its address.
                 return Cells.of("text", values.cast(pa.string()))
+            return Cells.of(name, same)
     if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
         return Cells.of("error", pc.if_else(values.is_valid(), f"a value of type {kind}", None))
     return Cells.of("text", values.cast(pa.string()))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CellError
 
-from etl_core.arrays import Ints, flags_at, spread
+from etl_core.arrays import Ints, flags_at, spread, to_mask
 from etl_core.cells import KINDS, Cells
 from etl_core.sources.limits import Limits
 
@@ -132,6 +133,15 @@ def transpose(rows: Sequence[Sequence[Any]], first_row: int, first_column: int =
 
 
 def to_cells(values: Sequence[Any]) -> Cells:
+    cells = _by_kind(values)
+    if "number" not in cells.kinds or pc.all(pc.is_finite(cells.kinds["number"])).as_py():
+        return cells
+    # Excel has no NaN or infinity, but programs write them.
+    odd = to_mask(pc.invert(pc.is_finite(cells.kinds["number"])))
+    return cells.put(odd, Cells.of("error", cells.kinds["number"].filter(odd).cast(pa.string())))
+
+
+def _by_kind(values: Sequence[Any]) -> Cells:
     kinds = {_KIND_OF[cls] for cls in set(map(type, values)) - {type(None)}}
     if len(kinds) < 2 and "error" not in kinds:
         return Cells(len(values), {kind: pa.array(values, KINDS[kind]) for kind in kinds})

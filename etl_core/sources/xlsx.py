@@ -50,7 +50,8 @@ class Xlsx(Book):
             own = [
                 block for block, piece in zip(blocks, copy.pieces, strict=True) if piece[0] == name
             ]
-            sheets.append(replace(stack(name, own, self.limits), merges=merges[str(name)]))
+            sheet = copy.formulas[str(name)].apply(stack(name, own, self.limits), self.limits)
+            sheets.append(replace(sheet, merges=merges[str(name)]))
         return sheets
 
 
@@ -70,6 +71,7 @@ class _Copy:
     def __init__(self, path: Path, package: Package, limits: Limits) -> None:
         self.path, self.package, self.limits = path, package, limits
         self.pieces: list[tuple[str, xlsx_marks.Marks]] = []
+        self.formulas: dict[str, xlsx_marks.Formulas] = {}
         self._local = threading.local()
         self._areas: list[int] = []
 
@@ -83,6 +85,7 @@ class _Copy:
             xlsx_package.copy_shared(self.package, source, copy)
             with ThreadPoolExecutor(1) as writer:
                 for name in names:
+                    self.formulas[name] = xlsx_marks.Formulas.of(name, self.package)
                     with source.open(self.package.sheets[name]) as stream:
                         cutter = Cutter(stream)
                         for piece in itertools.islice(cutter, most_pieces):
@@ -100,7 +103,7 @@ class _Copy:
     def _add(self, copy: ZipFile, name: str, piece: bytes) -> None:
         for part in compact(piece):
             xlsx_package.write_sheet(copy, len(self.pieces), part)
-            self.pieces.append((name, xlsx_marks.look(part, self.package)))
+            self.pieces.append((name, xlsx_marks.look(part, self.package, self.formulas[name])))
 
     def read(self) -> list[Sheet]:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS)) as readers:

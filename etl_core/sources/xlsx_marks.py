@@ -15,15 +15,19 @@ import pyarrow.compute as pc
 from etl_core.addresses import column_index, column_letter, split_address
 from etl_core.arrays import Ints, by_value, has, join, matches, present, to_ints, to_mask
 from etl_core.cells import NO_RESULT, Cells
-from etl_core.sources.formulas import padded, sums_above
-from etl_core.sources.sheet import Sheet, no_rows
+from etl_core.sources.formulas import is_total, padded
+from etl_core.sources.limits import Limits
+from etl_core.sources.sheet import Merge, Sheet, no_rows
 from etl_core.sources.xlsx_package import Package
 
 _FORMULA_END = r"(?:</f>|<f(?:\s[^>]*)?/>)\s*"
 _NO_VALUE = _FORMULA_END + r"(?:</c>|<v\s*/>|<v></v>)"
 _ZERO = _FORMULA_END + r"<v>0(?:\.0)?</v>"
 _ERROR_AS_TEXT = _FORMULA_END + r"<v>(?P<value>#(?:N/A|[A-Z/_0]+[!?]))</v>"
-_SUM = r"<f(?P<attributes>\s[^>]*)?>(?P<formula>\+?(?i:SUM|SUBTOTAL)\([^<]*)</f>"
+_SUM = r"<f(?:\s[^>]*)?>(?P<formula>\+?(?i:SUM|SUBTOTAL)\([^<]*)</f>"
+_ONE_RANGE = r"^\w+\((?:\d+,)?\$?(?P<left>[A-Z]{1,3})\$?\d+:\$?(?P<right>[A-Z]{1,3})\$?\d+\)$"
+_SHARED = r"""<f\s[^>]*si=["'](?P<shared>\d{1,9})"""
+_ARRAY = r"""<f\s[^>]*t=["']array"""
 _HIDDEN = r"""<row\s[^>]*hidden=["'](?:1|true)[^>]*>"""
 _NO_DATE = r"<v>(?P<value>-[^<]+|60(?:\.\d+)?|0)</v>"
 _LEAP_DAY = dt.date(1900, 2, 28)
@@ -56,13 +60,37 @@ class Marks:
         return replace(block, hidden=self.hidden, sums=frozenset(self.sums))
 
 
-def look(piece: bytes, package: Package) -> Marks:
+@dataclass
+class Formulas:
+    """What a sheet's formulas say about cells further on, which may be in a later piece."""
+
+    tables: dict[str, Merge | None]
+    shared_totals: list[int] = field(default_factory=list)
+    """A formula that was filled into other cells is written once, and they give its number."""
+    uncalculated: list[Merge] = field(default_factory=list)
+    """The cells of each array formula with no saved result. Only the first holds the formula."""
+
+    @classmethod
+    def of(cls, sheet: str, package: Package) -> "Formulas":
+        return cls({n: cells if on == sheet else None for n, (on, cells) in package.tables.items()})
+
+    def apply(self, sheet: Sheet, limits: Limits) -> Sheet:
+        if not self.uncalculated:
+            return sheet
+        shapes = [(a.bottom - a.top + 1, a.right - a.left + 1) for a in self.uncalculated]
+        limits.allow_cells(sum(height * width for height, width in shapes))
+        grids = [np.mgrid[a.top : a.bottom + 1, a.left : a.right + 1] for a in self.uncalculated]
+        rows, columns = np.concatenate([grid.reshape(2, -1) for grid in grids], axis=1)
+        return sheet.patched(rows, columns, Cells.of("error", pa.repeat(NO_RESULT, len(rows))))
+
+
+def look(piece: bytes, package: Package, formulas: Formulas) -> Marks:
     marks = Marks()
     if has(piece, "hidden="):
         tags = b"".join(re.findall(_HIDDEN.encode(), piece))
         marks.hidden = np.array(re.findall(rb"""\sr=["'](\d+)""", tags), dtype=np.int64)
-    formulas = b"f" in piece and has(piece, r"<f[\s>/]")
-    if not (formulas or package.padded_styles):
+    calculated = b"f" in piece and has(piece, r"<f[\s>/]")
+    if not (calculated or package.padded_styles):
         return marks
     cells = _Split(piece)
     for style, tokens in package.padded_styles.items():
@@ -73,36 +101,48 @@ def look(piece: bytes, package: Package) -> Marks:
             marks.patches.append(
                 (found.rows[number], found.columns[number], padded(values, tokens))
             )
-    if formulas:
-        _formulas(cells, marks, package.recalculates)
+    if calculated:
+        _results(cells, marks, package.recalculates, formulas)
+        _totals(cells, marks, formulas)
     return marks
 
 
-def _formulas(cells: "_Split", marks: Marks, recalculates: bool) -> None:
-    if found := cells.find(_NO_VALUE):
-        empty_text = matches(found.xml, r"""(?s)[^>]*\st=["']str["'].*<v.*""")
-        marks.mark_errors(found, ~empty_text, NO_RESULT)
-    if recalculates and (found := cells.find(_ZERO)):
-        marks.mark_errors(found, present(found.xml), NO_RESULT)
+def _results(cells: "_Split", marks: Marks, recalculates: bool, formulas: Formulas) -> None:
+    for pattern in (_NO_VALUE, _ZERO) if recalculates else (_NO_VALUE,):
+        if found := cells.find(pattern):
+            empty_text = matches(found.xml, r"""(?s)[^>]*\st=["']str["'].*<v.*""")
+            missing = ~empty_text | (pattern is _ZERO)
+            marks.mark_errors(found, missing, NO_RESULT)
+            arrays = found.xml.filter(
+                missing & to_mask(pc.match_substring_regex(found.xml, _ARRAY))
+            )
+            for a, b in re.findall(r"""\sref=["'](\w+):(\w+)""", "".join(arrays.to_pylist())):
+                formulas.uncalculated.append(Merge(*split_address(a), *split_address(b)))
     if found := cells.find(_ERROR_AS_TEXT):
         marks.mark_errors(found, present(found.xml), found.groups.field("value"))
+
+
+def _totals(cells: "_Split", marks: Marks, formulas: Formulas) -> None:
     if found := cells.find(_SUM):
-        formulas = found.groups.field("formula")
-        # Sums along the row are ordinary, and may be in every row.
-        last = pc.extract_regex(formulas, r"(?P<row>\d{1,7})\)$")
-        above = to_ints(pc.struct_field(last, "row")) < found.rows
-        above &= ~to_mask(pc.match_substring_regex(formulas, "@|#This Row"))
-        for at in np.flatnonzero(above):
+        texts = found.groups.field("formula")
+        # Sums along the row, or of another column, are ordinary, and may be in every row.
+        area = pc.extract_regex(texts, _ONE_RANGE)
+        left, right = (
+            to_ints(by_value(pc.struct_field(area, end), column_index, pa.int64()), unknown)
+            for end, unknown in (("left", 0), ("right", 1 << 14))
+        )
+        likely = (left <= found.columns) & (found.columns <= right)
+        last = pc.struct_field(pc.extract_regex(texts, r"(?P<row>\d{1,7})\)$"), "row")
+        likely &= to_ints(last) != found.rows
+        likely &= ~to_mask(pc.match_substring_regex(texts, "@|#This Row"))
+        for at in np.flatnonzero(likely):
             row, column = int(found.rows[at]), int(found.columns[at])
-            if sums_above(unescape(formulas[at].as_py()), row, column):
-                marks.sums |= _filled_across(found.groups[at]["attributes"].as_py(), row, column)
-
-
-def _filled_across(attributes: str, row: int, column: int) -> set[tuple[int, int]]:
-    """A formula that was filled to the right is written once, with the range that shares it."""
-    shared = re.search(r"""ref=["'][A-Z]+\d+:([A-Z]+\d+)""", attributes)
-    last = split_address(shared[1])[1] if shared else column
-    return {(row, index) for index in range(column, last + 1)}
+            if is_total(unescape(texts[at].as_py()), row, column, formulas.tables):
+                marks.sums.add((row, column))
+                formulas.shared_totals += map(int, re.findall(_SHARED, found.xml[at].as_py()))
+    if formulas.shared_totals and (found := cells.find(_SHARED)):
+        own = np.isin(to_ints(found.groups.field("shared")), formulas.shared_totals)
+        marks.sums.update(zip(found.rows[own].tolist(), found.columns[own].tolist(), strict=True))
 
 
 def has_doubtful_dates(block: Sheet) -> bool:

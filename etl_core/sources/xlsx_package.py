@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from etl_core.addresses import split_address
 from etl_core.sources.formulas import padding
+from etl_core.sources.sheet import Merge
 
 _TRUE = ("1", "true")
 _RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -25,6 +27,8 @@ class Package:
     """The writer did not calculate its formulas, and asks Excel to."""
     padded_styles: dict[int, list[str]]
     date_styles: frozenset[int]
+    tables: dict[str, tuple[str, Merge]]
+    """The sheet and the data cells of each Excel table, by its name in capitals."""
 
 
 def read_package(archive: ZipFile) -> Package:
@@ -35,17 +39,20 @@ def read_package(archive: ZipFile) -> Package:
 
     def related(part: str) -> dict[str, tuple[str, str]]:
         folder, name = posixpath.split(part)
+        own = posixpath.join(folder, "_rels", f"{name}.rels")
         return {
             link.attrib["Id"]: (
                 link.attrib["Type"].rsplit("/", 1)[-1],
                 posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
             )
-            for link in xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+            for link in (xml(own) if own.lower() in names else ())
         }
 
     main = dict(related("").values())["officeDocument"]
     workbook, links = xml(main), related(main)
     sheets, hidden = {}, set()
+    tables: dict[str, tuple[str, Merge]] = {}
+    has_tables = any("table" in name for name in names)
     for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
         kind, part = links.get(link, ("", ""))
@@ -53,6 +60,9 @@ def read_package(archive: ZipFile) -> Package:
             sheets[sheet.attrib["name"]] = names[part.lower()]
             if sheet.get("state", "visible") != "visible":
                 hidden.add(sheet.attrib["name"])
+            for kind, target in related(part).values() if has_tables else ():
+                if kind == "table" and target.lower() in names:
+                    tables |= _table(sheet.attrib["name"], xml(target))
     parts = dict(links.values())
     shared = {
         f"xl/{kind}.xml": names[part]
@@ -69,7 +79,15 @@ def read_package(archive: ZipFile) -> Package:
         recalculates=any(e.get("fullCalcOnLoad") in _TRUE for e in workbook.iterfind("{*}calcPr")),
         padded_styles={i: tokens for i, code in enumerate(formats) if (tokens := padding(code))},
         date_styles=frozenset(i for i, code in enumerate(formats) if "yy" in code.lower()),
+        tables=tables,
     )
+
+
+def _table(sheet: str, table: ElementTree.Element) -> dict[str, tuple[str, Merge]]:
+    corners = table.attrib["ref"].split(":")
+    (top, left), (bottom, right) = split_address(corners[0]), split_address(corners[-1])
+    cells = Merge(top, left, bottom - int(table.get("totalsRowCount", 0)), right)
+    return {table.get("displayName", "").upper(): (sheet, cells)}
 
 
 def _formats(styles: ElementTree.Element) -> list[str]:

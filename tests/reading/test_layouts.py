@@ -115,3 +115,15 @@ def test_a_control_total(dock, stated, errors):
     report = dock.load([["Check", stated], ["name", "n"], ["a", 0.1], ["b", 0.2]])
     assert (faults(report), report.status == "halted") == (errors, bool(errors))
     assert not errors or "add up to 0.3" in messages(report)
+
+
+def test_a_grid_s_total_row_may_say_0_under_an_empty_month(dock):
+    dock.job(BUDGET, **GRID)
+    report = dock.check({"N": [*TOP, ["IT", 1], ["Total", 1, 0]], "S": TOP, "W": [*TOP, ["IT", 1]]})
+    assert counts(report) == {"read": 4, "skipped": 2, "inserted": 2}
+
+
+def test_an_answer_is_no_evidence_of_the_file_s_decimal_mark(dock):
+    dock.job({"n": "float", "rate": {"type": "float", "from": "ask"}}, create=True)
+    dock.load("n;x\n1.234;a\n2,5;b\n", answers={"extras.rate": "1.5"})
+    assert dock.rows() == [(2.5, 1.5), (1234, 1.5)]

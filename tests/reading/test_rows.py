@@ -103,3 +103,84 @@ def test_fixes_update_the_same_run(dock):
         workspace.history.report(plan.run_id).errors,
         workspace.history.run(plan.run_id).choices,
     ) == ([], choices)
+
+
+@pytest.mark.parametrize(
+    "formula, skipped",
+    [
+        ("=SUBTOTAL(9,B5:B5)", True),
+        ("=SUM(B2:B2)+SUM($B$3)", True),
+        ("=SUM(B5:B5)", False),
+        ("=SUBTOTAL(3,A2:A3)", False),
+        ("=SUM(B2:B3,bonus)", False),
+        ("=SUM(Sales[n])", False),
+    ],
+)
+def test_which_formulas_are_totals(dock, formula, skipped):
+    def formulas(book, sheet):
+        sheet.write_formula("B4", formula, None, 3)
+        columns = [{"header": "x"}, {"header": "n"}]
+        book.add_worksheet().add_table("A1:B2", {"name": "Sales", "columns": columns})
+
+    dock.load(dock.xlsx([HEAD, ["a", 1], ["b", 2], ["c"], ["d", 3]], formulas))
+    assert "".join(name for name, _ in dock.rows()) == ("abd" if skipped else "abcd")
+
+
+@pytest.mark.parametrize("table", ["", "Table1"])
+def test_an_excel_table_s_totals_row(dock, table):
+    def add_table(book, sheet):
+        columns = [{"header": "name", "total_string": "All"}, {"header": "n (kg)"}]
+        sheet.add_table("A1:B3", {"data": [["a", 1]], "total_row": True, "columns": columns})
+        sheet.write_formula("B3", f"=SUBTOTAL(109,{table}[n (kg)])", None, 1)
+
+    dock.job({"name": "text", "n": {"header": "n (kg)", "type": "integer"}}, create=True)
+    dock.load(dock.xlsx([], add_table))
+    assert dock.rows() == [("a", 1)]
+
+
+def test_a_total_is_skipped_when_the_job_reads_only_its_label(dock):
+    dock.job({"name": "text"}, create=True)
+    rows = [HEAD, ["a", 1], ["All"]]
+    dock.load(dock.xlsx(rows, lambda _, sheet: sheet.write_formula("B3", "=SUM(B2:B2)")))
+    assert dock.rows() == [("a",)]
+
+
+@pytest.mark.parametrize(
+    "settings, choices, rows",
+    [
+        ({}, {"omissions": [Omission(row=2)]}, [("b", 2)]),
+        ({}, {"fixes": [Fix(row=2, column="B", value="5")]}, [("a", 5), ("b", 2)]),
+        ({"skip_rows": {"column": "name", "matches": "^a"}}, {}, [("b", 2)]),
+    ],
+)
+def test_a_total_stays_one_when_rows_above_are_fixed_or_set_aside(dock, settings, choices, rows):
+    dock.job({"name": "text", "n": "integer"}, create=True, **settings)
+    dock.load("name,n\na,1\nb,2\nTotal,3\n", **choices)
+    assert dock.rows() == rows
+
+
+def test_a_total_of_hours(dock):
+    dock.job({"name": "text", "n": "duration"}, create=True)
+    assert counts(dock.load("name,n\na,8:00\nb,20:30\nTotal,28:30\n"))["skipped"] == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"header_row": 2}])
+def test_a_header_merged_downward_is_in_the_lower_row_too(dock, settings):
+    dock.job({"name": "text", "n": "integer"}, create=True, **settings)
+    rows = [[None, "Stock"], [None, "n"], ["a", 1]]
+    dock.load(dock.xlsx(rows, lambda _, sheet: sheet.merge_range("A1:A2", "name")))
+    assert dock.rows() == [("a", 1)]
+
+
+def test_empty_text_is_null_even_where_spaces_are_kept(dock):
+    dock.job({"name": {"type": "text", "trim": False}, "n": "integer"}, create=True)
+    dock.load([HEAD, ["", 1], [" ", 2]])
+    assert dock.rows() == [(None, 1), (" ", 2)]
+
+
+def test_a_row_with_only_some_sums_is_data_with_a_notice(dock):
+    dock.job({"name": "text", "n": "integer", "rate": "integer"}, create=True)
+    rows = [[*HEAD, "rate"], ["a", 1, 5], ["North", None, 5]]
+    book = dock.xlsx(rows, lambda _, sheet: sheet.write_formula("B3", "=SUM(B2:B2)", None, 1))
+    assert "row 3 is read as data" in messages(dock.load(book).notices)
+    assert dock.rows() == [("North", 1, 5), ("a", 1, 5)]

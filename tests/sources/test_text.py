@@ -105,3 +105,21 @@ def test_parquet(dock):
     dock.job(kinds, {"timezone": "Europe/Berlin"}, create=True)
     assert faults(dock.load(dock.root / "in.parquet")) == [("D3", "DataTypeMismatch")]
     assert dock.rows() == [(2**62 + 1, "007", Decimal("1.25"), 0.1, dt.datetime(2024, 7, 1, 12))]
+
+
+@pytest.mark.parametrize(
+    "content", [b"id,v\n1,caf\xe9 \x81\n", "id,v\n1,é\n2,é".encode("utf-8-sig")[:-1]]
+)
+def test_an_encoding_is_never_guessed(dock, content):
+    report = dock.load(content)
+    assert (faults(report), "encoding" in messages(report)) == ([("", "FileError")], True)
+
+
+def test_parquet_values_that_are_no_text_or_no_date(dock):
+    path = dock.root / "in.parquet"
+    pyarrow.parquet.write_table(pa.table({"id": [1], "v": pa.array([b"\xff"]).view("str")}), path)
+    assert faults(dock.check(path)) == [("", "FileError")]
+    pyarrow.parquet.write_table(pa.table({"day": pa.array([1, 2**23], pa.date32())}), path)
+    dock.job({"day": "date"}, create=True)
+    assert faults(dock.load(path)) == [("A3", "DataTypeMismatch")]
+    assert dock.rows() == [(dt.date(1970, 1, 2),)]

@@ -199,6 +199,9 @@ def test_libreoffice_saves_the_same_rows_in_every_format(new_dock, tmp_path):
         sheet.write("A4", 3)
         sheet.set_row(3, options={"hidden": True})
         sheet.write_formula("A5", "=SUM(A2:A4)", None, 6)
+        sheet.write_formula("A6", "=SUM(Other!A2:A4)", None, 4)
+        sheet.write("B6", 1234, book.add_format({"num_format": '"No "00-00-00'}))
+        book.add_worksheet("Other").write("A2", 4)
 
     source = new_dock()
     books = [
@@ -224,8 +227,60 @@ def test_libreoffice_saves_the_same_rows_in_every_format(new_dock, tmp_path):
         if suffix in ("ods", "xlsx"):
             dock.job(COLUMNS, table="marked", create=True)
             report = dock.load(tmp_path / f"saved/marked.{suffix}")
-            assert dock.rows("marked") == [(1, "0042"), (2, "both"), (3, "both")], suffix
+            assert dock.rows("marked") == [
+                (1, "0042"),
+                (2, "both"),
+                (3, "both"),
+                (4, "No 00-12-34"),
+            ], suffix
             assert (counts(report)["skipped"], "row 4 is hidden" in messages(report.notices)) == (
                 1,
                 True,
             )
+
+
+def test_no_cell_of_an_uncalculated_array_formula_loads(dock):
+    def array(book, sheet):
+        sheet.write_array_formula("B2:B3", "{=A2:A3*2}")
+
+    dock.job(COLUMNS, create=True)
+    report = dock.load(dock.xlsx([["id", "v"], [1], [2], [3, 0]], array))
+    assert ([address for address, _ in faults(report)], dock.rows()) == (["B2", "B3"], [(3, "0")])
+
+
+def test_a_shared_sum_is_a_sum_wherever_it_is_used(dock, monkeypatch):
+    def shared(xml):
+        xml = xml.replace("<f>FIRST</f>", '<f t="shared" ref="A3:B5" si="4">SUM(A2:A2)</f>')
+        return xml.replace("<f>SAME</f>", '<f t="shared" si="4"/>')
+
+    def formulas(book, sheet):
+        for address in ("A3", "B3", "A5", "B5"):
+            sheet.write_formula(address, "FIRST" if address == "A3" else "SAME", None, 9)
+
+    monkeypatch.setattr(xlsx_pieces, "_PIECE_BYTES", 100)
+    dock.job(COLUMNS, create=True)
+    dock.load(rewrite(dock.xlsx([["id", "v"], [1, 2], [], [3, 4]], formulas), shared))
+    assert dock.rows() == [(1, "2"), (3, "4")]
+
+
+@pytest.mark.parametrize("code", ["[$-409]00000000", "00000000_)", "#00000000", "[Red]00000000"])
+def test_a_padded_number_is_read_as_it_is_shown(dock, code):
+    def padded(book, sheet):
+        sheet.write_row("A2", [1022024] * 2, book.add_format({"num_format": code}))
+
+    dock.job({"v": "text", "day": {"type": "date", "format": "%d%m%Y"}}, create=True)
+    dock.load(dock.xlsx([["v", "day"]], padded))
+    assert dock.rows() == [("01022024", dt.date(2024, 2, 1))]
+
+
+def test_a_number_cell_that_is_no_number_is_an_error_in_text_too(dock):
+    dock.job(COLUMNS, create=True)
+    book = dock.xlsx([["id", "v"], [1, 77], [2, 5]])
+    report = dock.load(rewrite(book, lambda xml: xml.replace(">77<", ">NaN<")))
+    assert (faults(report), dock.rows()) == ([("B2", "DataTypeMismatch")], [(2, "5")])
+
+
+def test_xml_in_an_unknown_encoding_is_damaged(dock):
+    dock.job(COLUMNS, create=True)
+    book = rewrite(dock.xlsx([["id", "v"]]), lambda xml: xml.replace("UTF-8", "x"), "xl/styles.xml")
+    assert "damaged" in messages(dock.check(book))
