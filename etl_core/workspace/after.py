@@ -19,26 +19,28 @@ from etl_core.workspace.gate import Gate
 
 
 def follow_upload(site: Site, run: Run, report: Report) -> Report:
-    """The load stays committed whatever happens here: a failure is a notice in its report."""
-    if run.task != "load" or report.status not in LOADED:
+    """For a run that was loaded by itself, even if a batch checked it."""
+    if run.task != "load" or report.status not in LOADED or _by_workflow(site, run):
         return report
-    try:
-        if not (name := _due(site, run)):
-            return report
-        outcome = follow(site, name, run.id, [run])
-        failure = outcome.verdict if outcome.status == "failed" else None
-    except (SheetdockError, OSError) as error:
-        failure = f"Its workflow could not be finished. {error}"
-    notices = [Problem("LoadGuard", told(failure), file=run.file_name)] if failure else []
+    warning = follow(site, run.id, [run])
+    notices = [Problem("LoadGuard", warning, file=run.file_name)] if warning else []
     return replace(report, notices=report.notices + notices)
 
 
-def told(failure: str) -> str:
-    return f"The load is committed. {failure}"
+def follow(site: Site, cause: str, runs: Sequence[Run]) -> str | None:
+    """Runs the job's workflow once for these loads, which stay. Gives a warning if it fails."""
+    try:
+        if not (runs and (name := site.job_of(runs[0]).after)):
+            return None
+        outcome = _run(site, name, cause, runs)
+        failure = outcome.verdict if outcome.status == "failed" else None
+    except (SheetdockError, OSError) as error:
+        failure = f"Its workflow could not be finished. {error}"
+    return failure and f"The load is committed. {failure}"
 
 
-def follow(site: Site, name: str, cause: str, runs: Sequence[Run]) -> WorkflowReport:
-    """Runs the workflow once for `cause`, and notes the outcome with each of its loads."""
+def _run(site: Site, name: str, cause: str, runs: Sequence[Run]) -> WorkflowReport:
+    """The outcome is noted with each of the loads."""
     from etl_core.workflows import records, shelf
     from etl_core.workspace.workflows import Loads
 
@@ -60,7 +62,7 @@ def follow(site: Site, name: str, cause: str, runs: Sequence[Run]) -> WorkflowRe
 def outcome_of(gate: Gate, run_id: str) -> tuple[str, str] | None:
     """The status and the verdict. None where the load has no workflow of its own."""
     site, run = gate.site, gate.run(run_id)
-    if not (run.is_loaded and (name := _due(site, run))):
+    if not (run.is_loaded and (name := site.job_of(run).after)) or _by_workflow(site, run):
         return None
     from etl_core.workflows import records
 
@@ -69,13 +71,13 @@ def outcome_of(gate: Gate, run_id: str) -> tuple[str, str] | None:
     if found:
         outcome = records.report(site, found[0].id)
         return outcome.status, outcome.verdict
+    if run.batch and not run.approved_by:  # its batch runs the workflow, once for all files
+        return None
     if at_rest:
         return "failed", f'The workflow "{name}" never started. Ask an owner to run it.'
     return "running", f'The workflow "{name}" is running.'
 
 
-def _due(site: Site, run: Run) -> str | None:
-    """A batch runs it once at its end, but cannot wait for a file that needs approval."""
-    if run.batch and (not run.approved_by or stored.made_batch(site.ledger, run.batch)):
-        return None
-    return site.job_of(run).after
+def _by_workflow(site: Site, run: Run) -> bool:
+    """A workflow's LOAD never sets another off, also where an approval delayed it."""
+    return run.batch is not None and stored.made_batch(site.ledger, run.batch)

@@ -14,7 +14,7 @@ from etl_core.access import Person
 from etl_core.batches.selection import in_order
 from etl_core.batches.work import JOB_CHANGED, Progress, conclude, give_up, work
 from etl_core.choices import Choices
-from etl_core.errors import AccessDenied, SheetdockError, UsageError
+from etl_core.errors import AccessDenied, UsageError
 from etl_core.ledger import batches as records
 from etl_core.ledger.batches import Batch, Item, Stage
 from etl_core.pool import pool_for
@@ -22,7 +22,7 @@ from etl_core.problems import Problem, Problems
 from etl_core.report import Report
 from etl_core.runs import naming, plan, recovery
 from etl_core.runs.site import Site, version_of
-from etl_core.workspace.after import follow, told
+from etl_core.workspace.after import follow
 from etl_core.workspace.desk import File, name_of
 from etl_core.workspace.gate import Gate
 
@@ -228,20 +228,8 @@ def _work(
     with site.store.holding(batch.id):
         try:
             batch = work(site, batch, gate.person.name, scheduler, progress)
-            return conclude(site, _followed(site, batch) if after else batch)
+            warning = after and follow(site, batch.id, batch.loaded_runs)
+            return conclude(site, replace(batch, warning=warning) if warning else batch)
         except BaseException as error:
             give_up(site, batch.id, error)
             raise
-
-
-def _followed(site: Site, batch: Batch) -> Batch:
-    """Runs the job's `after` once, for all the files. Their loads stay, whatever comes of it."""
-    runs = batch.loaded_runs
-    if not (runs and (name := site.job_of(runs[0]).after)):
-        return batch
-    try:
-        outcome = follow(site, name, batch.id, runs)
-        failure = outcome.verdict if outcome.status == "failed" else None
-    except (SheetdockError, OSError) as error:
-        failure = f"Its workflow could not be finished. {error}"
-    return replace(batch, warning=told(failure)) if failure else batch

@@ -123,6 +123,13 @@ def test_after_runs_once_for_a_batch_and_never_for_a_load_item(dock):
     assert "5.csv: Nothing was written" in run(dock, section("LOAD", job="job")).verdict
 
 
+def test_after_follows_a_file_that_a_batch_checked_and_a_person_loaded_alone(dock):
+    with_after(dock)
+    workspace = dock.workspace()
+    (checked,) = workspace.batches.check("job", [dock.file("a\n1\n")]).items
+    assert (workspace.load(checked.run_id).status, dock.rows("seen")) == ("succeeded", [(1,)])
+
+
 @pytest.mark.parametrize("file", [{"file": "inbox/1.csv"}, {}])
 def test_a_load_item_does_not_pass_approval(dock, file):
     with_after(dock, files={"from": "inbox/*.csv"}, access={"approve": [BOB.name]})
