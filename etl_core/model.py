@@ -97,7 +97,7 @@ def _keys(root: type[BaseModel], location: Location) -> list[str]:
             for outer in models
             for name, field in outer.model_fields.items()
             if part in (name, field.alias)
-            for model in _models(field.annotation)
+            for model in models_in(field.annotation)
         ]
         tagged = [model for model in models if _is_tagged(model, part)]
         models = tagged if tagged and len(models) > 1 else inner or models
@@ -111,8 +111,8 @@ def _is_tagged(model: type[BaseModel], tag: int | str) -> bool:
     return any(typing.get_args(f.annotation) == (tag,) for f in model.model_fields.values())
 
 
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in typing.get_args(annotation):
-        yield from _models(argument)
+        yield from models_in(argument)

@@ -1,0 +1,94 @@
+"""The manual names everything that a user can type, and its examples are sound."""
+
+import re
+import tomllib
+import typing
+from pathlib import Path
+
+import pytest
+import typer
+from packaging.version import Version
+
+from etl_core.cli.app import app
+from etl_core.jobs import Job, parse_job
+from etl_core.model import models_in
+from etl_core.problems import ProblemType
+from etl_core.report import Status
+from etl_core.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+CODE = " ".join(re.findall(r"```.*?```|`[^`]+`", "\n".join(PAGES.values()), re.S))
+
+
+def missing(words):
+    return sorted(
+        word for word in set(words) if not re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", CODE)
+    )
+
+
+def settings_of(model, seen):
+    seen.add(model)
+    for name, field in model.model_fields.items():
+        if not field.exclude:
+            yield field.alias or name
+        if typing.get_origin(field.annotation) is typing.Literal:
+            yield from typing.get_args(field.annotation)
+        for inner in set(models_in(field.annotation)) - seen:
+            yield from settings_of(inner, seen)
+
+
+def test_every_command_and_option():
+    commands = typer.main.get_command(app).commands
+    options = (
+        option
+        for c in commands.values()
+        for p in c.params
+        for option in p.opts
+        if option[:2] == "--"
+    )
+    assert missing([*(f"sheetdock {name}" for name in commands), *options]) == []
+
+
+@pytest.mark.parametrize("model", [Job, Settings])
+def test_every_setting(model):
+    model.model_rebuild()
+    assert missing(settings_of(model, set())) == []
+
+
+def test_every_error_type_and_status():
+    assert missing([*typing.get_args(ProblemType), *typing.get_args(Status)]) == []
+
+
+def test_whole_jobs_in_the_manual_are_valid():
+    jobs = [
+        (path.name, block)
+        for path, text in PAGES.items()
+        for block in re.findall(r"(?m)^```yaml\n(.*?)```", text, re.S)
+    ]
+    assert (
+        len([parse_job(block, name) for name, block in jobs if re.search("(?m)^tables:", block)])
+        > 3
+    )
+
+
+def test_links_lead_somewhere():
+    for path, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text):
+            page = (path.parent / target).resolve() if target else path
+            assert page.exists(), (path.name, target)
+            headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(page, ""))
+            slugs = [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
+            assert not anchor or anchor in slugs, (path.name, anchor)
+
+
+def test_the_requirements_pin_what_the_project_asks_for():
+    asked = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins = dict(line.split("==") for line in (ROOT / "requirements.txt").read_text().split())
+    assert sorted(pins) == sorted(line.partition(">=")[0] for line in asked)
+    assert all(
+        Version(pins[name]) >= Version(least)
+        for name, least in (line.split(">=") for line in asked)
+    )
