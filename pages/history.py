@@ -1,6 +1,7 @@
 """Every check and load that this person may see."""
 
 import datetime as dt
+from typing import Any
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from pages.parts.setup import page_path, set_up
 from pages.parts.text import alert, grid, when
 
 _MOST_RUNS = 2000
-_KEPT = {"persist_state": "page"}
+_KEPT: dict[str, Any] = {"persist_state": "page"}  # the filters outlast a look at one run
 _COUNTS = {"read": "Read", "inserted": "New", "updated": "Updated", "deleted": "Deleted"}
 
 workspace = set_up("History", "Every check and load is on record, and a load can be undone here.")
@@ -21,15 +22,25 @@ workspace = set_up("History", "Every check and load is on record, and a load can
 def filtered(titles: dict[str, str]) -> list[Run]:
     job, status, person, date = st.columns(4)
     jobs = job.multiselect(
-        "Job", titles, format_func=titles.get, placeholder="All", key="history jobs", **_KEPT
+        "Job",
+        titles,
+        format_func=titles.__getitem__,
+        placeholder="All",
+        key="history jobs",
+        **_KEPT,
     )
     statuses = status.multiselect(
-        "Status", STATUSES, format_func=STATUSES.get, placeholder="All", key="statuses", **_KEPT
+        "Status",
+        STATUSES,
+        format_func=STATUSES.__getitem__,
+        placeholder="All",
+        key="statuses",
+        **_KEPT,
     )
     people = person.multiselect(
         "Person", workspace.trends.people(), placeholder="Everyone", key="people", **_KEPT
     )
-    days = date.date_input("Dates", (), format="YYYY-MM-DD", key="dates", **_KEPT)
+    days = date.date_input("Dates", [], format="YYYY-MM-DD", key="dates", **_KEPT)
     starts = [dt.datetime.combine(day, dt.time(), own_zone()) for day in days]
     since, until = (starts[0], starts[-1] + dt.timedelta(1)) if starts else (None, None)
     return workspace.history.runs(

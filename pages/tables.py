@@ -47,7 +47,7 @@ def show_table(job: str, table: Table) -> int:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(plain(f"{span}{rows} in {table.table}"))
         if last > 1:
-            st.pagination(last, key=key)
+            st.pagination(last, key=key, width=min(last, 7) * 40 + 90)
     return page.total
 
 

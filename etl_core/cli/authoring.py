@@ -43,8 +43,7 @@ def draft(
 ) -> None:
     """Print a job, drafted from a file or from a live table."""
     from etl_core import Choices
-    from etl_core.settings import Settings
-    from etl_core.workspace import locate
+    from etl_core.settings import Settings, locate
     from etl_core.workspace.authoring import draft_file
 
     choices = Choices.answering(answers or ())

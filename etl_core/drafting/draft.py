@@ -36,7 +36,7 @@ class Draft:
             _line(f"  {keys[name]:{width}} {flow(settings)}", self.column_remarks.get(name))
             for name, settings in self.columns.items()
         ]
-        first, *rest = [*table, *map(_comment, self.hints), "columns:", *columns]
+        rest = [*table[1:], *map(_comment, self.hints), "columns:", *columns]
         lines = [
             f"# yaml-language-server: $schema=../{SCHEMA_FILE}",
             _comment(
@@ -44,7 +44,7 @@ class Draft:
             ),
             *(f"{key}: {flow(value)}" for key, value in {"title": self.title, **self.job}.items()),
             "tables:",
-            f"  - {first}",
+            f"  - {table[0]}",
             *(f"    {line}" for line in rest),
         ]
         return "\n".join(lines) + "\n"

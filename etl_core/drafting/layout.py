@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from etl_core.arrays import Ints, Mask, by_value, matches, present, to_mask
 from etl_core.cells import Cells
 from etl_core.datatypes import Spelling
-from etl_core.datatypes.float import Float
-from etl_core.reading.evidence import mark_evidence, order_evidence
+from etl_core.reading.evidence import order_evidence
 from etl_core.reading.extraction import extracted
-from etl_core.reading.inference import Settings, to_column
+from etl_core.reading.inference import Settings, numbers_in, to_column
 
 TOTAL = r"(?i)\b(sub-?|grand )?totals?\b|^sum\b"
 _FEWEST_GRID_COLUMNS = 3
@@ -69,13 +68,6 @@ def _date_order(text: pa.Array) -> Settings:
     return {}
 
 
-def numbers_in(cells: Cells) -> np.ndarray:
-    """NaN where a cell is not a number."""
-    cells = cells.trimmed()
-    spelling = Spelling(decimal_mark="," if mark_evidence(cells.get("text")).lead < 0 else ".")
-    return np.asarray(Float(type="float").parse(cells, spelling).values.to_numpy(False))
-
-
 def find_totals(columns: Mapping[int, Cells], labels: list[int]) -> tuple[int, str, Mask] | None:
     """A column, a pattern for it and the rows that it finds: totals that really add up."""
     for index in labels:
@@ -83,7 +75,7 @@ def find_totals(columns: Mapping[int, Cells], labels: list[int]) -> tuple[int, s
         labelled = to_mask(pc.match_substring_regex(text, TOTAL))
         if not labelled.any() or labelled.sum() * 2 > len(labelled):
             continue
-        numbers = np.array([numbers_in(cells) for cells in columns.values()])
+        numbers = np.array([numbers_in(cells).to_numpy(False) for cells in columns.values()])
         found = _adding_up(numbers, labelled)
         names = text.filter(found).unique().to_pylist()
         exact = f"^({'|'.join(map(escaped, names))})$"
@@ -104,7 +96,7 @@ def escaped(text: str) -> str:
 def _adding_up(numbers: np.ndarray, labelled: Mask) -> Mask:
     """Rows in which some number is the sum of all above, or of those since the last total."""
     found, start = np.zeros(len(labelled), dtype=bool), 0
-    for at in np.flatnonzero(labelled):
+    for at in np.flatnonzero(labelled).tolist():
         spans = (numbers[:, first:at][:, ~found[first:at]] for first in (start, 0))
         sums = (np.nansum(span, axis=1) for span in spans if span.size)
         stated = np.where(numbers[:, at] == 0, np.nan, numbers[:, at])

@@ -38,6 +38,13 @@ def column_name(header: str, taken: Iterable[str]) -> str:
     return next(name for name in names if name not in used)
 
 
+def numbers_in(cells: Cells) -> pa.Array:
+    """As floats, by their own evidence for the decimal mark. Null where a cell is no number."""
+    cells = cells.trimmed()
+    spelling = Spelling(decimal_mark="," if mark_evidence(cells.get("text")).lead < 0 else ".")
+    return to_column({"type": "float"}).parse(cells, spelling).values
+
+
 def from_target(column: TargetColumn) -> Settings:
     """Sizes are left to the check against the table, apart from those that a type needs."""
     if column.kind != "decimal":

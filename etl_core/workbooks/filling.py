@@ -18,7 +18,7 @@ from etl_core.sources.sheet import to_cells
 from etl_core.workbooks.form import Block, Form, Slot, blank_grid, choices_of, forms, slot_of
 from etl_core.workbooks.guide import Guide
 from etl_core.workbooks.records import Records, block_records
-from etl_core.workbooks.values import UNKNOWN, number_format
+from etl_core.workbooks.values import UNKNOWN, number_format, sum_of
 from etl_core.workbooks.writer import Page, sheet_title, write
 
 Held = Mapping[str, Mapping[str, Cells]]
@@ -80,11 +80,13 @@ class _Canvas:
             index = self._block(block, own, index, varying) + 1
             for table in block.tables:
                 self._control_total(table, own)
+        cells = self.form.fields("cell").items()
+        titles = {split_address(slot.name): number_format(own.column) for slot, own in cells}
         page = Page(
             self.sheet,
             tuple(self.form.header_row(block) for block in self.form.blocks),
             self.formats,
-            inputs=tuple(self.form.pinned),
+            inputs=dict.fromkeys(self.form.pinned, "General") | titles,
         )
         prompts = self.guide.prompts(self.form)
         rules = [self.guide.drop_down(*rule) for rule in self.rules]
@@ -140,8 +142,7 @@ class _Canvas:
     def _control_total(self, table: Table, records: Records) -> None:
         if table.control_total:
             slot = slot_of(table, table.control_total.column)
-            amounts = records[slot].shown() if slot and records.length else None
-            total = "" if amounts is None else pc.sum(amounts.cast(pa.float64())).as_py() or 0.0
+            total = sum_of(records[slot]) if slot and records.length else ""
             self._put(*split_address(table.control_total.cell), to_cells([total]))
 
 

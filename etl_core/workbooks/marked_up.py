@@ -22,7 +22,6 @@ from etl_core.workbooks.patching import Edits
 from etl_core.workbooks.restating import Upload, restated
 from etl_core.workbooks.writer import Page, write
 
-_ADVICE = "It is a copy of the whole file. Correct the coloured cells and upload it."
 _OMITTED = "This row was left out on purpose. Delete it, or it is read again."
 
 
@@ -31,9 +30,10 @@ def marked_up(upload: Upload, report: Report) -> bytes:
     omissions = upload.facts.choices.omissions
     omitted = [Problem("LoadGuard", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
     marks = Marks.of(report.errors + omitted)
+    advice = f"It is a copy of the whole file. {upload.advice}"
     if isinstance(upload.book, Xlsx):
         with suppress(Unusual, KeyError, ExpatError, ParseError):
-            return marked(upload.book.path.read_bytes(), marks, _edits(upload), _ADVICE)
+            return marked(upload.book.path.read_bytes(), marks, _edits(upload), advice)
     read = restated(upload, upload.parsed())
     pages = [
         read.get(name) or Page(upload.book.read([name])[0], visible=visible)
@@ -41,7 +41,7 @@ def marked_up(upload: Upload, report: Report) -> bytes:
         if name not in OWN_SHEETS
     ]
     pages, marks = with_names(pages, marks, upload)
-    return marked(write(pages), marks, {}, _ADVICE)
+    return marked(write(pages), marks, {}, advice)
 
 
 def _edits(upload: Upload) -> dict[str, Edits]:

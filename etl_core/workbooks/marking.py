@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import PurePath
 from xml.dom.minidom import Element
 from xml.sax.saxutils import quoteattr
 from zipfile import ZipFile
@@ -41,13 +40,11 @@ _FIRST_ROW = 5
 
 
 def with_names(pages: Sequence[Page], marks: Marks, upload: Upload) -> tuple[list[Page], Marks]:
-    """Names that Excel allows. A file without sheets takes the name that its job expects."""
-    tables = upload.job.tables
-    expected = next(filter(None, (table.sheet for table in tables)), None)
+    """Names that Excel allows, and under which the job finds its sheets without being told."""
+    wanted = {name: upload.sheet_name(name, own) for name, own in upload.header_rows().items()}
     names: dict[str, str] = {}
-    for name in (page.sheet.name for page in pages):
-        wanted = name or expected or PurePath(upload.facts.file_name).stem
-        names[name or ""] = sheet_title(wanted, names.values())
+    for name in sorted((page.sheet.name for page in pages), key=lambda name: name not in wanted):
+        names[name or ""] = sheet_title(wanted.get(name) or name or "", names.values())
     renamed = [replace(p, sheet=replace(p.sheet, name=names[p.sheet.name or ""])) for p in pages]
     return renamed, marks.renamed(names)
 

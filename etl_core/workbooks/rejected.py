@@ -8,8 +8,6 @@ import pyarrow.compute as pc
 
 from etl_core.addresses import column_letter, split_address
 from etl_core.arrays import Ints, Mask, find_rows, flags_at, row_codes
-from etl_core.datatypes.column import Spelling
-from etl_core.datatypes.float import Float
 from etl_core.errors import UsageError
 from etl_core.jobs import Table
 from etl_core.problems import Problems
@@ -22,13 +20,10 @@ from etl_core.steps import AnyStep
 from etl_core.workbooks.marking import marked, with_names
 from etl_core.workbooks.marks import Marks
 from etl_core.workbooks.restating import Name, Upload, restated
-from etl_core.workbooks.values import UNKNOWN
+from etl_core.workbooks.values import UNKNOWN, sum_of
 from etl_core.workbooks.writer import Page, write
 
 Wanted = list[tuple[Table, Rows, Mask]]
-_ANY_NUMBER = Float(type="float")
-_ALL = "It holds every row, since {}. Correct the coloured cells and upload it."
-_SOME = "It holds the rows that were left out. Correct the coloured cells and upload it."
 
 
 def rejected_rows(upload: Upload, report: Report) -> bytes:
@@ -53,7 +48,8 @@ def rejected_rows(upload: Upload, report: Report) -> bytes:
             marks = marks.moved(name, old_rows, page.sheet.row)
             pages.append(page)
     pages, marks = with_names(pages, marks, upload)
-    return marked(write(pages), marks, {}, _ALL.format(reasons[0]) if reasons else _SOME)
+    held = f"every row, since {reasons[0]}" if reasons else "the rows that were left out"
+    return marked(write(pages), marks, {}, f"It holds {held}. {upload.advice}")
 
 
 def _why_all(upload: Upload, table: Table, rejected: Mask, report: Report) -> str | None:
@@ -187,9 +183,7 @@ def _control_total(page: Page, table: Table, rows: Rows, mask: Mask) -> Page:
     below = (
         sheet.column(i).slice(sheet.position(header + 1), sheet.position(last + 1)) for i in indexes
     )
-    total = sum(
-        pc.sum(_ANY_NUMBER.parse(cells, Spelling()).values).as_py() or 0.0 for cells in below
-    )
+    total = sum(map(sum_of, below))
     span = f"{column_letter(min(indexes))}{header + 1}:{column_letter(max(indexes))}{last}"
     sheet = sheet.patched(np.array([row]), np.array([column]), to_cells([float(total)]))
     return replace(

@@ -1,7 +1,9 @@
 """An uploaded file's sheets as the run saw them: with the analyst's fixes and answers in them."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from etl_core.reading.sheets import choose_sheets
 from etl_core.rows import Rows, instants_of
 from etl_core.sources import Book, Sheet
 from etl_core.sources.sheet import to_cells
+from etl_core.workbooks.form import Block, Form
 from etl_core.workbooks.values import UNKNOWN, as_cells, number_format, with_offsets
 from etl_core.workbooks.writer import Page
 
@@ -32,6 +35,24 @@ class Upload:
     book: Book
     facts: Facts
     shapes: dict[str, Shape | None]
+    names_table: bool
+    """The file's name chose the table."""
+
+    @property
+    def advice(self) -> str:
+        sources = (c.source for table in self.job.tables for c in table.columns.values())
+        advice = "Correct the coloured cells and upload it"
+        if self.names_table or any(source and source.kind == "file_name" for source in sources):
+            stem = PurePath(self.facts.file_name).stem
+            return f'{advice} as "{stem}.xlsx": this job goes by the name of the file.'
+        return f"{advice}."
+
+    def sheet_name(self, name: Name, tables: Collection[str]) -> str:
+        """What to call the sheet that these tables were read from."""
+        own = [table for table in self.job.tables if table.table in tables]
+        form, as_read = Form((Block(tuple(own)),)), name or PurePath(self.facts.file_name).stem
+        expects_one = own[0].sheet or (own[0].sheets and name is None)
+        return form.name("1") if expects_one and not form.fields("sheet") else as_read
 
     def header_rows(self) -> dict[Name, dict[str, int]]:
         """For each sheet that is read, the header row of each of its tables."""

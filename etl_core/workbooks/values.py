@@ -12,6 +12,7 @@ from etl_core.cells import Cells
 from etl_core.datatypes import NUMBER_TYPES, Column, Decimal, Spelling, numerals
 from etl_core.display import EXCEL_DIGITS, as_text
 from etl_core.reading.extraction import picked
+from etl_core.reading.inference import numbers_in
 from etl_core.sources.sheet import Unloadable, to_cells
 from etl_core.workbooks.writer import TIME_FORMATS
 from etl_core.zones import to_instants
@@ -45,7 +46,7 @@ def number_format(column: Column) -> str:
 def as_cells(values: pa.Array, column: Column, mark: str = ".") -> Cells:
     """`mark` is the decimal mark of numbers that are too long for a number cell."""
     if column.type in NUMBER_TYPES:
-        return _numbers(values, column, mark)
+        return _numbers(values, mark)
     if column.type in ("text", "uuid"):
         return Cells.of("text", values)
     cells = Cells.of(column.type, values)
@@ -57,9 +58,8 @@ def as_cells(values: pa.Array, column: Column, mark: str = ".") -> Cells:
     return cells
 
 
-def _numbers(values: pa.Array, column: Column, mark: str) -> Cells:
-    if column.type == "float":
-        return Cells.of("number", values)
+def _numbers(values: pa.Array, mark: str) -> Cells:
+    """A spreadsheet program saves 15 digits of a number, so a longer one is text."""
     # By way of text, since Arrow's own cast from a decimal can miss the nearest float.
     text = as_text(values)
     long = to_mask(pc.greater(pc.binary_length(text), EXCEL_DIGITS))
@@ -67,6 +67,11 @@ def _numbers(values: pa.Array, column: Column, mark: str) -> Cells:
     long[long] = pc.binary_length(digits).to_numpy() + np.maximum(exponent, 0) > EXCEL_DIGITS
     cells = Cells.of("number", only(text, ~long).cast(pa.float64()))
     return cells.put(long, Cells.of("text", pc.replace_substring(text.filter(long), ".", mark)))
+
+
+def sum_of(cells: Cells) -> float:
+    """Of those that are numbers."""
+    return float(pc.sum(numbers_in(cells)).as_py() or 0)
 
 
 def with_offsets(cells: Cells, instants: pa.Array, timezone: str) -> Cells:
@@ -123,7 +128,7 @@ def _whole(patterns: Sequence[str], values: Sequence[str | None]) -> str | None:
 
 
 def displayed(cells: Cells, column: Column) -> pa.Array:
-    """As text, with all of a decimal's places and all of a float's digits."""
+    """As text, with all of a decimal's places."""
     numbers = cells.get("number")
     if isinstance(column, Decimal) and not column.lookup:
         numbers = column.parse(Cells.of("number", numbers), Spelling()).values

@@ -29,7 +29,7 @@ TIME_FORMATS = {
     "time": "hh:mm:ss",
     "duration": "[h]:mm:ss",
 }
-HEADER_FILL = "FFDCE6F2"
+_HEADER_FILL, _INPUT_FILL = "FFDCE6F2", "FFFFF6D6"
 _MEASURED_ROWS = 200
 
 
@@ -43,8 +43,8 @@ class Page:
     """By column: the number format of its cells, also of those still to be typed."""
     formulas: Mapping[tuple[int, int], str] = field(default_factory=dict)
     validations: Sequence[DataValidation] = ()
-    inputs: tuple[tuple[int, int], ...] = ()
-    """Single cells that are to be filled in."""
+    inputs: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """Single cells that are to be filled in, with their number formats."""
     visible: bool = True
 
 
@@ -105,21 +105,23 @@ def _set_up(frame: Worksheet, page: Page) -> None:
 
 
 def _styles(frame: Worksheet, page: Page, index: int, kind: str, rows: Ints) -> Ints:
-    def style(number_format: str, fill: str | None = None) -> int:
-        cell = Cell(frame, 1, 1)
-        cell.number_format, cell.quotePrefix = number_format, kind == "text"
+    def style(wanted: str, fill: str | None = None, right: bool = False) -> int:
+        """A format that would make the cell another kind of cell gives way."""
+        cell, plain = Cell(frame, 1, 1), TIME_FORMATS.get(kind, "General")
+        numeric = kind not in TIME_FORMATS and wanted not in ("@", *TIME_FORMATS.values())
+        cell.number_format = wanted if kind == "text" or numeric else plain
+        cell.quotePrefix = kind == "text"
         if fill:
             cell.font = Font(name="Calibri", size=11, bold=True)
             cell.fill = PatternFill("solid", start_color=fill)
-            cell.alignment = Alignment(horizontal="left")
+            cell.alignment = Alignment(horizontal="right" if right else "left")
         return cell.style_id
 
     own = page.formats.get(index, "General")
-    suits = kind == "text" or (own != "@" and own not in TIME_FORMATS.values())
-    plain = TIME_FORMATS.get(kind, "General")
-    styles = np.full(len(rows), style(own if suits and kind not in TIME_FORMATS else plain))
-    inputs = [row for row, column in page.inputs if column == index]
-    for special, fill in ((page.header_rows, HEADER_FILL), (inputs, "FFFFF6D6")):
-        if (at := np.isin(rows, special)).any():
-            styles[at] = style(plain, fill)
+    styles = np.full(len(rows), style(own))
+    if (header := np.isin(rows, page.header_rows)).any():
+        styles[header] = style("General", _HEADER_FILL, right=own not in ("@", "General"))
+    for (row, column), wanted in page.inputs.items():
+        if column == index:
+            styles[rows == row] = style(wanted, _INPUT_FILL)
     return styles

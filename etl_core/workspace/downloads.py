@@ -73,4 +73,4 @@ class Downloads:
             raise UsageError(f"The errors of run {run.id} are not kept.")
         job, path = site.job_of(run), History(self.gate).original(run_id)
         book = reading.open_for(job, path, site.settings.limits, run.facts)
-        return Upload(job, book, run.facts, live_shapes(site, job))
+        return Upload(job, book, run.facts, live_shapes(site, job), run.table_name is not None)

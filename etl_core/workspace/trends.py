@@ -24,7 +24,7 @@ class Day:
 @dataclass(frozen=True)
 class Failure:
     job: str
-    column: str | None
+    column: str
     cause: str
     errors: int
     runs: int
@@ -40,7 +40,10 @@ class Trends:
         return sorted(person for (person,) in self.gate.site.ledger.rows(query))
 
     def failures(self, among: Sequence[Run], most: int = 10) -> list[Failure]:
-        """Counted by the ledger's database, which may hold millions of errors."""
+        """Counted by the ledger's database, which may hold millions of errors.
+
+        An error without a column is not counted: its row was left out for another's fault.
+        """
         ledger = self.gate.site.ledger
         as_json = (
             sa.type_coerce
@@ -65,7 +68,7 @@ class Trends:
         )
         kinds = (each.c.job, each.c.field, each.c.cause)
         query = sa.select(*kinds, sa.func.count(), sa.func.count(each.c.job_id.distinct()))
-        query = query.where(each.c.cause.is_not(None)).group_by(*kinds)
+        query = query.where(each.c.field.is_not(None), each.c.cause.is_not(None)).group_by(*kinds)
         query = query.order_by(sa.func.count().desc(), *kinds).limit(most)
         return [Failure(*row) for row in ledger.rows(query)]
 

@@ -4,6 +4,7 @@ import difflib
 import re
 import uuid
 from dataclasses import dataclass, field
+from typing import Literal
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -55,16 +56,15 @@ def show_editor(workspace: Workspace, editing: Editing) -> None:
     top, notes = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
     if editing.based_on is None:
         key = f"name {editing.key}"
-        st.session_state.setdefault(key, editing.name)
-        editing.name = top.text_input("Name of the new job", key=key).strip()
+        editing.name = top.text_input("Name of the new job", editing.name, key=key).strip()
     else:
         top.subheader(plain(editing.name), anchor=False)
-    st.session_state.setdefault(editing.key, editing.text)
     with st.container(key="editor"):
         editing.text = st.text_area(
             "The job, in YAML. It is checked when you click outside it or press Ctrl+Enter.",
+            editing.text,
             key=editing.key,
-            height=min(max(editing.text.count("\n") * 19 + 90, 260), 560),
+            height=min(max(editing.text.count("\n") * 18 + 70, 260), 560),
         )
     with top:
         _offer_actions(workspace, editing, notes)
@@ -76,14 +76,19 @@ def show_editor(workspace: Workspace, editing: Editing) -> None:
 
 
 def _offer_actions(workspace: Workspace, editing: Editing, notes: DeltaGenerator) -> None:
-    if editing.text != editing.based_on:
-        if st.button("Save", type="primary", icon=":material/save:"):
-            with notes, plainly():
-                _save(workspace, editing, editing.based_on)
+    """Save is always there, since the page learns of typing only once the editor is left."""
+    unsaved = editing.text != editing.based_on
+    with st.container(width="content"):
+        if not unsaved:
+            st.badge("Saved", icon=":material/check:", color="green")
+    kind: Literal["primary", "secondary"] = "primary" if unsaved else "secondary"
+    if st.button("Save", type=kind, icon=":material/save:", key="save") and unsaved:
+        with notes, plainly():
+            _save(workspace, editing, editing.based_on)
+    if unsaved:
         if st.button("Discard"):
             edit(None)
         return
-    st.badge("Saved", icon=":material/check:", color="green")
     if st.button("Load a file with it", type="primary", icon=":material/upload_file:"):
         visit, st.session_state["editing"] = this_visit(), None
         visit.job = editing.name
@@ -110,8 +115,8 @@ def _offer_ways_out(workspace: Workspace, editing: Editing) -> None:
     theirs = workspace.authoring.text(editing.name) if exists else None
     deed = "changed" if exists else "removed"
     alert("warning", f"Nothing was saved: someone has {deed} this job since you opened it.")
-    lines = ((text or "").splitlines() for text in (editing.based_on, theirs))
-    changes = difflib.unified_diff(*lines, "as you opened it", "as it is now", lineterm="", n=1)
+    old, new = ((text or "").splitlines() for text in (editing.based_on, theirs))
+    changes = difflib.unified_diff(old, new, "as you opened it", "as it is now", lineterm="", n=1)
     st.code("\n".join(changes), language="diff")
     with st.container(horizontal=True):
         # The key ties the button to the text that was shown, in case it changes once more.

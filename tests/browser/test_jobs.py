@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.conftest import press, upload
@@ -9,6 +11,7 @@ def test_a_job_is_drafted_saved_and_used(served, tab):
     upload(tab, file)
     expect(tab.get_by_text("The file has no errors and is ready to load.")).to_be_visible()
     editor = tab.locator("textarea")
+    expect(editor).to_have_value(re.compile("type: integer"))
     editor.fill(editor.input_value().replace("type: integer", "type: integer, min: 5"))
     editor.press("Control+Enter")
     expect(tab.get_by_text("1 row can be loaded, and 1 with errors")).to_be_visible()

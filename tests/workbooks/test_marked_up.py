@@ -1,6 +1,7 @@
 import csv
 import datetime as dt
 import io
+from decimal import Decimal
 from zipfile import ZipFile
 
 import pytest
@@ -69,6 +70,15 @@ def test_a_csv_file_becomes_a_workbook_that_needs_no_answers(dock):
     ]
     assert coloured(data) == ["B3", "A4"]
     assert counts(dock.check(data)) == {"read": 3, "rejected": 1, "inserted": 2}
+
+
+def test_long_numbers_and_microseconds_survive_from_json(dock):
+    exact = {"type": "decimal", "precision": 30, "scale": 3}
+    dock.job({"id": "integer", "n": exact, "seen": "datetime", "code": "text"}, create=True)
+    good = '"id": 9007199254740993, "n": 12345678901234567.891, "code": 1.50'
+    dock.load(marked(dock, f'[{{{good}, "seen": "2024-01-31T10:00:00.000001"}}, {{"id": "x"}}]'))
+    seen = dt.datetime(2024, 1, 31, 10, 0, 0, 1)
+    assert dock.rows() == [(9007199254740993, Decimal("12345678901234567.891"), seen, "1.50")]
 
 
 def test_a_csv_row_with_too_many_values_stays_an_error(dock):

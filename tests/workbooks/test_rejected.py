@@ -117,6 +117,14 @@ def test_a_file_name_that_is_the_sheets_name_carries_over(dock):
     assert dock.rows() == [("York", 1), ("York", 2)]
 
 
+def test_a_sheet_that_was_chosen_gets_the_name_that_the_job_expects(dock):
+    dock.job(COLUMNS, create=True, sheet="Orders")
+    data = rejected(
+        dock, {"Sheet1": [list(COLUMNS), [1, 1], [2, "x"]]}, answers={"sheet": "Sheet1"}
+    )
+    assert dock.load(edited(data, B2=2)).status == "succeeded"
+
+
 def test_a_clean_run_has_none(dock):
     dock.job(COLUMNS, create=True)
     with pytest.raises(UsageError, match="rejected no rows"):
