@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any, ClassVar
 
-import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.arrays import occurrence, whole
 from etl_core.databases import declared, reflection
+from etl_core.databases.fetched import to_arrow
 from etl_core.databases.reflection import Catalog
 from etl_core.databases.shape import Reference, Shape, TableName, TargetColumn, relation, spelt_like
 from etl_core.display import as_text
@@ -238,7 +237,7 @@ class Database:
             names = list(result.keys())
             rows += result.all()
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
-        return pa.table([_to_arrow(values) for values in columns], names)
+        return pa.table([to_arrow(values) for values in columns], names)
 
     def count(self, rows: sa.Select[Any], most: int | None = None) -> int:
         """Stops at `most`, so that the cost need not follow the size of a table."""
@@ -293,18 +292,3 @@ class Database:
 @lru_cache(maxsize=4096)
 def _described(capabilities: Capabilities, name: str, type: str) -> TargetColumn:
     return declared.describe(name, type, capabilities.own_types)
-
-
-def _to_arrow(values: Sequence[Any]) -> pa.Array:
-    """Keeps each value's own type: an SQLite column may hold several."""
-    classes = list(set(map(type, values)) - {type(None)})
-    if len(classes) < 2:
-        try:
-            return whole(pa.array(values))
-        except OverflowError:
-            return pa.array(values, pa.uint64())
-    codes = np.array([0 if v is None else classes.index(type(v)) for v in values], np.int8)
-    objects = np.fromiter(values, object, len(values))
-    parts = [_to_arrow(objects[codes == code].tolist()) for code in range(len(classes))]
-    offsets = pa.array(occurrence(codes.astype(np.int64)), pa.int32())
-    return pa.UnionArray.from_dense(pa.array(codes), offsets, parts)

@@ -56,7 +56,7 @@ class MySQL(Database):
             **STANDARD_TYPES,
             "text": "LONGTEXT COLLATE EXACT",
             "key_text": "VARCHAR({length}) COLLATE EXACT",
-            "digest": "VARBINARY(32)",
+            "digest": "VARBINARY(56)",
             "float": "DOUBLE",
             "boolean": "TINYINT(1)",
             "datetime": "DATETIME(6)",
@@ -106,7 +106,7 @@ class MySQL(Database):
         self.run(_SETTINGS)
 
     def take_turn(self, name: str) -> None:
-        key = sa.func.md5(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
+        key = _hashed(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
         self.connection.execute(sa.select(sa.func.get_lock(key, _TURN_SECONDS)))
 
     def end(self) -> None:
@@ -194,7 +194,7 @@ class MySQL(Database):
 
     def digest(self, values: Sequence[Sql]) -> Sql:
         quoted = (sa.func.quote(self.exactly(value)) for value in values)
-        return sa.func.md5(sa.func.concat_ws(",", *quoted))
+        return _hashed(sa.func.concat_ws(",", *quoted))
 
     def fill_staging(
         self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
@@ -211,6 +211,11 @@ class MySQL(Database):
         if pa.types.is_duration(values.type):
             return as_text(values)  # the driver misprints negative ones
         return values.cast(pa.timestamp("us")) if pa.types.is_timestamp(values.type) else values
+
+
+def _hashed(text: Sql) -> Sql:
+    """Newer MySQL servers have no MD5."""
+    return sa.func.sha2(text, sa.literal_column("224"))
 
 
 def _code(error: Exception) -> object:

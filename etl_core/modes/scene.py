@@ -62,7 +62,7 @@ class Scene:
 
     @cached_property
     def _scope(self) -> list[sa.TextClause]:
-        return [self.staging.condition(self.scope)] if self.scope else []
+        return [self.staging.apart().condition(self.scope)] if self.scope else []
 
     @cached_property
     def _current(self) -> list[Sql]:

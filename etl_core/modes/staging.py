@@ -1,5 +1,6 @@
 """A file's rows in the target database, sent only when a query needs them."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -41,6 +42,12 @@ class Staging:
         if held not in self._tables:
             self._tables[held] = self.stage(self.values.select(list(wanted)), index)
         return self._tables[held]
+
+    def apart(self) -> "Staging":
+        """The same rows in tables of their own: a MySQL query can open a temporary table once."""
+        other = copy.copy(self)
+        other._tables = {}
+        return other
 
     def stage(self, values: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
         columns = [self.columns[field] for field in values.column_names]
