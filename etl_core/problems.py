@@ -41,7 +41,7 @@ class Problem:
 SCHEMA = pa.schema(
     [(f.name, pa.int64() if f.name == "row" else pa.string()) for f in fields(Problem)]
 )
-_PUBLISHED = ["type", "file", "sheet", "row", "column", "table", "expected", "received", "message"]
+PUBLISHED = ["type", "file", "sheet", "row", "column", "table", "expected", "received", "message"]
 _EMPTY = pa.Table.from_batches([], SCHEMA)
 
 
@@ -143,7 +143,7 @@ class Problems(Sequence[Problem]):
         ]
 
     def to_json(self) -> list[dict[str, Any]]:
-        return list(self.arrow.select(_PUBLISHED).to_pylist())
+        return list(self.arrow.select(PUBLISHED).to_pylist())
 
 
 def _column(value: Any, kind: pa.DataType, length: int) -> pa.Array:

@@ -36,6 +36,9 @@ class Counts(Model):
         return Counts(table=self.table, read=self.read, rejected=self.rejected, skipped=aside)
 
 
+COUNTS = tuple(name for name in Counts.model_fields if name != "table")
+
+
 class CellChange(Model):
     address: str
     key: str

@@ -1,6 +1,5 @@
 """Check the files in a job's folder, confirm them together, and see what came of each."""
 
-import time
 from typing import Any
 
 import streamlit as st
@@ -8,15 +7,15 @@ import streamlit as st
 from etl_core.workspace.batches import Batch, Item
 from pages.parts.errors import plainly
 from pages.parts.problems import for_page
+from pages.parts.progress import wait_for_batch
 from pages.parts.report import show_report
 from pages.parts.setup import page_path, set_up
-from pages.parts.text import Tone, alert, grid, plain, when
+from pages.parts.text import TONES, alert, grid, plain, when
 from pages.parts.visit import kept
 
 workspace = set_up("Batches", "Load a whole folder: each file is a run of its own.", True)
 batches = workspace.batches
 
-_TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
 _STAGES = {"checking": "being checked", "checked": "checked only", "loading": "being loaded"}
 _EXAMPLE = "files:\n  from: inbox/*.xlsx\n  move_to: done"
 
@@ -41,20 +40,6 @@ def offer_earlier(recent: list[Batch], shown: str | None) -> None:
     if chosen and chosen != shown:
         st.query_params["batch"] = chosen
         st.rerun()
-
-
-def wait_for(batch_id: str) -> Batch:
-    """The work goes on in a worker, whatever becomes of this script."""
-    bar, started = st.empty(), time.monotonic()
-    while (batch := batches.get(batch_id)).at_work:
-        done, count = batch.finished, len(batch.items)
-        text = (
-            f"{batch.stage.title()}: {done:,} of {count:,} done" if count else "Listing the files"
-        )
-        bar.progress(done / max(count, 1), f"{text}. You can close this tab and come back.")
-        time.sleep(min(0.1 + (time.monotonic() - started) / 20, 1))
-    bar.empty()
-    return batch
 
 
 def offer_load(batch: Batch) -> None:
@@ -112,7 +97,7 @@ def show_files(batch: Batch) -> None:
 def show_batch(batch: Batch) -> None:
     idle = not (batch.fault or any(item.run for item in batch.items))
     partly = batch.exit_status and not batch.fault and (batch.action or batch.loaded_runs)
-    alert("info" if idle else "warning" if partly else _TONES[batch.exit_status], batch.verdict)
+    alert("info" if idle else "warning" if partly else TONES[batch.exit_status], batch.verdict)
     if batch.warning:
         alert("warning", batch.warning)
     if batch.items:
@@ -142,7 +127,7 @@ if pressed:
         st.query_params["batch"] = batches.start_check(job)
         st.rerun()
 if shown:
-    show_batch(wait_for(shown))
+    show_batch(wait_for_batch(workspace, shown))
 if recent := batches.recent(job, 20):
     with bar:
         st.space("stretch")

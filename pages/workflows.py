@@ -9,7 +9,7 @@ from etl_core.ledger.workflows import WorkflowReport, WorkflowRun
 from etl_core.workflows.shelf import WorkflowFile
 from pages.parts.errors import plainly
 from pages.parts.setup import set_up
-from pages.parts.text import Tone, alert, plain, when
+from pages.parts.text import TONES, alert, plain, when
 
 workspace = set_up(
     "Workflows", "Loads, checks, SQL and exports that run in order, from one document.", True
@@ -24,7 +24,6 @@ _BADGES = {
     "running": ":blue-badge[:material/progress_activity: Running]",
     "waiting": ":gray-badge[:material/schedule: Waiting]",
 }
-_TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
 # The document's headings must stay smaller than the page's own.
 _STYLE = """<style>
 .st-key-document h1 {font-size: 1.4rem; padding: 1.4rem 0 .3rem}
@@ -64,7 +63,7 @@ def choose_run(name: str, runs: dict[str, WorkflowRun]) -> str:
 
 def show_log(report: WorkflowReport) -> None:
     run = report.run
-    alert("info" if run.status == "running" else _TONES[report.exit_status], report.verdict)
+    alert("info" if run.status == "running" else TONES[report.exit_status], report.verdict)
     rows: list[tuple[Any, ...]]
     rows = [(e.status, e.section, e.item, e.step, e.message) for e in report.log]
     rows += [("running", run.section, run.item, run.step, "")] if run.step else []

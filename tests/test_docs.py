@@ -18,7 +18,8 @@ from etl_core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-CODE = " ".join(re.findall(r"```.*?```|`[^`]+`", "\n".join(PAGES.values()), re.S))
+_SPANS = re.compile(r"(`+)(?!`).*?(?<!`)\1(?!`)", re.S)
+CODE = " ".join(span[0] for text in PAGES.values() for span in _SPANS.finditer(text))
 
 
 def missing(words):
@@ -74,7 +75,7 @@ def test_whole_jobs_in_the_manual_are_valid():
 
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text):
+        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", _SPANS.sub("", text)):
             page = (path.parent / target).resolve() if target else path
             assert page.exists(), (path.name, target)
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(page, ""))

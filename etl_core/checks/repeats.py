@@ -14,6 +14,7 @@ from etl_core.jobs import Table
 from etl_core.rows import Rows, names_of
 
 Hashes = NDArray[np.uint64]
+_BATCH_ROWS = 16_384  # so that DuckDB can share the work among its threads
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SMALL_RUN, _MANY_RUNS, _SIEVE = 4096, 8, 1 << 18
 
@@ -48,9 +49,7 @@ def row_hashes(rows: Rows, table: Table, good: Mask) -> Hashes:
     columns = [rows[names_of(name) if names_of(name) in rows else name] for name in names]
     values = pa.table(columns or [rows.row], [f"c{at}" for at in range(len(names) or 1)])
     parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in values.column_names)
-    batches = (values if good.all() else values.filter(good)).to_batches(
-        16_384
-    )  # to share the work
+    batches = (values if good.all() else values.filter(good)).to_batches(_BATCH_ROWS)
     query = f"SELECT md5_number_lower(concat_ws(chr(31), {parts})) FROM rows"
     found = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
     hashes = np.asarray(found.column(0).to_numpy(), dtype=np.uint64)

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from etl_core.report import Preview
 
 _MOST_GROUPS, _MOST_EXAMPLES, _MOST_CELLS = 50, 5, 20
-_COUNTS = ("read", "rejected", "skipped", "inserted", "updated", "unchanged", "deleted")
 STYLES = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 
 
@@ -24,13 +23,15 @@ def finish(report: "Report", as_json: bool) -> NoReturn:
 
 
 def show(report: "Report") -> None:
+    from etl_core.report import COUNTS
+
     say(report.verdict, STYLES[report.exit_status])
     if report.total("read") and report.status != "undone":
         say()
         rows = (
-            [counts.table, *(getattr(counts, name) for name in _COUNTS)] for counts in report.tables
+            [counts.table, *(getattr(counts, name) for name in COUNTS)] for counts in report.tables
         )
-        table(["table", *_COUNTS], rows)
+        table(["table", *COUNTS], rows)
     show_problems("Errors", report.errors)
     show_problems("Notices", report.notices)
     for branch in report.details.branches:

@@ -68,7 +68,9 @@ class DuckDB(Database):
         # with a plain duckdb.connect() in the same program.
         def connect() -> ConnectionWrapper:
             settings: dict[str, Any] = dict(url.query)
-            return ConnectionWrapper(duckdb.connect(url.database or ":memory:", config=settings))
+            connection = duckdb.connect(url.database or ":memory:", config=settings)
+            connection.execute("SET enable_progress_bar = false")  # it prints to standard output
+            return ConnectionWrapper(connection)
 
         return sa.create_engine(url, poolclass=sa.NullPool, creator=connect)
 

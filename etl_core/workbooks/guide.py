@@ -92,12 +92,16 @@ class Guide:
     def page(self) -> Page:
         texts = [self.title, self.job.description, *dict.fromkeys(self.notes)]
         top = [[text, *[None] * 5] for text in (*filter(None, texts), None)]
-        lines = [line for form in forms(self.job) for line in _explained(form)]
-        sheet = transpose([*top, _HEADERS, *dict.fromkeys(lines)], 1)
+        sheet = transpose([*top, *explained(self.job)], 1)
         for index, choices in enumerate(self.lists, len(_HEADERS) + 1):
             cells = Cells.concat([Cells.of_text("Choices"), choices])
             sheet = sheet.patched(np.arange(cells.length) + 1, np.full(cells.length, index), cells)
         return Page(replace(sheet, name=GUIDE_SHEET), (len(top) + 1,))
+
+
+def explained(job: Job) -> list[tuple[str | None, ...]]:
+    """A row of headers, then a row for each thing that a file must hold."""
+    return [_HEADERS, *dict.fromkeys(line for form in forms(job) for line in _explained(form))]
 
 
 def _explained(form: Form) -> Iterator[tuple[str | None, ...]]:

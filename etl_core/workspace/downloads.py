@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from etl_core import reading
 from etl_core.csv_text import to_csv
 from etl_core.errors import UsageError
+from etl_core.problems import PUBLISHED
 from etl_core.runs.plan import live_shapes
 from etl_core.workbooks.filling import fill
+from etl_core.workbooks.guide import explained
 from etl_core.workbooks.marked_up import marked_up
 from etl_core.workbooks.rejected import rejected_rows
 from etl_core.workbooks.restating import Upload
@@ -15,22 +17,14 @@ from etl_core.workspace.gate import Gate
 from etl_core.workspace.history import History
 from etl_core.workspace.tables import contents_of
 
-_ERROR_COLUMNS = [
-    "type",
-    "file",
-    "sheet",
-    "row",
-    "column",
-    "table",
-    "expected",
-    "received",
-    "message",
-]
-
 
 @dataclass(frozen=True)
 class Downloads:
     gate: Gate
+
+    def guide(self, job: str) -> list[tuple[str | None, ...]]:
+        """The table on the template's last sheet, headers first."""
+        return explained(self.gate.job(job))
 
     def template(self, job: str) -> bytes:
         """Blank, with formats, drop-downs and a last sheet that explains each column."""
@@ -65,7 +59,7 @@ class Downloads:
         return rejected_rows(self._upload(run_id), History(self.gate).report(run_id))
 
     def errors_csv(self, run_id: str) -> bytes:
-        return to_csv(History(self.gate).report(run_id).errors.arrow.select(_ERROR_COLUMNS))
+        return to_csv(History(self.gate).report(run_id).errors.arrow.select(list(PUBLISHED)))
 
     def _upload(self, run_id: str) -> Upload:
         site, run = self.gate.site, self.gate.run(run_id)

@@ -13,7 +13,7 @@ from etl_core.csv_text import to_csv
 from etl_core.errors import UsageError
 from etl_core.jobs import Job
 from etl_core.ledger import Event, Run
-from etl_core.report import Report, Status
+from etl_core.report import COUNTS, Report, Status
 from etl_core.runs import recovery, retention
 from etl_core.workspace.gate import Gate
 
@@ -89,7 +89,7 @@ class History:
         names = [
             "run_id",
             *(n for n in Run.model_fields if n in _PLAIN),
-            *_COUNTS,
+            *COUNTS,
             "tables",
             "choices",
             "events",
@@ -103,7 +103,6 @@ def _text(value: Any) -> str | None:
     return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
 
 
-_COUNTS = ("read", "rejected", "skipped", "inserted", "updated", "unchanged", "deleted")
 _PLAIN = {
     "job", "job_version", "status", "person", "started_at", "finished_at", "file_name", "file_hash",
     "last_row", "error_count", "confirmed_by", "approved_by", "undone_by", "batch",
@@ -114,7 +113,7 @@ def _record(run: Run, events: list[Event]) -> dict[str, Any]:
     return {
         "run_id": run.id,
         **run.model_dump(mode="json", include=_PLAIN),
-        **{count: run.total(count) for count in _COUNTS},
+        **{count: run.total(count) for count in COUNTS},
         "tables": [counts.model_dump() for counts in run.tables],
         "choices": run.choices.model_dump(mode="json", exclude_defaults=True),
         "events": [{**vars(event), "at": event.at.isoformat()} for event in events],

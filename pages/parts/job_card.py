@@ -3,9 +3,6 @@
 import streamlit as st
 
 from etl_core import Job, Workspace
-from etl_core.datatypes import Column
-from etl_core.jobs import Table
-from etl_core.wording import listed
 from etl_core.workspace import JobFile
 from pages.parts.downloading import offer_template
 from pages.parts.text import alert, plain
@@ -46,7 +43,7 @@ def choose_job(workspace: Workspace, visit: Visit) -> str | None:
         chosen = jobs[st.selectbox("Job", jobs, format_func=label, key="job", on_change=changed)]
         if chosen.job:
             with st.popover("Expected columns", icon=":material/view_column:"):
-                _show_columns(chosen.job)
+                _show_columns(workspace, chosen.name, chosen.job)
         if chosen.job and not any(table.infers for table in chosen.job.tables):
             offer_template(workspace, chosen.name)
     if not chosen.job:
@@ -64,43 +61,11 @@ def _likeliest(workspace: Workspace, jobs: dict[str, JobFile]) -> str:
     return max(jobs, key=lambda name: (bool(jobs[name].job), len(workspace.samples(name))))
 
 
-def _show_columns(job: Job) -> None:
+def _show_columns(workspace: Workspace, name: str, job: Job) -> None:
     for table in job.tables:
-        sheet = f'Sheet "{table.sheet}". ' if table.sheet else ""
-        st.text(sheet + _MODES.get(table.write.mode, "The rows go to {}.").format(table.table))
-        if table.infers:
-            st.caption("The columns are taken from the file.")
-            continue
-        rows = (
-            [_header(table, name), _holds(column), _rules(table, name, column), column.description]
-            for name, column in table.columns.items()
-            if column.in_file
-        )
-        show_table(["Header", "Holds", "Rules", "Note"], rows)
-
-
-def _header(table: Table, name: str) -> str:
-    if table.unpivot and name in (table.unpivot.into, table.unpivot.value):
-        return f"{name}, {'across the top' if name == table.unpivot.into else 'in the grid'}"
-    return listed(table.spellings(name), last="or")
-
-
-def _holds(column: Column) -> str:
-    lookup = column.lookup
-    return f"a {lookup.match} from {lookup.table}" if lookup else column.wanted
-
-
-def _rules(table: Table, name: str, column: Column) -> str:
-    low, high = column.limits
-    most = getattr(column, "max_length", None)
-    rules = {
-        "required": column.required or name in table.write.needed,
-        "the column may be missing": column.optional,
-        "unique": column.unique,
-        f"must be in {column.references}": column.references,
-        listed(column.allowed or (), last="or"): column.allowed,
-        f"at least {low}": low is not None,
-        f"at most {high}": high is not None,
-        f"at most {most} characters": most,
-    }
-    return ", ".join(rule for rule, applies in rules.items() if applies)
+        st.text(_MODES.get(table.write.mode, "The rows go to {}.").format(table.table))
+    if any(table.infers for table in job.tables):
+        st.caption("The columns are taken from the file.")
+    else:
+        headers, *rows = workspace.downloads.guide(name)
+        show_table(list(map(str, headers)), rows)

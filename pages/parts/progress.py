@@ -8,6 +8,7 @@ import streamlit as st
 from etl_core import Run, Workspace
 from etl_core.ledger.run import PHASES
 from etl_core.wording import counted
+from etl_core.workspace.batches import Batch
 
 _DONE = {"queued": 0.03, "reading": 0.25, "comparing": 0.6, "writing": 0.85}
 
@@ -27,6 +28,19 @@ def wait_for(workspace: Workspace, run_id: str) -> Run:
         time.sleep(min(0.02 + seconds / 30, 0.5))  # so the wait is never much longer than the work
     bar.empty()
     return run
+
+
+def wait_for_batch(workspace: Workspace, batch_id: str) -> Batch:
+    bar, started = st.empty(), time.monotonic()
+    while (batch := workspace.batches.get(batch_id)).at_work:
+        done, count = batch.finished, len(batch.items)
+        text = (
+            f"{batch.stage.title()}: {done:,} of {count:,} done" if count else "Listing the files"
+        )
+        bar.progress(done / max(count, 1), f"{text}. You can close this tab and come back.")
+        time.sleep(min(0.1 + (time.monotonic() - started) / 20, 1))
+    bar.empty()
+    return batch
 
 
 def in_worker(workspace: Workspace, text: str, method: str, *arguments: Any) -> Any:

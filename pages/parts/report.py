@@ -6,7 +6,7 @@ from etl_core import Report
 from etl_core.problems import ProblemType
 from pages.parts.changes import show_changes
 from pages.parts.problems import for_page, show_problems
-from pages.parts.text import Tone, alert, grid
+from pages.parts.text import TONES, Tone, alert, grid
 
 _TABLES: dict[str, tuple[ProblemType, str]] = {
     "Definition": ("DefinitionMismatch", "No problem was found with the sheets and headers."),
@@ -94,5 +94,4 @@ def _has_changes(report: Report) -> bool:
 def _tone(report: Report) -> Tone:
     if report.status in ("running", "awaiting_approval", "undone"):
         return "info"
-    tones: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
-    return tones[report.exit_status]
+    return TONES[report.exit_status]

@@ -26,9 +26,8 @@ _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 def set_up(title: str, caption: str = "", owners_only: bool = False) -> Workspace:
     """Every page starts with this. It stops the page for a visitor who may not see it."""
     workspace = _workspace.get()
-    if (
-        workspace is None
-    ):  # a link straight to a page skips app.py on a server that has just started
+    # A link straight to a page skips app.py on a server that has just started.
+    if workspace is None:
         run_app()
         st.stop()
     st.title(title, anchor=False)

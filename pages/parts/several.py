@@ -1,22 +1,18 @@
 """Several files at once on the Load page: a verdict for each, and one button for all."""
 
-import time
-
 import streamlit as st
 
 from etl_core import Workspace
-from etl_core.workspace.batches import Batch
 from pages.parts.problems import for_page
-from pages.parts.text import Tone, alert, plain
+from pages.parts.progress import wait_for_batch
+from pages.parts.text import TONES, alert, plain
 from pages.parts.visit import Visit, kept
-
-_TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
 
 
 def show_files(workspace: Workspace, visit: Visit, batch_id: str) -> None:
     with st.bottom:
-        batch = _wait_for(workspace, batch_id)
-    alert(_TONES[batch.exit_status], batch.verdict)
+        batch = wait_for_batch(workspace, batch_id)
+    alert(TONES[batch.exit_status], batch.verdict)
     if batch.warning:
         alert("warning", batch.warning)
     if batch.action:
@@ -39,13 +35,3 @@ def show_files(workspace: Workspace, visit: Visit, batch_id: str) -> None:
         if batch.action and st.button(batch.action, key=f"{batch.id} {plans}", type="primary"):
             workspace.batches.start_load(batch.id)
             st.rerun()
-
-
-def _wait_for(workspace: Workspace, batch_id: str) -> Batch:
-    bar = st.empty()
-    while (batch := workspace.batches.get(batch_id)).at_work:
-        done, count = batch.finished, len(batch.items)
-        bar.progress(done / count, f"{batch.stage.title()} the files: {done:,} of {count:,} done")
-        time.sleep(0.15)
-    bar.empty()
-    return batch

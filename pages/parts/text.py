@@ -14,6 +14,8 @@ import pyarrow as pa
 import streamlit as st
 
 Tone = Literal["success", "info", "warning", "error"]
+TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
+"""By exit status."""
 _ICONS = {"success": "check_circle", "info": "info", "warning": "warning", "error": "error"}
 _MARKUP = re.compile(r"(?m)[\\`*\[\]<>~$&|#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?=\s|$)")
 # Links, emoji, icons and arrows are found after escapes are read. An unseen character breaks them.
