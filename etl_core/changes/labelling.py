@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from etl_core.arrays import Mask, flags_at, to_ints
+from etl_core.arrays import Ints, Mask, flags_at, to_ints
 from etl_core.changes import history
 from etl_core.changes.change_set import ChangeSet, compared_columns, marked_gone
+from etl_core.changes.witness import unless_unwritten
 from etl_core.databases import Database, TargetColumn
 from etl_core.databases.target import DIGEST, ROW, Target, everything
 from etl_core.datatypes import Column
@@ -36,6 +37,7 @@ class Bench:
     target: Target
     facts: Facts
     memo: dict[Hashable, Any]
+    loading: bool
 
     def once(self, what: str, work: Callable[[], T]) -> T:
         """For work on the file's rows that no row of the database can alter."""
@@ -83,15 +85,22 @@ def label(
     action = np.full(len(rows), Action.UNCHANGED if scene and mode.matches else Action.INSERT)
     names = [ACTION, ROW, CHANGED, DIGEST, *(live.stored if live else ())]
     labelled = pa.table(dict.fromkeys(names, pa.array([], pa.string())))
-    if scene and (queries := list(mode.labels(scene))):
-        labelled = bench.database.fetch(*queries)
+    several = np.zeros(0, dtype=np.int64)
+    if scene:
+        # Undoing a run first means that the check saw no single snapshot.
+        memo: dict[Hashable, Any] = (
+            {} if bench.facts.choices.replace_run else bench.once("labels", dict)
+        )
+        found, several = unless_unwritten(
+            scene, mode, memo, bench.loading, lambda: _compare(bench, scene)
+        )
+        labelled = labelled if found is None else found
         at, labels = to_ints(labelled[ROW]), to_ints(labelled[ACTION])
         action[at[at >= 0]] = labels[at >= 0]
         labelled = labelled.filter(np.isin(labels, (Action.UPDATE, Action.DELETE)))
     gone = marked_gone(bench.table, rows)
     action[gone] = Action.SKIP
-    if scene and mode.updates:
-        rows = _refuse_unclear(bench, rows, scene, action, gone)
+    rows = _refuse_unclear(bench.table, rows, action, flags_at(several, len(rows)) & ~gone)
     change = ChangeSet(bench.table, bench.target, rows, action, labelled, empty)
     if not isinstance(mode, Scd2):
         return change, scene, []
@@ -116,12 +125,19 @@ def _scene(bench: Bench, rows: Rows, staging: Staging, spared: pa.Table) -> Scen
     return Scene(staging, target.live, mode.key, mode.merge_key, compared, scope, spared, versions)
 
 
-def _refuse_unclear(bench: Bench, rows: Rows, scene: Scene, action: np.ndarray, gone: Mask) -> Rows:
-    key, name = bench.table.write.key, bench.table.table
+def _compare(bench: Bench, scene: Scene) -> tuple[pa.Table | None, Ints]:
+    """The labelled rows, if the mode has a query, and the file's rows that match several."""
+    mode = bench.table.write
+    queries = list(mode.labels(scene))
+    labelled = bench.database.fetch(*queries) if queries else None
+    if mode.updates and not scene.live.identity(bench.target.names(mode.key)):
+        return labelled, scene.staging.positions(scene.matching_several())
+    return labelled, np.zeros(0, dtype=np.int64)
+
+
+def _refuse_unclear(table: Table, rows: Rows, action: Ints, several: Mask) -> Rows:
+    key = next(iter(table.write.key), None)
     cause = "the row has changed, but its current version is outside the job's destination_scope"
-    rows = rows.blame(action == Action.OUT_OF_SCOPE, "DbInsertError", key[0], cause)
-    if not scene.live.identity(bench.target.names(key)):
-        several = flags_at(scene.staging.positions(scene.matching_several()), len(rows))
-        cause = f"{name} has this key more than once, so it is unclear which row to update"
-        rows = rows.blame(several & ~gone, "DbInsertError", key[0], cause)
-    return rows
+    rows = rows.blame(action == Action.OUT_OF_SCOPE, "DbInsertError", key, cause)
+    cause = f"{table.table} has this key more than once, so it is unclear which row to update"
+    return rows.blame(several, "DbInsertError", key, cause)

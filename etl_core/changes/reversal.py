@@ -14,6 +14,7 @@ from etl_core.changes.delta import Delta, Stage
 from etl_core.changes.referrers import stranded
 from etl_core.changes.statements import Writer, generations, in_order, numbered
 from etl_core.databases import Database
+from etl_core.databases.database import matching
 from etl_core.databases.shape import Reference
 from etl_core.databases.target import DIGEST, ROW, digest, equal
 from etl_core.display import as_text
@@ -182,7 +183,7 @@ def _digests(parts: Sequence[pa.Table]) -> pa.Array:
 def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
     """Negative for a row that the table lacks. For the last of equal rows, the table's surplus."""
     _, _, pairs = writer.find(rows, exact=True)
-    query = sa.select(pairs[-1][0].label(DIGEST)).where(*(a == b for a, b in pairs))
+    query = sa.select(pairs[-1][0].label(DIGEST)).where(*matching(pairs))
     held = as_text(writer.database.fetch(query)[DIGEST])
     codes = row_codes([pa.concat_arrays([as_text(rows[DIGEST]), held])])
     own, copies = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))

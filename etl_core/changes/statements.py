@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from etl_core.arrays import find_rows, occurrence, present, row_codes, to_ints, whole
 from etl_core.databases import Database, Shape
-from etl_core.databases.database import Pairs, Sql
+from etl_core.databases.database import Pairs, Sql, matching
 from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
 from etl_core.display import as_text
 
@@ -77,7 +77,7 @@ class Writer:
 
         def run(columns: Sequence[str], *conditions: Sql) -> int:
             statement = table.update().values({name: staged.c[name] for name in columns})
-            statement = statement.where(*(a == b for a, b in pairs), *conditions)
+            statement = statement.where(*matching(pairs), *conditions)
             return database.connection.execute(statement).rowcount
 
         if database.capabilities.deletes_parent_with_child or not (

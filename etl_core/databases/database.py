@@ -38,6 +38,8 @@ class Capabilities:
     rolls_back_ddl: bool = True
     rolls_back_truncate: bool = False
     returns_inserted: bool = False
+    versions_rows: bool = False
+    """It has `row_version`, and `freeze` gives one snapshot."""
     deletes_parent_with_child: bool = True
     gains_from_indexes: bool = True
     folds_text: bool = True
@@ -121,6 +123,9 @@ class Database:
         for name in self.staged:
             self.run(f"DROP TABLE IF EXISTS {self.quote(name)}")
         self.connection.commit()
+
+    def freeze(self) -> None:
+        """First in a transaction that only looks: all its queries then see the same moment."""
 
     def keep_writers_out(self, name: TableName) -> None:
         """Until the transaction ends. On the general path, its isolation level does that."""
@@ -223,6 +228,10 @@ class Database:
         sized = (sa.cast(sa.func.char_length(text), sa.Unicode) + ":" + text for text in texts)
         return reduce(operator.add, (sa.func.coalesce(text, "-") for text in sized))
 
+    def row_version(self, name: TableName) -> Sql:
+        """A number that changes whenever a row is written. Only where `versions_rows`."""
+        raise NotImplementedError
+
     def as_text(self, image: pa.Array, column: TargetColumn) -> pa.Array:
         """An image's values in a spelling that the job's types read."""
         return as_text(image)
@@ -286,7 +295,15 @@ class Database:
 
     def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
         """How many rows went, or -1 where the driver does not say."""
-        return self.connection.execute(table.delete().where(*(a == b for a, b in pairs))).rowcount
+        return self.connection.execute(table.delete().where(*matching(pairs))).rowcount
+
+
+def matching(pairs: Pairs) -> list[Sql]:
+    """A digest after a key is kept from the join, or the planner would take that of every row."""
+    same = [own == staged for own, staged in pairs]
+    if len(pairs) > 1 and not isinstance(pairs[-1][0], sa.ColumnClause):
+        same[-1] = sa.case((same[-1], 1), else_=0) == 1
+    return list(same)
 
 
 @lru_cache(maxsize=4096)

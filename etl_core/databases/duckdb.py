@@ -1,5 +1,6 @@
 """DuckDB. It reads Arrow in place, and lets one process at a time open a file."""
 
+import re
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -136,9 +137,15 @@ class DuckDB(Database):
         rows = self._raw.execute(_CATALOG, [name.name, name.schema]).fetchall()
         if not rows:
             return None
-        columns = {row[0]: replace(self.describe(*row[:2]), computed=row[2]) for row in rows}
         table, indexes, triggers = rows[0][3:]
+        columns = {
+            name: replace(self.describe(name, type + _collation(name, table)), computed=computed)
+            for name, type, computed, *_ in rows
+        }
         return Catalog(columns, triggers, None if table else "it is a view", f"{table}{indexes}")
+
+    def folds(self, column: TargetColumn) -> bool:
+        return " COLLATE " in column.declared
 
     def referrers(self, name: TableName) -> list[Reference]:
         rows = self._raw.execute(_REFERRERS, [name.name, name.schema]).fetchall()
@@ -167,8 +174,10 @@ class DuckDB(Database):
     def fill_staging(
         self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
     ) -> None:
+        types = (column.declared.partition(" COLLATE ") for column in columns)
         casts = (
-            f"CAST(c{i} AS {c.declared}) AS {self.quote(c.name)}" for i, c in enumerate(columns)
+            f"CAST(c{at} AS {type}){word}{collation} AS {self.quote(columns[at].name)}"
+            for at, (type, word, collation) in enumerate(types)
         )
         numbered = rows.rename_columns([f"c{i}" for i in range(len(columns))])
         self._raw.register(name, self._raw.from_arrow(numbered).project(", ".join(casts)))
@@ -179,6 +188,13 @@ class DuckDB(Database):
         self._raw.register(source, rows.rename_columns([f"c{i}" for i in range(rows.num_columns)]))
         columns = ", ".join(map(self.quote, rows.column_names))
         self._raw.execute(f"INSERT INTO {self.quote(name)} ({columns}) SELECT * FROM {source}")
+
+
+def _collation(column: str, table_sql: str | None) -> str:
+    """Only the CREATE statement tells of it."""
+    name = f"{re.escape(column)}|{re.escape(sql.identifier(column))}"
+    found = re.search(rf"[(,] ?(?:{name}) VARCHAR( COLLATE [\w.\"]+)", table_sql or "")
+    return found[1] if found else ""
 
 
 def _connect_when_free(engine: sa.Engine) -> sa.Connection:

@@ -113,6 +113,7 @@ class PostgreSQL(Database):
         longest_name=63,
         rolls_back_truncate=True,
         returns_inserted=True,
+        versions_rows=True,
         folds_text=False,
         temporary_table="CREATE TEMPORARY TABLE {name} ({columns}) ON COMMIT DROP",
     )
@@ -138,6 +139,9 @@ class PostgreSQL(Database):
 
     def end(self) -> None:
         """Its temporary tables and locks end with the transaction."""
+
+    def freeze(self) -> None:
+        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def keep_writers_out(self, name: TableName) -> None:
         self.run(f"LOCK TABLE {self.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
@@ -207,6 +211,11 @@ class PostgreSQL(Database):
 
     def digest(self, values: Sequence[Sql]) -> Sql:
         return sa.func.md5(sa.cast(sa.func.row(*values), sa.Text))
+
+    def row_version(self, name: TableName) -> Sql:
+        table = self.quote(name)
+        parts = [sa.literal_column(f"{table}.{p}", sa.Text) for p in ("tableoid", "ctid", "xmin")]
+        return sa.func.hashtextextended(sa.func.concat_ws(sa.literal_column("' '"), *parts), 0)
 
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()

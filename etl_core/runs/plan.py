@@ -140,9 +140,10 @@ def rehearse(site: Site, run: Run, read: Reading) -> Outcome:
     try:
         with connect(url) as database:
             try:
-                with database.transaction(
-                    turns(site, read.job, run) if run.choices.replace_run else ()
-                ):
+                undoes = run.choices.replace_run
+                with database.transaction(turns(site, read.job, run) if undoes else ()):
+                    if not undoes:
+                        database.freeze()
                     return work_out(site, database, run, read, loading=False)
             except database.errors as error:
                 return Outcome(read, [query_failed(reason(url, error))])

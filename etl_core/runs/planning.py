@@ -121,7 +121,9 @@ def work_out(site: Site, database: Database, run: Run, reading: Reading, loading
     outcome.repeats = repeats = Repeats(site, run)
     for table in parents_first(job.tables, targets, outcome.links):
         name = table.table
-        benches[name] = bench = Bench(database, job, table, targets[name], run.facts, reading.memo)
+        benches[name] = bench = Bench(
+            database, job, table, targets[name], run.facts, reading.memo, loading
+        )
         if loading and bench.target.live and len(table.write.privileges) > 2:
             database.keep_writers_out(bench.target.live.name)
         sifted = sift(bench, reading.rows[name], outcome.links, changes, repeats.watcher(bench))

@@ -1,14 +1,17 @@
 """What every format's reader offers."""
 
+import gc
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
+from isal import isal_zlib
 from python_calamine import CalamineError, PasswordError
 
 from etl_core.errors import UnreadableFile
@@ -17,7 +20,7 @@ from etl_core.sources.sheet import Sheet
 
 PASSWORD = "The file is protected by a password. Save a copy without one and upload that."
 DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload the new copy."
-_BROKEN = (
+_BROKEN: tuple[type[Exception], ...] = (
     CalamineError,
     EOFError,
     LookupError,
@@ -28,6 +31,7 @@ _BROKEN = (
     pa.ArrowException,
     zipfile.BadZipFile,
     zlib.error,
+    cast(type[Exception], isal_zlib.error),
 )
 
 
@@ -44,7 +48,7 @@ class Book:
 
     def read(self, names: Sequence[str | None]) -> list[Sheet]:
         if unread := [name for name in dict.fromkeys(names) if name not in self.cache]:
-            with damage_explained():
+            with damage_explained(), _collector_paused():
                 self.cache |= zip(unread, self._read(unread), strict=True)
         return [self.cache[name] for name in names]
 
@@ -69,3 +73,15 @@ def damage_explained() -> Iterator[None]:
         if type(error).__name__ == "PanicException":
             raise UnreadableFile(DAMAGED) from error
         raise
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cells are millions of objects in no cycle. Searching them takes a quarter of a read."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

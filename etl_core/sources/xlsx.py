@@ -86,7 +86,7 @@ class _Copy:
             with ThreadPoolExecutor(1) as writer:
                 for name in names:
                     self.formulas[name] = xlsx_marks.Formulas.of(name, self.package)
-                    with source.open(self.package.sheets[name]) as stream:
+                    with xlsx_package.unpacking(source, self.package.sheets[name]) as stream:
                         cutter = Cutter(stream)
                         for piece in itertools.islice(cutter, most_pieces):
                             cells += piece.count(b"</c>") if counting else 0

@@ -3,8 +3,11 @@
 import posixpath
 import shutil
 from dataclasses import dataclass
+from typing import IO
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from isal import isal_zlib
 
 from etl_core.addresses import split_address
 from etl_core.sources.formulas import padding
@@ -99,9 +102,17 @@ def _formats(styles: ElementTree.Element) -> list[str]:
     return [codes.get(xf.get("numFmtId", ""), "") for xf in styles.iterfind("{*}cellXfs/{*}xf")]
 
 
+def unpacking(archive: ZipFile, part: str) -> IO[bytes]:
+    """With ISA-L's inflate, which is twice as fast as zlib's. zipfile has no setting for that."""
+    stream = archive.open(part)
+    if archive.getinfo(part).compress_type == ZIP_DEFLATED:
+        stream._decompressor = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)  # type: ignore[attr-defined]
+    return stream
+
+
 def copy_shared(package: Package, source: ZipFile, copy: ZipFile) -> None:
     for name, part in package.shared.items():
-        with source.open(part) as old, copy.open(name, "w", force_zip64=True) as new:
+        with unpacking(source, part) as old, copy.open(name, "w", force_zip64=True) as new:
             shutil.copyfileobj(old, new, 1 << 20)
 
 

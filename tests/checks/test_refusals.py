@@ -59,7 +59,12 @@ def test_unique_indexes_on_expressions(two_docks):
 
 
 @pytest.mark.parametrize(
-    "kind, declared", [("mariadb", "varchar(9)"), ("sqlite", "text collate nocase")]
+    "kind, declared",
+    [
+        ("mariadb", "varchar(9)"),
+        ("sqlite", "text collate nocase"),
+        ("duckdb", "text collate nocase"),
+    ],
 )
 def test_keys_that_ignore_case(new_dock, kind, declared):
     dock = new_dock(kind)

@@ -101,6 +101,30 @@ def test_a_table_that_changed_since_the_preview_gets_a_new_plan(filled, meanwhil
     assert filled.rows(columns="id, v") == [(1, "A"), (2, "b"), (3, "c"), (4, "d")]
 
 
+@pytest.mark.parametrize(
+    "mode", [{"mode": "upsert"}, {"mode": "upsert", "delete_missing": True}], ids=["upsert", "sync"]
+)
+def test_a_large_plan_is_not_compared_again_unless_its_rows_were_written(pg_dock, mode):
+    pg_dock.sql(
+        'create table "T%"(id int primary key, v text)',
+        "insert into \"T%\" select n, 'a' from generate_series(1, 10000) n",
+    )
+    pg_dock.job(COLUMNS, table="T%", key=["id"], **mode)
+    file = "id,v\n" + "".join(f"{n},a\n" for n in range(1, 10_002))
+    for meanwhile, status in [
+        ("update {} set v = 'x' where id = 7", "halted"),
+        ("delete from {} where id = 8", "halted"),
+        ("insert into {} values (10001, 'x')", "halted"),
+        ("insert into {} values (0, 'x')", "halted" if "delete_missing" in mode else "succeeded"),
+        ("update {} set v = v where id = 9", "succeeded"),
+        ("select id from {} limit 1", "succeeded"),
+    ]:
+        plan = pg_dock.check(file)
+        pg_dock.sql(meanwhile.format('"T%"'))
+        assert pg_dock.workspace().load(plan).status == status, meanwhile
+    assert pg_dock.sql("select count(*) from \"T%\" where v = 'a'") == [(10_001,)]
+
+
 def test_other_rows_may_change_and_a_plan_loads_once(filled):
     plan = filled.check("id,v\n1,A\n")
     filled.sql("update t set v = 'x' where id = 3")
