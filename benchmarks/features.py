@@ -12,6 +12,7 @@ from benchmarks.harness import (
     SHEETDOCK,
     compare,
     header,
+    peak_mb,
     postgresql,
     run,
     seconds,
@@ -179,18 +180,15 @@ def command(*words, **job):
     """The seconds and the peak memory of a whole command, on an empty workspace."""
     with workspace() as (folder, url):
         write_job(folder, ORDERS.columns, key=["id"], **job)
-        peaks = []
+        whole = (SHEETDOCK, *words, "--yes", "--workspace", folder)
 
         def empty():
             shutil.rmtree(folder / "data", ignore_errors=True)
             contenders.query(url, "drop table if exists t")
 
-        taken = seconds(
-            lambda: peaks.append(run(SHEETDOCK, *words, "--yes", "--workspace", folder)[1]),
-            empty,
-            2,
-        )
-        return taken, max(peaks), contenders.query(url, "select count(*) from t")[0][0]
+        peak = peak_mb(*whole)
+        taken = seconds(partial(run, *whole), empty, warm=False)
+        return taken, peak, contenders.query(url, "select count(*) from t")[0][0]
 
 
 def batch():

@@ -1,7 +1,6 @@
 """What both benchmarks need: scratch workspaces, timing, and tables to print."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -50,13 +49,19 @@ def seconds(work, before=lambda: None, times=3, warm=True):
 
 
 def run(*command):
-    """Gives what a command printed, and its peak memory in MB."""
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, (command, printed[-2000:])
-    return printed, usage.ru_maxrss / 1024
+    """Gives what a command printed."""
+    return subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def peak_mb(*command):
+    """Of the command's largest process. A small parent starts it, since a child inherits a peak."""
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(run(sys.executable, "-c", parent, *command).split()[-1]) / 1024
 
 
 def row(*cells):

@@ -91,7 +91,7 @@ def measure(case, name, server):
             else:
                 changed = files.table(case.shape, case.count, case.format, changed=True)
                 turns = ["-", path, changed, path, changed]
-            taken = statistics.median(map(float, run(*script, *turns)[0].split()[1:]))
+            taken = statistics.median(map(float, run(*script, *turns).split()[1:]))
         current = " where valid_to is null" if case.mode == "scd2" else ""
         sums = "count(*), sum(id), sum(quantity), sum(round(amount * 100))"
         (found,) = contenders.query(url, f"select {sums} from t{current}")
