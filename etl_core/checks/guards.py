@@ -4,16 +4,20 @@ import math
 from collections.abc import Sequence
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from etl_core.changes.change_set import ChangeSet
+from etl_core.changes.labelling import Bench
 from etl_core.changes.referrers import stranded
+from etl_core.checks.prospects import staged_prospects
 from etl_core.checks.repeats import Overlap
+from etl_core.checks.rules import mentioned
 from etl_core.databases import Database
 from etl_core.databases.shape import Reference
-from etl_core.databases.target import DIGEST
+from etl_core.databases.target import DIGEST, ROW
 from etl_core.display import as_text
 from etl_core.jobs import Job
-from etl_core.modes.scene import Scene
+from etl_core.modes.scene import Action, Scene
 from etl_core.problems import Problem
 from etl_core.wording import counted
 
@@ -40,11 +44,12 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
     return None
 
 
-def shrinkage(job: Job, change: ChangeSet, scene: Scene | None) -> list[Problem]:
+def shrinkage(bench: Bench, change: ChangeSet, scene: Scene | None) -> list[Problem]:
     counts, own = change.counts, change.table.write.max_shrink
-    most = job.max_shrink if own is None else own
-    lost = counts.deleted - counts.inserted
-    if scene is None or lost <= 0:
+    most = bench.job.max_shrink if own is None else own
+    if scene is None or not counts.deleted:
+        return []
+    if (lost := counts.deleted - counts.inserted + _outside(bench, change, scene)) <= 0:
         return []
     if not len(change.rows) and not change.table.write.source_filter:
         message = (
@@ -67,6 +72,20 @@ def shrinkage(job: Job, change: ChangeSet, scene: Scene | None) -> list[Problem]
             "LoadGuard", message, table=counts.table, expected=f"{size}", received=f"{size - lost}"
         )
     ]
+
+
+def _outside(bench: Bench, change: ChangeSet, scene: Scene) -> int:
+    """How many new rows land outside `destination_scope`, and so make up for no deletion."""
+    if scene.scope is None:
+        return 0
+    shape = change.target.shape
+    scope = scene.scope.replace("{table}.", f"{bench.database.quote(shape.name.name)}.")
+    names = mentioned(scope, [column.name for column in shape.columns])
+    count, new = 0, change.where(Action.INSERT)
+    for rows in staged_prospects(bench, change, names) if names else ():
+        inside = sa.case((scene.staging.condition(scope), 1), else_=0)
+        count += int(new[scene.staging.positions(sa.select(rows.c[ROW]).where(inside == 0))].sum())
+    return count
 
 
 def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:

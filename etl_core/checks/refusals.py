@@ -1,19 +1,18 @@
 """Finds in advance the rows that the database would refuse: NOT NULL, CHECK and keys."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.arrays import Ints, flags_at, present, to_ints, to_mask
+from etl_core.arrays import flags_at, present, to_ints, to_mask
 from etl_core.changes.change_set import ChangeSet
 from etl_core.changes.labelling import Bench
-from etl_core.changes.write import overlaid
 from etl_core.checks import duplicates
+from etl_core.checks.prospects import as_sql, staged_prospects
 from etl_core.checks.referred import reject_referred
 from etl_core.checks.rules import mentioned
 from etl_core.checks.target import unfilled
@@ -25,21 +24,6 @@ from etl_core.display import as_text
 from etl_core.modes.scene import Action
 from etl_core.rows import Rows
 from etl_core.wording import listed
-
-_LITERAL = r"('([^']|'')*'|-?[\d.]+|true|false)"
-_CONSTANT = re.compile(
-    rf"\(?{_LITERAL}\)?(::[\w .\"]+)?|CAST\({_LITERAL} AS [\w(), ]+\)", re.IGNORECASE
-)
-
-
-@dataclass(frozen=True)
-class Prospect:
-    """Rows as they would stand in the table, in as many columns as are known."""
-
-    positions: Ints
-    values: pa.Table
-    changed: frozenset[str] | None
-    """For updates, the columns that are set."""
 
 
 def reject_refused(bench: Bench, change: ChangeSet) -> ChangeSet:
@@ -71,41 +55,6 @@ def _not_null(change: ChangeSet) -> Rows:
     return rows
 
 
-def _prospects(change: ChangeSet) -> Iterator[Prospect]:
-    yield from (Prospect(*part, None) for part in change.to_insert)
-    old, new = change.to_update
-    if len(old) and not change.keeps_history:
-        yield Prospect(new.positions, overlaid(old, new.values), frozenset(new.values.column_names))
-
-
-def _staged(bench: Bench, change: ChangeSet, names: Sequence[str]) -> list[sa.Subquery]:
-    """The prospects that these columns matter to and are known for, under the table's own name."""
-    shape, found = change.target.shape, []
-    for prospect in _prospects(change):
-        others = [shape[name] for name in names if name not in prospect.values.column_names]
-        known = all(
-            not (c.counts or c.computed) and _CONSTANT.fullmatch(c.default or "0") for c in others
-        )
-        if not known or (prospect.changed is not None and prospect.changed.isdisjoint(names)):
-            continue
-        empty = pa.nulls(len(prospect.positions), pa.string())
-        values = {name: empty if shape[name] in others else prospect.values[name] for name in names}
-        columns = [*(shape[name] for name in names), bench.database.new_column(ROW, "integer")]
-        staged = bench.database.stage(
-            columns, pa.table({**values, ROW: prospect.positions}), names[:1]
-        )
-        defaults = {
-            c.name: sa.func.coalesce(staged.c[c.name], _sql(c.default)) for c in others if c.default
-        }
-        selected = [defaults.get(name, staged.c[name]).label(name) for name in staged.c.keys()]  # noqa: SIM118
-        found.append(sa.select(*selected).subquery(shape.name.name))
-    return found
-
-
-def _sql(text: str) -> Sql:
-    return sa.literal_column(f"({text})")
-
-
 def _field(change: ChangeSet, names: Sequence[str]) -> str | None:
     """The first of these columns that the file has, to point at."""
     fields = (field for name in names for field in change.target.fields([name]) or ())
@@ -115,8 +64,8 @@ def _field(change: ChangeSet, names: Sequence[str]) -> str | None:
 def _check(bench: Bench, change: ChangeSet, check: str) -> Rows:
     rows = change.rows
     names = mentioned(check, [column.name for column in change.target.shape.columns])
-    for staged in _staged(bench, change, names) if names else ():
-        failed = bench.database.fetch(sa.select(staged.c[ROW]).where(sa.not_(_sql(check))))
+    for staged in staged_prospects(bench, change, names) if names else ():
+        failed = bench.database.fetch(sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
         mask = flags_at(to_ints(failed[ROW]), len(rows))
         cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
         rows = rows.reject(mask, "DbInsertError", _field(change, names), cause, check)
@@ -136,7 +85,7 @@ def _partly_given(bench: Bench, change: ChangeSet, link: Reference) -> Rows:
         return rows
     parent = relation(link.parent, link.parent_columns).alias("sheetdock_parent")
     place = f"{link.parent}.{listed(link.parent_columns)}"
-    for staged in _staged(bench, change, link.columns):
+    for staged in staged_prospects(bench, change, link.columns):
         own = [staged.c[name] for name in link.columns]
         held = everything(parent).where(*(a == b for a, b in zip(parent.c, own, strict=True)))
         query = sa.select(staged.c[ROW]).where(*(part.is_not(None) for part in own), ~held.exists())
@@ -168,11 +117,11 @@ def _columns(shape: Shape, unique: Unique) -> list[str]:
 
 
 def _keys(rows: sa.FromClause, unique: Unique, *more: Sql) -> sa.Select[*tuple[object, ...]]:
-    parts = [*map(_sql, unique.expressions)] or [rows.c[name] for name in unique.columns]
+    parts = [*map(as_sql, unique.expressions)] or [rows.c[name] for name in unique.columns]
     query = sa.select(*more, *(part.label(f"k{at}") for at, part in enumerate(parts))).select_from(
         rows
     )
-    return query.where(_sql(unique.where)) if unique.where else query
+    return query.where(as_sql(unique.where)) if unique.where else query
 
 
 def _parts(keys: sa.FromClause) -> list[Sql]:
@@ -188,7 +137,7 @@ def _unique_in_file(bench: Bench, change: ChangeSet, unique: Unique) -> Rows:
         return rows  # the job's key has been checked
     if len(fields) == len(names) and not (folds or unique.expressions or unique.where):
         codes = duplicates.groups(rows, fields, change.where(Action.INSERT, Action.UPDATE))
-    elif staged := _staged(bench, change, names):
+    elif staged := staged_prospects(bench, change, names):
         keys = sa.union_all(*(_keys(part, unique, part.c[ROW]) for part in staged)).subquery()
         codes = duplicates.groups_in_database(bench.database, keys, _parts(keys), len(rows))
     else:
@@ -214,7 +163,7 @@ def _unique_in_table(bench: Bench, change: ChangeSet, unique: Unique) -> Rows:
         place = np.full(len(rows), -1)
         place[to_ints(updated[ROW])] = np.arange(len(updated))
         own = as_text(updated[DIGEST]).take(pa.array(place, mask=place < 0))
-    for staged in _staged(bench, change, names):
+    for staged in staged_prospects(bench, change, names):
         keys = _keys(staged, unique, staged.c[ROW]).subquery()
         same = (a == b for a, b in zip(_parts(held), _parts(keys), strict=True))
         found = database.fetch(sa.select(keys.c[ROW], held.c[DIGEST]).where(*same))

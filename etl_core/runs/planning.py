@@ -135,7 +135,9 @@ def work_out(site: Site, database: Database, run: Run, reading: Reading, loading
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.stranding(database, outcome.changes)
         stops = [
-            p for c in outcome.changes for p in guards.shrinkage(job, c, scenes[c.table.table])
+            stop
+            for name, change in ((change.table.table, change) for change in outcome.changes)
+            for stop in guards.shrinkage(benches[name], change, scenes[name])
         ]
         _pass_or_halt(outcome, stops + repeats.judge(outcome.changes, outcome.notices), run)
     outcome.previews = tuple(_preview(database, change, outcome) for change in outcome.changes)

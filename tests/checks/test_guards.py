@@ -117,6 +117,13 @@ def test_shrinking_is_measured_within_the_file_s_period(any_dock):
     assert "from 30 to 5 rows" in messages(any_dock.load(numbered(5, "feb")))
 
 
+def test_rows_outside_the_scope_make_up_for_none_within_it(any_dock):
+    any_dock.job(COLUMNS, create=True, mode="replace", destination_scope="{table}.v = 'north'")
+    any_dock.load(numbered(30, "north"))
+    assert "from 30 to 0 rows" in messages(any_dock.load(numbered(30, "south")))
+    assert any_dock.load(numbered(20, "north")).status == "succeeded"
+
+
 def test_an_empty_sheet_does_not_empty_its_table_unasked(dock):
     dock.jobs(
         *(
