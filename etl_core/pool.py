@@ -130,8 +130,7 @@ def serve(niceness: int) -> None:
     os.dup2(2, 1)
     if hasattr(os, "nice"):
         os.nice(niceness)
-    startup.skip_pandas()
-    startup.spare_the_collector()
+    startup.tune()
     startup.warm_up()
     with suppress(EOFError, BrokenPipeError):
         while True:

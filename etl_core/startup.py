@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,22 @@ class _NoPandas:
             raise ModuleNotFoundError("pandas is kept out of this process", name=name)
 
 
-def skip_pandas() -> None:
+def tune() -> None:
+    """Call it before Arrow and NumPy are imported."""
+    # Or Arrow alone reserves a gigabyte of addresses, which a cap on memory may count.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _skip_pandas()
+    _spare_the_collector()
+
+
+def _skip_pandas() -> None:
     """Arrow imports pandas at its first array, just to ask whether that is a Series."""
     if "pandas" not in sys.modules:
         sys.meta_path.insert(0, _NoPandas)
 
 
-def spare_the_collector() -> None:
+def _spare_the_collector() -> None:
     """Imports and cells make millions of objects and next to no cycles."""
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)  # so that the interpreter does not search them all as it ends

@@ -19,8 +19,7 @@ from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
 
 
 def main() -> None:
-    startup.skip_pandas()
-    startup.spare_the_collector()
+    startup.tune()
     try:
         app(prog_name="sheetdock")
     except (DatabaseUnavailable, UnreadableFile, OSError) as error:

@@ -66,6 +66,8 @@ def damage_explained() -> Iterator[None]:
         yield
     except PasswordError as error:
         raise UnreadableFile(PASSWORD) from error
+    except MemoryError as error:
+        raise UnreadableFile("The file needs more memory than there is. Split it.") from error
     except _BROKEN as error:
         raise UnreadableFile(DAMAGED) from error
     except BaseException as error:
