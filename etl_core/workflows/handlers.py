@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from etl_core.workflows.faults import Refused
 from etl_core.workflows.session import Session
-from etl_core.workflows.statements import Statement, spans, unquoted
+from etl_core.workflows.statements import Statement, spans, split, unquoted
 
 Write = tuple[str, str]
 """What is done to which table: ("add", "orders")."""
@@ -21,6 +21,39 @@ _WRITES = [
 ]
 _RENAMED = [("add", rf"\bRENAME\s+TO\s+{_TABLE}")]
 _OPAQUE = "CALL|DO|EXEC|EXECUTE|SELECT"
+_BLANKS = re.compile(r'[\s()"]')
+_FILLS = re.compile(
+    rf"(?:INSERT\s+(?:OR\s+\w+\s+)?INTO|CREATE\s+(?:\w+\s+){{0,3}}?TABLE(?:\s+IF\s+NOT\s+EXISTS)?)"
+    rf"\s+({_TABLE}).*?\b((?:SELECT|WITH|FROM|VALUES)\b.*)",
+    re.I | re.S,
+)
+
+
+@dataclass(frozen=True)
+class Fill:
+    """A query's rows going into a table. Two that are equal load the same rows."""
+
+    table: str
+    query: str
+    spelt: str = field(compare=False)
+
+    @classmethod
+    def of(cls, statement: Statement, dialect: str) -> "Fill | None":
+        own = spans(statement.text, dialect)
+        if not (form := _FILLS.match("".join(s.text for s in own if s.kind != "comment").strip())):
+            return None
+        query = "".join(
+            span.text if span.kind not in ("code", "name") else _BLANKS.sub("", span.text).lower()
+            for span in spans(form[3], dialect)
+        )
+        return cls(unquoted(form[2]).lower(), query, form[1])
+
+
+class Doubled(Exception):
+    """A later statement of the step is about to load the rows that the handler has loaded."""
+
+    def __init__(self, fill: Fill) -> None:
+        self.fill = fill
 
 
 @dataclass
@@ -30,13 +63,23 @@ class Effects:
     writes: set[Write] = field(default_factory=set)
     untraced: bool = False
     """It wrote rows through a function, to a table that its text does not name."""
+    fills: set[Fill] = field(default_factory=set)
 
-    def run(self, session: Session, statement: Statement, single: bool) -> None:
+    def run(self, session: Session, statement: Statement, single: bool, leave: Fill | None) -> None:
+        """The rows of `leave` are left to the step."""
+        fill = Fill.of(statement, session.dialect)
+        if fill and fill == leave:
+            if statement.starts("CREATE"):
+                session.run(statement, single)
+                session.run(split(f"DELETE FROM {fill.spelt}", session.dialect)[0])
+            return
         before = session.rows_written()
         count = session.run(statement, single)
         writes = _writes(statement, session.dialect, _WRITES)
         if writes and not count and statement.starts("CREATE") and session.dialect == "sqlite":
             count = _created_rows(session, writes)
+        if count and fill:
+            self.fills.add(fill)
         if (count and writes) or session.rows_written() > before:
             self.writes |= writes
             self.untraced |= not writes

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from etl_core.wording import counted
 from etl_core.workflows.faults import Failed, Refused
-from etl_core.workflows.handlers import Effects
+from etl_core.workflows.handlers import Doubled, Effects, Fill
 from etl_core.workflows.placeholders import Placeholders
 from etl_core.workflows.scripts import Piece, Script
 from etl_core.workflows.session import Session
@@ -33,6 +33,8 @@ class Repair:
     error: Refused
     handler: Script
     in_place: bool = False
+    leave: Fill | None = None
+    """Rows that the handler must not load, since a later statement does."""
 
 
 @dataclass
@@ -84,13 +86,24 @@ class Transaction:
         return self.do(lambda: self.session.fetch(statements[-1][0]))
 
     def _run(self, statement: Statement, generated: bool) -> int:
-        if self._mend() and self.repair:
+        mended = self._mend()
+        if self.effects.fills and (fill := Fill.of(statement, self.session.dialect)):
+            if mended and fill in self.effects.fills:
+                self.effects.fills.clear()  # if the step loads them once more, it means to
+            elif fill in self.effects.fills and self._can_start_again:
+                raise Doubled(fill)
+        if mended and self.repair:
             done = self.effects.stand_for(statement, self.session.dialect)
             if self.repair.in_place or done:
                 self.replaced = True
                 return 0
         self._note_commit(statement)
         return self.session.run(statement, generated)
+
+    @property
+    def _can_start_again(self) -> bool:
+        undoable = self.session.database.capabilities.rolls_back_ddl
+        return bool(undoable and self.repair and not self.repair.leave)
 
     def _note_commit(self, statement: Statement) -> None:
         commits = not self.session.database.capabilities.rolls_back_ddl and statement.starts(_DDL)
@@ -104,7 +117,7 @@ class Transaction:
         with self._unmendable():
             for statement, generated in self._expand(self.repair.handler):
                 self._note_commit(statement)
-                self.effects.run(self.session, statement, generated)
+                self.effects.run(self.session, statement, generated, self.repair.leave)
         return True
 
     @contextmanager
@@ -190,6 +203,8 @@ class Step:
     def _repair(self, main: Main, repair: Repair) -> str | None:
         try:
             said = self._when_free(main, repair)
+        except Doubled as doubled:
+            return self._repair(main, replace(repair, leave=doubled.fill, in_place=False))
         except Refused as error:
             assert self.last
             same_place = self.last.mendable and self.last.position == repair.position

@@ -38,6 +38,22 @@ def test_a_missing_table(new_dock, kind, handler, where):
 
 
 @pytest.mark.parametrize(
+    "first, handler, rows",
+    [
+        ("DELETE FROM t WHERE a = 9", "CREATE TABLE t AS (select 1 as a)", [(1,)]),
+        ("DELETE FROM t WHERE a = 1", f"CREATE TABLE t (a INT); {LOAD}", [(1,)]),
+        ("INSERT INTO t VALUES (2)", 'CREATE TABLE "t" AS SELECT 1 AS a', [(1,), (2,)]),
+        ("DELETE FROM t WHERE a = 9", "CREATE TABLE t AS SELECT 2 AS a", [(1,), (2,)]),
+        (LOAD, "CREATE TABLE t AS SELECT 1 AS a", [(1,), (1,)]),
+    ],
+)
+def test_a_missing_table_is_met_before_its_load(two_docks, first, handler, rows):
+    mending = {"load_on_err_match_patt": MISSING, "load_on_err_match_sql": handler}
+    succeed(two_docks, section("ETL"), item(load_before_sql=first, load_sql=LOAD, **mending))
+    assert two_docks.rows() == rows
+
+
+@pytest.mark.parametrize(
     "handler",
     [
         "DO $$ BEGIN CREATE TABLE t (a INT); INSERT INTO t VALUES (1); END $$",
