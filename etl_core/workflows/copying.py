@@ -9,6 +9,8 @@ from etl_core.workflows.files import replacing
 from etl_core.workflows.statements import Statement, unquoted
 
 _END = re.compile(r"\b(TO|FROM)\s*('+)", re.I)
+_LIST = re.compile(r"(?:WITH\s*)?\(", re.I)
+_CSV = "(FORMAT csv, HEADER)"
 _CHUNK = 1 << 20
 
 
@@ -35,7 +37,7 @@ class Copy:
     def stream(self, cursor: Any) -> None:
         """Through PostgreSQL's connection: left alone, the server would use its own disk."""
         path = Path(self.file).expanduser()
-        options = self.options or (" (FORMAT csv, HEADER)" if path.suffix.lower() == ".csv" else "")
+        options = _for_csv(self.options.strip()) if path.suffix.lower() == ".csv" else self.options
         if self.outward:
             with (
                 replacing(path) as partial,
@@ -47,3 +49,10 @@ class Copy:
         with path.open("rb") as source, cursor.copy(f"{self.subject} FROM STDIN {options}") as copy:
             while chunk := source.read(_CHUNK):
                 copy.write(chunk)
+
+
+def _for_csv(options: str) -> str:
+    """Unless it is told the format, PostgreSQL takes even a .csv file for text with tabs."""
+    if re.search(r"\bFORMAT\b", options, re.I):
+        return options
+    return options.replace("(", "(FORMAT csv, ", 1) if _LIST.match(options) else options or _CSV

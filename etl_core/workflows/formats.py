@@ -1,5 +1,6 @@
 """The formats that a query's rows are exported in. In each, text stays text."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -38,7 +39,10 @@ def _parquet(rows: pa.Table, path: Path) -> None:
 
 def _csv(rows: pa.Table, path: Path) -> None:
     columns = [c if any(test(c.type) for test in _NUMERIC) else _text(c) for c in rows.columns]
-    path.write_bytes(to_csv(pa.table(columns, rows.column_names)))
+    marked = to_csv(pa.table(columns, rows.column_names))
+    # The mark trips up programs, and Excel needs it only for what is not ASCII.
+    plain = marked.removeprefix(BOM_UTF8)
+    path.write_bytes(plain if plain.isascii() else marked)
 
 
 def _text(column: pa.ChunkedArray) -> pa.Array:

@@ -3,6 +3,7 @@ import datetime as dt
 from decimal import Decimal
 
 import pyarrow.parquet
+import pytest
 from openpyxl import load_workbook
 from python_calamine import CalamineWorkbook
 
@@ -114,3 +115,16 @@ def test_copy_reaches_files_on_this_machine(two_docks):
 
 def test_a_copy_to_nowhere_is_refused(pg_dock):
     assert "needs a file" in failure(pg_dock, scripts("COPY (SELECT 1) TO STDOUT"))
+
+
+def test_copy_to_a_csv_file_is_csv_whatever_its_other_options(two_docks):
+    succeed(
+        two_docks, section("EXPORTS", export_sql="COPY (SELECT 1 a, 'x,y' b) TO 'a.csv' (HEADER)")
+    )
+    assert (two_docks.root / "a.csv").read_text() == 'a,b\n1,"x,y"\n'
+
+
+@pytest.mark.parametrize("text, mark", [("e", ""), ("é", "\ufeff")])
+def test_csv_has_a_byte_order_mark_only_where_excel_needs_it(dock, text, mark):
+    succeed(dock, section("EXPORTS", query=f"SELECT '{text}' AS a", path="a.csv"))
+    assert (dock.root / "a.csv").read_text("utf-8") == f'{mark}"a"\n"{text}"\n'
