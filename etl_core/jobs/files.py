@@ -1,9 +1,9 @@
 """A job's `files` block: which files a batch takes, and what becomes of them."""
 
 import re
-from typing import Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from etl_core.model import Model, Name, Regex
 from etl_core.wording import listed
@@ -12,6 +12,14 @@ Order = Literal["ascending", "descending", "oldest", "newest", "largest", "small
 Afterwards = Literal["delete", "skip_processed", "move_to"]
 
 _ORDERS = {"ascending": "by name", "descending": "by name, last first"}
+
+
+def _as_list(given: Any) -> Any:
+    return re.split(r"\s*,\s*", given.strip()) if isinstance(given, str) and given else given
+
+
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+"""A list, or one text with commas."""
 
 
 class TableNaming(Model):
@@ -30,9 +38,9 @@ class TableNaming(Model):
 class Files(Model):
     source: Name = Field(alias="from")
     """A wildcard path, from the workspace, or a URL such as s3://bucket/*.csv."""
-    include: tuple[str, ...] = ()
+    include: Patterns = ()
     """Names or patterns; if given, only these are taken."""
-    exclude: tuple[str, ...] = ()
+    exclude: Patterns = ()
     order: Order = "ascending"
     """By name, by the time of the last change, or by size."""
     delete: StrictBool = False

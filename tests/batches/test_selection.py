@@ -104,3 +104,9 @@ def test_the_summary_holds_no_password(dock):
     assert dock.workspace().job("job").files.summary == (
         "Takes sftp://ann@host/in/*.csv, oldest first. A file that loads without errors is deleted."
     )
+
+
+def test_include_and_exclude_may_be_one_text_with_commas(dock):
+    job(dock, include="a.csv, b*,c.csv", exclude="c.csv")
+    drop(dock, a=1, b=2, c=3, d=4)
+    assert run(dock) == [("a.csv", "succeeded"), ("b.csv", "succeeded")]
