@@ -133,6 +133,10 @@ def _holds(column: Column) -> str:
     if column.lookup:
         return f"A {column.lookup.match} from {column.lookup.table}"
     text = column.wanted.capitalize()
+    if getattr(column, "format", None):
+        text = column.cause("text").replace("expected a", "A", 1)
+    if column.model_fields_set & {"true_values", "false_values"}:
+        text = column.cause("text").replace("expected", "One of", 1)
     if isinstance(column, Decimal) and not column.round:
         text += f" with at most {counted(column.scale, 'decimal place')}"
     return f'{text}, written as "{surrounded(column.extract, "…")}"' if column.extract else text

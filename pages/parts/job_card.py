@@ -66,6 +66,9 @@ def _show_columns(workspace: Workspace, name: str, job: Job) -> None:
         st.text(_MODES.get(table.write.mode, "The rows go to {}.").format(table.table))
     if any(table.infers for table in job.tables):
         st.caption("The columns are taken from the file.")
-    else:
-        headers, *rows = workspace.downloads.guide(name)
-        show_table(list(map(str, headers)), rows)
+        return
+    columns = list(zip(*workspace.downloads.guide(name), strict=True))
+    if len(set(columns[0][1:])) == 1 and not (job.tables[0].sheet or job.tables[0].sheets):
+        del columns[0]  # only the template's own name for its sheet, which no file needs
+    filled = {str(header): cells for header, *cells in columns if any(cells)}
+    show_table(list(filled), zip(*filled.values(), strict=True))

@@ -85,11 +85,13 @@ def _offer_next_step(
 ) -> None:
     show_refused_undo(workspace, run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(report.verdict, width="stretch")
+        details = report.details
+        asks = editable and (details.questions or details.repeats or details.forceable)
+        st.text(report.verdict + (" Choose how to go on." if asks else ""), width="stretch")
         offer_withdrawal(workspace, run)
         offer_undo(workspace, run)
         # Worth trying once an owner has mended the job or the table, or the database is back.
-        retry = editable and run.has_original and not report.details.questions
+        retry = editable and run.has_original and not details.questions
         if retry and st.button("Check again", icon=":material/refresh:"):
             recheck(workspace, run, run.choices)
         if st.button("Load another file", icon=":material/upload_file:"):

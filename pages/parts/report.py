@@ -24,6 +24,10 @@ _COUNTS = {
     "rejected": "With errors",
     "skipped": "Set aside",
 }
+_SET_ASIDE = (
+    "Rows that are not errors, and are not meant to be loaded: for example totals, repeats, "
+    "rows that the job filters out, and rows that only mark a deletion."
+)
 _MOST_ALERTS = 5
 
 
@@ -53,7 +57,8 @@ def show_counts(report: Report) -> None:
     with st.container(horizontal=True):
         for name, label in _COUNTS.items():
             if name in ("read", "rejected") or (report.total(name) and not stopped):
-                st.metric(label, f"{report.total(name):,}", border=True, width=132)
+                meaning = _SET_ASIDE if name == "skipped" else None
+                st.metric(label, f"{report.total(name):,}", help=meaning, border=True, width=132)
     if len(report.tables) > 1 and not stopped:
         rows = ([own.table, *(getattr(own, name) for name in _COUNTS)] for own in report.tables)
         grid(["Table", *_COUNTS.values()], rows)

@@ -39,6 +39,18 @@ def test_a_file_is_checked_once_loaded_once_and_undone(dock, send):
     assert dock.rows() == []
 
 
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        ({}, {"Column": "id", "Holds": "A whole number"}),
+        ({"sheet": "Data"}, {"Sheet": "Data", "Column": "id", "Holds": "A whole number"}),
+    ],
+)
+def test_the_expected_columns_name_a_sheet_only_if_the_job_does(dock, visit, table, row):
+    dock.job({"id": "integer"}, **table)
+    assert visit().table[0].value.to_dict("records") == [row]
+
+
 def test_an_undo_that_is_refused_says_why(dock, send):
     dock.job(COLUMNS, create=True, key=["id"])
     at = click(send("id,name\n1,a\n"), "Load 1 row")
@@ -92,6 +104,7 @@ def test_day_order_is_asked_without_talk_of_options(dock, send):
     dock.job({"day": "date"}, create=True)
     at = send("day\n03/04/2026\n")
     assert "--set" not in shown(at)
+    assert "more than one way. Choose how to go on." in shown(at)
     assert "Answer a question first." in shown(click(at, "Continue"))
     at.radio[0].set_value("mdy")
     click(click(at, "Continue"), "Load 1 row")

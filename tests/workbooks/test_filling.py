@@ -143,6 +143,12 @@ def test_a_template_has_formats_drop_downs_and_a_guide(sample):
     assert (faults(plan), faults(plan.notices), plan.total("inserted")) == ([], [], 1)
 
 
+def test_the_guide_shows_the_spelling_that_the_job_asks_for(dock):
+    dock.job({"month": {"type": "date", "format": "%b-%y"}, "flag": EVERY_TYPE["flag"]})
+    holds = [row[2] for row in dock.workspace().downloads.guide("job")[1:]]
+    assert holds == ["A date written like Mar-23", "One of ja or nein"]
+
+
 def test_a_filled_in_grid_template_loads(sample):
     filled = edited(sample.downloads.template("budget"), A1="Budget v3", A4="Rent", B4=10, M4=12)
     plan = sample.check("budget", io.BytesIO(filled))
