@@ -7,12 +7,13 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from etl_core.arrays import Ints, Mask, present, row_codes
+from etl_core.datatypes import Decimal
 from etl_core.display import as_text
 from etl_core.model import Name
 from etl_core.rows import Rows, instants_of
 from etl_core.steps.expressions import operators, totals
 from etl_core.steps.expressions.values import Unevaluable, Value, kind_of, number
-from etl_core.steps.step import Context, Step, setting
+from etl_core.steps.step import Context, Scope, Step, setting
 from etl_core.steps.storing import store, with_faulty
 from etl_core.wording import counted
 
@@ -56,7 +57,9 @@ class Impute(Step):
             rows = _copied(name, rows, gaps, at[firsts[counts.argmax()]])
         elif cells.known.any():
             value = (_mean if self.method == "mean" else _median)(cells).for_rows(len(rows))
-            stored = store(rows, name, value, context.scope, f"filling by {self.method}", gaps)
+            stored = store(
+                rows, name, value, _rounding(context.scope, name), f"filling by {self.method}", gaps
+            )
             faulty = {**stored.faulty, name: rows.is_faulty(name) | (stored.is_faulty(name) & gaps)}
             merged = pc.if_else(gaps, stored[name], rows[name])
             rows = replace(stored, faulty=faulty).with_column(name, merged)
@@ -69,6 +72,16 @@ class Impute(Step):
             filler += f", {as_text(filled[:1])[0]}"
         rest = f"; {cells.null_count:,} could not be filled" if cells.null_count else ""
         return f"{name}: filled {counted(len(filled), 'empty cell')} with {filler}{rest}."
+
+
+def _rounding(scope: Scope, name: str) -> Scope:
+    """An average of amounts rarely ends at the cent. The notice states what was filled in."""
+    column = scope.columns[name]
+    if not isinstance(column, Decimal):
+        return scope
+    return replace(
+        scope, columns={**scope.columns, name: column.model_copy(update={"round": True})}
+    )
 
 
 def _mean(cells: Value) -> Value:

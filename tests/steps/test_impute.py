@@ -38,6 +38,15 @@ def test_a_mean_that_does_not_fit_rejects_only_the_empty_cells(stepped):
     ]
 
 
+def test_a_mean_of_amounts_is_rounded_to_the_scale(stepped):
+    money = {"type": "decimal", "precision": 9, "scale": 2}
+    result = stepped(file("1,2,2,"), {"id": "integer", "v": money}, impute("mean"))
+    assert (result["v"][-1], result.notices) == (
+        "1.67",
+        ["v: filled 1 empty cell with the mean, 1.67."],
+    )
+
+
 def test_rejected_rows_neither_count_nor_are_filled(stepped):
     columns = {"id": "integer", "v": "integer"}
     result = stepped("id,v\n1,2\nx,100\ny,\n4,bad\n5,\n", columns, impute("mean"))
