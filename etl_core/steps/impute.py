@@ -13,7 +13,8 @@ from etl_core.model import Name
 from etl_core.rows import Rows, instants_of
 from etl_core.steps.expressions import operators, totals
 from etl_core.steps.expressions.values import Unevaluable, Value, kind_of, number
-from etl_core.steps.step import Context, Scope, Step, setting
+from etl_core.steps.expressions.variables import Scope
+from etl_core.steps.step import Context, Step, setting
 from etl_core.steps.storing import store, with_faulty
 from etl_core.wording import counted
 
