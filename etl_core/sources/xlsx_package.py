@@ -1,8 +1,10 @@
 """The parts of an xlsx file, and a plain copy of it for calamine to read."""
 
 import posixpath
+import re
 import shutil
 from dataclasses import dataclass
+from html import unescape
 from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -113,7 +115,18 @@ def unpacking(archive: ZipFile, part: str) -> IO[bytes]:
 def copy_shared(package: Package, source: ZipFile, copy: ZipFile) -> None:
     for name, part in package.shared.items():
         with unpacking(source, part) as old, copy.open(name, "w", force_zip64=True) as new:
-            shutil.copyfileobj(old, new, 1 << 20)
+            if name == "xl/styles.xml":
+                new.write(re.sub(rb'formatCode="([^"]*)"', _plain_if_number, old.read()))
+            else:
+                shutil.copyfileobj(old, new, 1 << 20)
+
+
+def _plain_if_number(attribute: re.Match[bytes]) -> bytes:
+    """calamine takes the letters in a format such as 0.00 USD for those of a date."""
+    code = unescape(attribute[1].decode(errors="replace"))
+    bare = re.sub(r'"[^"]*"|\[[^]]{3,}\]|[\\_*].', "", code).partition(";")[0]
+    is_number = re.search(r"(?i)#|^[^a-z]*0|(?<![s\]])\.0", bare)
+    return b'formatCode="General"' if is_number else attribute[0]
 
 
 def write_sheet(copy: ZipFile, number: int, rows: bytes) -> None:

@@ -90,6 +90,25 @@ def test_serials_that_are_no_dates_are_reported(dock, kind):
     assert [error.received for error in report.errors] == ["day 0", "day -5", "29 February 1900"]
 
 
+def test_a_unit_in_a_number_format_makes_no_date(dock):
+    numbers = ["0.00 DM", "#,##0 USD", "USD 0.00", "0 days"]
+    moments = {
+        "yyyy-mm-dd 00:00": "1900-01-02 12:00:00",
+        "[$-F800]dddd\\,\\ mmmm dd": "1900-01-02 12:00:00",
+        "[h]:mm:ss.00": "60:00:00",
+        "[ss].00": "60:00:00",
+    }
+
+    def formatted(book, sheet):
+        for row, code in enumerate([*numbers, *moments], 1):
+            sheet.write(row, 0, row)
+            sheet.write(row, 1, 2.5, book.add_format({"num_format": code}))
+
+    dock.job(COLUMNS, create=True)
+    dock.load(dock.xlsx([["id", "v"]], formatted))
+    assert [v for _, v in dock.rows()] == ["2.5"] * len(numbers) + list(moments.values())
+
+
 def test_the_1904_date_system(dock):
     dock.job({"day": "date"}, create=True)
     days = [dt.date(1904, 3, 1), dt.date(2024, 1, 31)]
