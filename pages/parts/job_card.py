@@ -35,8 +35,11 @@ def choose_job(workspace: Workspace, visit: Visit) -> str | None:
         return title if titles.count(title) == 1 else f"{title} ({name})"
 
     def changed() -> None:
-        visit.job = st.session_state["job"]
-        visit.open()
+        # Two reruns that overlap may both report one change, the second after a file was taken.
+        with visit.lock:
+            if visit.job != st.session_state["job"]:
+                visit.job = st.session_state["job"]
+                visit.open()
 
     st.session_state["job"] = visit.job
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -12,6 +12,12 @@ from tests.dock import Dock
 from tests.servers import free_port, program, wait_until
 
 PATIENCE_MS = 40_000
+_WATCH_FOR_RERUN = """() => {
+    window.hasRerun = false;
+    const app = document.querySelector("[data-test-script-state]");
+    const options = {attributeFilter: ["data-test-script-state"]};
+    new MutationObserver(() => (window.hasRerun = true)).observe(app, options);
+}"""
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -38,9 +44,17 @@ def serving(dock, port=None):
 
 
 def choose(tab, label, option):
-    """In a selectbox."""
-    tab.get_by_role("combobox", name=label).click()
+    """In a selectbox. It waits out the rerun that a change starts, which `settle` could miss."""
+    box = tab.get_by_role("combobox", name=label)
+    box.wait_for()
+    settle(tab)
+    if option in box.input_value():
+        return
+    box.click()
+    tab.evaluate(_WATCH_FOR_RERUN)
     tab.get_by_role("option", name=option).first.click()
+    tab.wait_for_function("window.hasRerun")
+    settle(tab)
 
 
 def settle(tab):
@@ -53,6 +67,16 @@ def press(tab, label):
     button.wait_for()
     settle(tab)
     button.click()
+
+
+def click_grid(tab, x, y):
+    """In the page's last grid. A canvas ignores clicks until it has drawn its cells."""
+    settle(tab)
+    grid = tab.get_by_test_id("stDataFrame").filter(visible=True).last
+    grid.scroll_into_view_if_needed()
+    grid.locator("[role=gridcell]").first.wait_for(state="attached")
+    settle(tab)
+    grid.click(position={"x": x, "y": y}, delay=50)
 
 
 def upload(tab, *paths):

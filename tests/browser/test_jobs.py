@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import press, upload
+from tests.browser.conftest import click_grid, press, upload
 
 
 def test_a_job_is_drafted_saved_and_used(served, tab):
@@ -25,5 +25,5 @@ def test_a_job_is_drafted_saved_and_used(served, tab):
 
     tab.get_by_role("link", name="History").click()
     expect(tab.get_by_text("Click one to open it.")).to_be_visible()
-    tab.get_by_test_id("stDataFrame").last.click(position={"x": 300, "y": 52}, delay=50)
+    click_grid(tab, 300, 52)
     expect(tab.get_by_role("heading", name="Depots.xlsx")).to_be_visible()

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose, press, upload
+from tests.browser.conftest import choose, click_grid, press, upload
 
 _ROW_HEIGHT = 35
 
@@ -18,10 +18,7 @@ def sample(served, job, name):
 
 def edit(tab, row, steps_right, text=None):
     """The grid is a canvas: click a row's number, and go on by keyboard."""
-    grid = tab.get_by_test_id("stDataFrame").filter(visible=True).last
-    grid.scroll_into_view_if_needed()
-    y = _ROW_HEIGHT * (row + 1.5)
-    grid.click(position={"x": 120 if text else 48, "y": y}, delay=50)
+    click_grid(tab, 120 if text else 48, _ROW_HEIGHT * (row + 1.5))
     if text:
         for _ in range(steps_right):
             tab.keyboard.press("ArrowRight", delay=50)
