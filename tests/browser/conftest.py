@@ -3,21 +3,16 @@ on the sample workspace, with its `address`. `serving(dock)` starts another."""
 
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.dock import Dock
 from tests.servers import free_port, program, wait_until
 
-PATIENCE_MS = 40_000
-_WATCH_FOR_RERUN = """() => {
-    window.hasRerun = false;
-    const app = document.querySelector("[data-test-script-state]");
-    const options = {attributeFilter: ["data-test-script-state"]};
-    new MutationObserver(() => (window.hasRerun = true)).observe(app, options);
-}"""
+PATIENCE_MS, _TRY_MS = 40_000, 8_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -43,17 +38,20 @@ def serving(dock, port=None):
     return running(dock.command("serve", "--port", port), port)
 
 
-def choose(tab, label, option):
-    """In a selectbox. It waits out the rerun that a change starts, which `settle` could miss."""
-    box = tab.get_by_role("combobox", name=label)
-    box.wait_for()
-    settle(tab)
-    if option in box.input_value():
-        return
-    box.click()
-    tab.evaluate(_WATCH_FOR_RERUN)
-    tab.get_by_role("option", name=option).first.click()
-    tab.wait_for_function("window.hasRerun")
+def choose_job(tab, dock, name):
+    """Tries until the page shows the job's description, since a choice is not always taken."""
+    job = dock.workspace().job(name)
+    description = tab.get_by_text(job.description.strip()[:25]).filter(visible=True).first
+
+    def chosen():
+        with suppress(PlaywrightTimeout):
+            tab.keyboard.press("Escape")
+            tab.get_by_role("combobox", name="Job").click(timeout=_TRY_MS)
+            tab.get_by_role("option", name=job.title or name).first.click(timeout=_TRY_MS)
+            description.wait_for(timeout=_TRY_MS)
+        return description.is_visible()
+
+    wait_until(chosen, what=f"the job {name}")
     settle(tab)
 
 

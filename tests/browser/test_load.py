@@ -3,7 +3,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose, click_grid, press, upload
+from tests.browser.conftest import choose_job, click_grid, press, upload
 
 _ROW_HEIGHT = 35
 
@@ -31,7 +31,7 @@ def edit(tab, row, steps_right, text=None):
 
 def test_a_faulty_workbook_is_fixed_loaded_and_undone(served, tab):
     tab.goto(served.address)
-    choose(tab, "Job", "Monthly orders")
+    choose_job(tab, served, "orders")
     upload(tab, sample(served, "orders", "broken-rules"))
     expect(verdict(tab)).to_contain_text("34 rows can be loaded, and 6 with errors")
     expect(tab.get_by_role("tab", selected=True)).to_have_text("Rules (6)")
@@ -61,13 +61,13 @@ def test_a_faulty_workbook_is_fixed_loaded_and_undone(served, tab):
 
 def test_the_budget_and_the_orders_with_lines_load_from_their_samples(served, tab):
     tab.goto(served.address)
-    choose(tab, "Job", "Regional budget")
+    choose_job(tab, served, "budget")
     press(tab, "First version")
     press(tab, "Load 180 rows into budget")
     expect(verdict(tab)).to_contain_text("Loaded 180 rows into budget.")
     assert served.sql("select count(*), count(distinct region) from budget") == [(180, 3)]
 
-    choose(tab, "Job", "Purchase orders with lines")
+    choose_job(tab, served, "purchases")
     press(tab, "Clean")
     press(tab, "Load 21 rows into purchase_orders and purchase_lines")
     expect(verdict(tab)).to_contain_text("Loaded 21 rows")
@@ -84,7 +84,7 @@ def test_text_from_a_file_stays_text(served, tab):
     columns = dict.fromkeys("abc", "integer")
     served.jobs({"columns": columns, "create": True}, name="marks", description="# 1. **x**")
     tab.goto(served.address)
-    choose(tab, "Job", "marks")
+    choose_job(tab, served, "marks")
     upload(tab, served.xlsx([list(columns), texts], name="**b** :smile:.xlsx"))
     expect(tab.get_by_role("tab", selected=True)).to_have_text("Data types (3)")
     expect(tab.get_by_role("tabpanel")).to_contain_text("Data!C2")
