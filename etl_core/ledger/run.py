@@ -78,6 +78,11 @@ class Run(Model):
     def loaded_status(self) -> Status:
         return "completed_with_errors" if self.total("rejected") else "succeeded"
 
+    @property
+    def unwritten(self) -> tuple[Counts, ...]:
+        """Its counts, for a report that says that nothing was written."""
+        return tuple(counts.unwritten() for counts in self.tables)
+
     def total(self, count: str) -> int:
         return sum(getattr(counts, count) for counts in self.tables)
 

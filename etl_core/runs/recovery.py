@@ -58,7 +58,7 @@ def _receipts(site: Site, run: Run) -> list[str]:
 def _fail(site: Site, run: Run, message: str) -> None:
     report = site.ledger.report(run)
     problem = Problem("LoadGuard", message, file=run.file_name)
-    counts = tuple(counts.unwritten() for counts in run.tables)
+    counts = run.unwritten
     report = replace(report, status="failed", tables=counts, errors=report.errors + [problem])
     site.store.discard(site.store.undo_image(run.id))
     event = Event(run.actor or run.person, "interrupted", "")

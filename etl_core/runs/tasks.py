@@ -71,7 +71,7 @@ def _replan(site: Site, run: Run, why: str, cached: bool) -> Report:
     report = replace(
         old,
         status="halted",
-        tables=tuple(counts.unwritten() for counts in run.tables),
+        tables=run.unwritten,
         errors=Problems.of([Problem("LoadGuard", message, file=run.file_name)]) + halts,
         details=old.details.model_copy(update={"next_run": fresh and fresh.run_id}),
     )

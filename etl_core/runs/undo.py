@@ -41,7 +41,7 @@ def undo(site: Site, run: Run) -> Report:
 
 def refused(run: Run, problems: list[Problem]) -> Report:
     """The run itself keeps its status."""
-    counts = tuple(counts.unwritten() for counts in run.tables)
+    counts = run.unwritten
     return Report(
         run.id, "halted", run.last_row, counts, Problems.of(problems).in_file(run.file_name)
     )

@@ -168,7 +168,7 @@ class Desk:
             raise UsageError("Say why, so that the file can be put right.")
         old = self.site.ledger.report(run)
         message = f"{'Withdrawn' if own else 'Declined'} by {self.name}: {comment}"
-        counts = tuple(counts.unwritten() for counts in run.tables)
+        counts = run.unwritten
         report = replace(
             old,
             status="halted",
