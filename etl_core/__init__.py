@@ -13,32 +13,32 @@ from typing import TYPE_CHECKING, Any
 from etl_core.errors import AccessDenied, JobError, SettingsError, SheetdockError, UsageError
 
 if TYPE_CHECKING:
-    from etl_core.access import Person as Person
-    from etl_core.choices import Choices as Choices
-    from etl_core.choices import Fix as Fix
-    from etl_core.choices import Omission as Omission
-    from etl_core.choices import Replacement as Replacement
-    from etl_core.jobs import Job as Job
+    from etl_core.api.access import Person as Person
+    from etl_core.api.workspace import Workspace as Workspace
+    from etl_core.config.choices import Choices as Choices
+    from etl_core.config.choices import Fix as Fix
+    from etl_core.config.choices import Omission as Omission
+    from etl_core.config.choices import Replacement as Replacement
+    from etl_core.config.jobs import Job as Job
     from etl_core.ledger import Run as Run
-    from etl_core.problems import Problem as Problem
-    from etl_core.problems import Problems as Problems
-    from etl_core.report import Report as Report
+    from etl_core.results.problems import Problem as Problem
+    from etl_core.results.problems import Problems as Problems
+    from etl_core.results.report import Report as Report
     from etl_core.runs.plan import Plan as Plan
-    from etl_core.workspace import Workspace as Workspace
 
 _HOMES = {
-    "Choices": "choices",
-    "Fix": "choices",
-    "Job": "jobs",
-    "Omission": "choices",
-    "Person": "access",
+    "Choices": "config.choices",
+    "Fix": "config.choices",
+    "Job": "config.jobs",
+    "Omission": "config.choices",
+    "Person": "api.access",
     "Plan": "runs.plan",
-    "Problem": "problems",
-    "Problems": "problems",
-    "Replacement": "choices",
-    "Report": "report",
+    "Problem": "results.problems",
+    "Problems": "results.problems",
+    "Replacement": "config.choices",
+    "Report": "results.report",
     "Run": "ledger",
-    "Workspace": "workspace",
+    "Workspace": "api.workspace",
 }
 __all__ = ["AccessDenied", "JobError", "SettingsError", "SheetdockError", "UsageError"]
 __all__ += list(_HOMES)

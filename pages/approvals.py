@@ -4,12 +4,12 @@ import streamlit as st
 
 from etl_core import Report, Run
 from etl_core.wording import counted
-from pages.parts.confirming import show_cautions
-from pages.parts.decisions import show_decisions
-from pages.parts.downloading import offer_errors
 from pages.parts.errors import plainly
+from pages.parts.load.confirming import show_cautions
 from pages.parts.progress import wait_for
-from pages.parts.report import show_counts, show_tables, show_verdict
+from pages.parts.run.decisions import show_decisions
+from pages.parts.run.downloading import offer_errors
+from pages.parts.run.report import show_counts, show_tables, show_verdict
 from pages.parts.setup import set_up
 from pages.parts.text import alert, grid, plain, when
 from pages.parts.visit import report_of

@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from etl_core.workspace.batches import Batch, Item
+from etl_core.api.batches import Batch, Item
 from pages.parts.errors import plainly
-from pages.parts.problems import for_page
 from pages.parts.progress import wait_for_batch
-from pages.parts.report import show_report
+from pages.parts.run.problems import for_page
+from pages.parts.run.report import show_report
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import TONES, alert, grid, plain, when
 from pages.parts.visit import kept

@@ -7,8 +7,8 @@ import streamlit as st
 
 from etl_core import Run
 from etl_core.wording import counted
-from pages.parts.run_record import STATUSES, show_record
-from pages.parts.run_trends import own_zone, show_trends
+from pages.parts.history.run_record import STATUSES, show_record
+from pages.parts.history.run_trends import own_zone, show_trends
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import alert, grid, when
 

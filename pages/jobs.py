@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from etl_core.workspace import JobFile
+from etl_core.api.workspace import JobFile
 from pages.parts.errors import plainly
-from pages.parts.job_drafts import offer_drafts
-from pages.parts.job_editor import Editing, edit, show_editor, show_fit
+from pages.parts.jobs.drafts import offer_drafts
+from pages.parts.jobs.editor import Editing, edit, show_editor, show_fit
 from pages.parts.progress import in_worker
 from pages.parts.setup import set_up
 from pages.parts.text import alert, plain

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from pages.parts.errors import plainly
-from pages.parts.job_card import choose_job
-from pages.parts.outcome import show_run
+from pages.parts.load.job_card import choose_job
+from pages.parts.load.outcome import show_run
+from pages.parts.load.several import show_files
+from pages.parts.load.uploading import take_files
 from pages.parts.setup import set_up
-from pages.parts.several import show_files
-from pages.parts.uploading import take_files
 from pages.parts.visit import this_visit
 
 workspace = set_up("Load", "Nothing is written until you have seen what would change, and confirm.")

@@ -4,10 +4,10 @@ import math
 
 import streamlit as st
 
-from etl_core.jobs import Table
+from etl_core.config.jobs import Table
+from etl_core.downloads.writer import LAST_ROW
 from etl_core.wording import counted
-from etl_core.workbooks.writer import LAST_ROW
-from pages.parts.downloading import offer_table
+from pages.parts.run.downloading import offer_table
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import alert, distinct, plain
 from pages.parts.visit import this_visit

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from etl_core.automation.workflows.workflow_files import WorkflowFile
 from etl_core.ledger.workflows import WorkflowReport, WorkflowRun
-from etl_core.workflows.shelf import WorkflowFile
 from pages.parts.errors import plainly
 from pages.parts.setup import set_up
 from pages.parts.text import TONES, alert, plain, when

@@ -10,11 +10,11 @@ import typer
 from packaging.version import Version
 
 from etl_core.cli.app import app
-from etl_core.jobs import Job, parse_job
+from etl_core.config.jobs import Job, parse_job
+from etl_core.config.settings import Settings
 from etl_core.model import models_in
-from etl_core.problems import ProblemType
-from etl_core.report import Status
-from etl_core.settings import Settings
+from etl_core.results.problems import ProblemType
+from etl_core.results.report import Status
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

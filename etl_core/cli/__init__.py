@@ -3,7 +3,6 @@
 import os
 import sys
 
-from etl_core import startup
 from etl_core.cli import (  # noqa: F401
     authoring,
     batches,
@@ -16,6 +15,7 @@ from etl_core.cli import (  # noqa: F401
 )
 from etl_core.cli.app import app
 from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
+from etl_core.runs import startup
 
 
 def main() -> None:

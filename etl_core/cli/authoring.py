@@ -15,7 +15,7 @@ from etl_core.errors import UsageError
 def init(workspace: Folder = None, as_json: AsJson = False) -> None:
     """Make a workspace with sample jobs, their tables and files to try."""
     from etl_core import samples
-    from etl_core.settings import locate
+    from etl_core.config.settings import locate
 
     root = locate(workspace)
     created = samples.create(root)
@@ -43,8 +43,8 @@ def draft(
 ) -> None:
     """Print a job, drafted from a file or from a live table."""
     from etl_core import Choices
-    from etl_core.settings import Settings, locate
-    from etl_core.workspace.authoring import draft_file
+    from etl_core.api.authoring import draft_file
+    from etl_core.config.settings import Settings, locate
 
     choices = Choices.answering(answers or ())
     if file and connection:

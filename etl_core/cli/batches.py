@@ -13,7 +13,7 @@ from etl_core.cli.loading import OnlyNew
 from etl_core.cli.reports import STYLES
 
 if TYPE_CHECKING:
-    from etl_core.workspace.batches import Batch, Batches, Item
+    from etl_core.api.batches import Batch, Batches, Item
 
 Scheduler = Annotated[
     str | None, typer.Option(metavar="URL", help="Read the files on this Dask cluster.")
@@ -48,7 +48,7 @@ def batch(
             raise typer.Exit(1)
         done = watched(partial(batches.load, done.id))
     if as_json:
-        with space.gate.site.ledger.held():
+        with space.permissions.folder.ledger.held():
             _print_json(batches, done)
     if done.warning:
         terminal.console(stderr=True).print(terminal.plain(done.warning), style="yellow")

@@ -19,7 +19,7 @@ def inspect(
 ) -> None:
     """Show a file's cells as they are read, before any job applies."""
     from etl_core import Choices
-    from etl_core.workspace.inspecting import inspect_file
+    from etl_core.api.inspecting import inspect_file
 
     choices = Choices.answering([*(answers or ()), *([f"sheet={sheet}"] if sheet else ())])
     found = inspect_file(file, rows, choices, workspace)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etl_core import startup
 from etl_core.cli import terminal
 from etl_core.cli.app import Answers, AsJson, File, Folder, JobName, Yes, app, open_workspace
 from etl_core.cli.reports import finish, show
+from etl_core.runs import startup
 
 if TYPE_CHECKING:
     from etl_core import Choices, Report, Workspace

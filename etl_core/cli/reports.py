@@ -8,7 +8,7 @@ from etl_core.cli.terminal import print_json, say, table
 
 if TYPE_CHECKING:
     from etl_core import Problems, Report
-    from etl_core.report import Preview
+    from etl_core.results.report import Preview
 
 _MOST_GROUPS, _MOST_EXAMPLES, _MOST_CELLS = 50, 5, 20
 STYLES = {0: "bold green", 1: "bold red", 3: "bold yellow"}
@@ -23,7 +23,7 @@ def finish(report: "Report", as_json: bool) -> NoReturn:
 
 
 def show(report: "Report") -> None:
-    from etl_core.report import COUNTS
+    from etl_core.results.report import COUNTS
 
     say(report.verdict, STYLES[report.exit_status])
     if report.total("read") and report.status != "undone":

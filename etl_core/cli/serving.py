@@ -27,8 +27,8 @@ def serve(
 ) -> None:
     """Run the app, on a sample workspace where there is none."""
     from etl_core import samples
-    from etl_core.settings import locate, read_settings
-    from etl_core.workspace import sign_in
+    from etl_core.api import sign_in
+    from etl_core.config.settings import locate, read_settings
 
     root = locate(workspace).resolve()
     settings = read_settings(root)

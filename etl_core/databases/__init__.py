@@ -13,12 +13,12 @@ from etl_core.databases.database import Database
 from etl_core.databases.duckdb import DuckDB
 from etl_core.databases.mysql import MySQL
 from etl_core.databases.postgresql import PostgreSQL
-from etl_core.databases.shape import Shape, TableName, TargetColumn
 from etl_core.databases.sqlite import SQLite
 from etl_core.databases.sqlserver import SQLServer
+from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 from etl_core.errors import DatabaseUnavailable, SettingsError
 
-__all__ = ["Database", "Shape", "TableName", "TargetColumn", "connect", "reason"]
+__all__ = ["Database", "TableName", "TableSchema", "TargetColumn", "connect", "reason"]
 
 DATABASES: dict[str, type[Database]] = {
     "duckdb": DuckDB,

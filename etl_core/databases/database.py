@@ -17,8 +17,15 @@ import sqlalchemy as sa
 from etl_core.databases import declared, reflection
 from etl_core.databases.fetched import to_arrow
 from etl_core.databases.reflection import Catalog
-from etl_core.databases.shape import Reference, Shape, TableName, TargetColumn, relation, spelt_like
-from etl_core.display import as_text
+from etl_core.databases.table_schema import (
+    Reference,
+    TableName,
+    TableSchema,
+    TargetColumn,
+    relation,
+    spelt_like,
+)
+from etl_core.tabular.display import as_text
 
 Sql = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]] | sa.Insert
@@ -26,7 +33,7 @@ Pairs = Sequence[tuple[Sql, Sql]]
 """A table's expressions, each beside the staged column that it must equal."""
 
 _BATCH_ROWS = 5_000
-_SHAPES: dict[tuple[sa.URL, TableName], tuple[Catalog, Shape]] = {}
+_SCHEMAS: dict[tuple[sa.URL, TableName], tuple[Catalog, TableSchema]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,19 +157,19 @@ class Database:
 
     # Structure
 
-    def shape(self, name: TableName) -> Shape | None:
+    def table_schema(self, name: TableName) -> TableSchema | None:
         if name.schema == self.connection.dialect.default_schema_name:
             name = TableName(name.name)
         if (catalog := self.catalog(name)) is None:
             other = spelt_like(name.name, self.table_names(name.schema))
             if other not in (None, name.name):
-                return self.shape(TableName(str(other), name.schema))
+                return self.table_schema(TableName(str(other), name.schema))
             lower = name.schema and name.schema.lower()
-            return self.shape(TableName(name.name, lower)) if lower != name.schema else None
+            return self.table_schema(TableName(name.name, lower)) if lower != name.schema else None
         key = (self.connection.engine.url, name)
-        if catalog.stamp is None or key not in _SHAPES or _SHAPES[key][0] != catalog:
-            _SHAPES[key] = catalog, reflection.reflect(self.connection, name, catalog)
-        return _SHAPES[key][1]
+        if catalog.stamp is None or key not in _SCHEMAS or _SCHEMAS[key][0] != catalog:
+            _SCHEMAS[key] = catalog, reflection.reflect(self.connection, name, catalog)
+        return _SCHEMAS[key][1]
 
     def catalog(self, name: TableName) -> Catalog | None:
         if name.name not in self.table_names(name.schema):
@@ -285,9 +292,9 @@ class Database:
             if records:
                 self.connection.exec_driver_sql(str(statement), records)
 
-    def restore(self, shape: Shape, rows: pa.Table) -> None:
+    def restore(self, schema: TableSchema, rows: pa.Table) -> None:
         """Inserts whole rows, with the ids that they had."""
-        self.insert(shape.name, rows)
+        self.insert(schema.name, rows)
 
     def encode(self, values: pa.Array) -> pa.Array:
         """Typed values in a form that the driver takes."""

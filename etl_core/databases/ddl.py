@@ -2,14 +2,14 @@
 
 from etl_core.databases import reflection
 from etl_core.databases.database import Database
-from etl_core.databases.shape import Shape, TableName, TargetColumn
+from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 
 
-def create_table(database: Database, shape: Shape) -> str:
-    parts = [database.definition(c) + ("" if c.nullable else " NOT NULL") for c in shape.columns]
-    if shape.primary_key:
-        parts.append(f"PRIMARY KEY ({', '.join(map(database.quote, shape.primary_key))})")
-    return f"CREATE TABLE {database.quote(shape.name)} ({', '.join(parts)});"
+def create_table(database: Database, schema: TableSchema) -> str:
+    parts = [database.definition(c) + ("" if c.nullable else " NOT NULL") for c in schema.columns]
+    if schema.primary_key:
+        parts.append(f"PRIMARY KEY ({', '.join(map(database.quote, schema.primary_key))})")
+    return f"CREATE TABLE {database.quote(schema.name)} ({', '.join(parts)});"
 
 
 def create_schema(database: Database, name: TableName) -> list[str]:

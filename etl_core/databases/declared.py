@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from etl_core.databases.shape import TargetColumn
+from etl_core.databases.table_schema import TargetColumn
 
 Traits = Mapping[str, Any]
 

@@ -13,11 +13,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 from filelock import FileLock
 
-from etl_core import sql
 from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Query, Sql
 from etl_core.databases.declared import SINGLE_DIGITS, integer
 from etl_core.databases.reflection import Catalog
-from etl_core.databases.shape import Reference, TableName, TargetColumn
+from etl_core.databases.table_schema import Reference, TableName, TargetColumn
+from etl_core.tabular import sql
 
 _TURN_SECONDS = 600
 _OTHER_PROGRAM_SECONDS = 30

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from etl_core.arrays import occurrence, whole
+from etl_core.tabular.arrays import occurrence, whole
 
 
 def to_arrow(values: Sequence[Any]) -> pa.Array:

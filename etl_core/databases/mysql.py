@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Grant, Sql
 from etl_core.databases.declared import SINGLE_DIGITS, integer
 from etl_core.databases.reflection import Catalog
-from etl_core.databases.shape import Reference, TableName, TargetColumn
-from etl_core.display import as_text
+from etl_core.databases.table_schema import Reference, TableName, TargetColumn
+from etl_core.tabular.display import as_text
 
 _TURN_SECONDS = 3600
 _DENIED = (1044, 1142, 1143)
@@ -129,12 +129,12 @@ class MySQL(Database):
         types = {row[0]: row[1] + (f" COLLATE {row[2]}" if row[2] else "") for row in rows}
         kind, engine, triggers = rows[0][4:]
         unfit = None if engine == "InnoDB" else f"its engine, {engine}, cannot roll back"
-        reacts = triggers or any("on update" in row[3].lower() for row in rows)
+        has_triggers = triggers or any("on update" in row[3].lower() for row in rows)
         columns = {column: self.describe(column, declared) for column, declared in types.items()}
         # MariaDB writes a column's check beside the column, where reflection does not look.
         checks = tuple(self.connection.scalars(_CHECKS, vars(name))) if self._is_mariadb else ()
         unfit = "it is a view" if kind == "VIEW" else unfit
-        return Catalog(columns, bool(reacts), unfit, checks=checks)
+        return Catalog(columns, bool(has_triggers), unfit, checks=checks)
 
     @property
     def _is_mariadb(self) -> bool:

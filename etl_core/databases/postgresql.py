@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import sqlalchemy as sa
 
-from etl_core.arrays import whole
 from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Grant, Query, Sql
 from etl_core.databases.reflection import Catalog
-from etl_core.databases.shape import Reference, Shape, TableName, TargetColumn
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn
+from etl_core.tabular.arrays import whole
 
 _COPY_ROWS = 4_096
 # So that text images read back the same, whatever the server's or the account's settings.
@@ -176,11 +176,11 @@ class PostgreSQL(Database):
         row = self.connection.execute(_CATALOG, vars(name)).first()
         if row is None:
             return None
-        is_view, reacts, stamp, types, domains, echoes = row
+        is_view, has_triggers, stamp, types, domains, echoes = row
         columns = {column: self.describe(column, declared) for column, declared in types}
         checks = tuple(_applied(check, self.quote(column)) for column, check in domains)
         unfit = "it is a view" if is_view else None
-        return Catalog(columns, reacts, unfit, stamp, checks, tuple(echoes))
+        return Catalog(columns, has_triggers, unfit, stamp, checks, tuple(echoes))
 
     def hides_rows(self, name: TableName) -> bool:
         query = sa.text(f"SELECT row_security_active(c.oid) {_TABLE}")
@@ -260,14 +260,14 @@ class PostgreSQL(Database):
                 pyarrow.csv.write_csv(batch, text, options)
                 copy.write(memoryview(text.getvalue()))
 
-    def restore(self, shape: Shape, rows: pa.Table) -> None:
-        if not shape.reacts:
-            return self.insert(shape.name, rows)
+    def restore(self, schema: TableSchema, rows: pa.Table) -> None:
+        if not schema.has_triggers:
+            return self.insert(schema.name, rows)
         # COPY is refused under row-level security.
-        staged = self.stage([shape[name] for name in rows.column_names], rows)
+        staged = self.stage([schema[name] for name in rows.column_names], rows)
         columns = ", ".join(map(self.quote, rows.column_names))
         self.run(
-            f"INSERT INTO {self.quote(shape.name)} ({columns}) OVERRIDING SYSTEM VALUE "
+            f"INSERT INTO {self.quote(schema.name)} ({columns}) OVERRIDING SYSTEM VALUE "
             f"SELECT * FROM {self.quote(staged.name)}"
         )
         return None

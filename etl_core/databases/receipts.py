@@ -6,7 +6,7 @@ After a crash, the receipt alone says whether the transaction committed.
 import sqlalchemy as sa
 
 from etl_core.databases.database import Database, Grant
-from etl_core.databases.shape import TableName, relation
+from etl_core.databases.table_schema import TableName, relation
 
 NAME = TableName("sheetdock_receipts")
 LOAD, UNDO = "load", "undo"

@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from etl_core.databases.declared import HOLDS
-from etl_core.databases.shape import (
+from etl_core.databases.table_schema import (
     Reference,
-    Shape,
     TableName,
+    TableSchema,
     TargetColumn,
     Unique,
     spelt_like,
@@ -28,7 +28,7 @@ class Catalog:
 
     columns: Mapping[str, TargetColumn] = field(default_factory=dict)
     """In the table's order."""
-    reacts: bool = False
+    has_triggers: bool = False
     unfit: str | None = None
     stamp: str | None = None
     """Changes whenever the structure does, so that the slow reflection can be kept."""
@@ -46,7 +46,7 @@ def _inspector(connection: sa.Connection) -> Iterator[sa.Inspector]:
         yield sa.inspect(connection)
 
 
-def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Shape:
+def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> TableSchema:
     with _inspector(connection) as inspector:
         where = (name.name, name.schema)
         seen = inspector.get_columns(*where)
@@ -65,7 +65,7 @@ def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Sha
     checks = list(dict.fromkeys([*checks, *catalog.checks]))
     uniques = list(dict.fromkeys(uniques))
     parts = (tuple(columns), key, tuple(uniques), tuple(links), tuple(checks))
-    return Shape(name, *parts, catalog.reacts, catalog.unfit)
+    return TableSchema(name, *parts, catalog.has_triggers, catalog.unfit)
 
 
 def _if_known(method: Any, where: tuple[str, str | None]) -> list[Any]:
@@ -87,7 +87,7 @@ def _column(column: TargetColumn, seen: Mapping[str, Any]) -> TargetColumn:
         column,
         nullable=column.nullable and seen["nullable"],
         default=None if str(seen["default"]).upper() in ("NONE", "NULL") else seen["default"],
-        counts=column.counts or identity is not None or seen.get("autoincrement") is True,
+        is_identity=column.is_identity or identity is not None or seen.get("autoincrement") is True,
         fixed=computed or bool(identity and identity.get("always", True)),
         computed=computed,
     )

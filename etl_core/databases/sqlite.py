@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Pairs, Sql
 from etl_core.databases.declared import integer
 from etl_core.databases.reflection import Catalog
-from etl_core.databases.shape import Shape, TableName, TargetColumn, Unique
-from etl_core.display import EXCEL_DIGITS, as_text
+from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn, Unique
+from etl_core.tabular.display import EXCEL_DIGITS, as_text
 
 _WAIT_SECONDS = 600
 _AS_TEXT = ("text", "uuid", "date", "datetime", "time", "duration", "decimal")
@@ -60,17 +60,17 @@ class SQLite(Database):
         keys = [row for row in rows if row.pk]
         columns = {row.name: self.describe(row.name, row.type) for row in rows if row.hidden != 1}
         if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
-            columns[keys[0].name] = replace(columns[keys[0].name], counts=True, nullable=False)
+            columns[keys[0].name] = replace(columns[keys[0].name], is_identity=True, nullable=False)
         unfit = "it is a view" if "view" in kinds else None
         return Catalog(columns, "trigger" in kinds, unfit, str(entries))
 
-    def shape(self, name: TableName) -> Shape | None:
+    def table_schema(self, name: TableName) -> TableSchema | None:
         """SQLAlchemy misses some unique constraints, and the collations of all."""
-        if (shape := super().shape(name)) is None:
+        if (schema := super().table_schema(name)) is None:
             return None
-        uniques = list(shape.uniques)
+        uniques = list(schema.uniques)
         collated: dict[str, str] = {}
-        for index in self.run(f"PRAGMA index_list({self.quote(shape.name)})").all():
+        for index in self.run(f"PRAGMA index_list({self.quote(schema.name)})").all():
             rows = self.run(f"PRAGMA index_xinfo({self.quote(index.name)})")
             parts = [(row.name, row.coll) for row in rows if row.key]
             if index.unique and not index.partial and all(column for column, _ in parts):
@@ -81,9 +81,9 @@ class SQLite(Database):
                     c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
                 }
         columns = [
-            replace(c, declared=c.declared + collated.get(c.name, "")) for c in shape.columns
+            replace(c, declared=c.declared + collated.get(c.name, "")) for c in schema.columns
         ]
-        return replace(shape, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
+        return replace(schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
 
     def exactly(self, text: Sql) -> Sql:
         return text.collate("BINARY")

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Sql
 from etl_core.databases.declared import integer
-from etl_core.databases.shape import Shape
+from etl_core.databases.table_schema import TableSchema
 
 
 class SQLServer(Database):
@@ -51,10 +51,10 @@ class SQLServer(Database):
         hashed = sa.func.hashbytes(sa.literal_column("'MD5'"), json)
         return sa.func.convert(sa.literal_column("CHAR(32)"), hashed, sa.literal_column("2"))
 
-    def restore(self, shape: Shape, rows: pa.Table) -> None:
-        counted = any(column.counts for column in shape.columns)
+    def restore(self, schema: TableSchema, rows: pa.Table) -> None:
+        counted = any(column.is_identity for column in schema.columns)
         if counted:
-            self.run(f"SET IDENTITY_INSERT {self.quote(shape.name)} ON")
-        self.insert(shape.name, rows)
+            self.run(f"SET IDENTITY_INSERT {self.quote(schema.name)} ON")
+        self.insert(schema.name, rows)
         if counted:
-            self.run(f"SET IDENTITY_INSERT {self.quote(shape.name)} OFF")
+            self.run(f"SET IDENTITY_INSERT {self.quote(schema.name)} OFF")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from etl_core.databases.database import Database, Sql
-from etl_core.databases.shape import Shape, TargetColumn
+from etl_core.databases.table_schema import TableSchema, TargetColumn
 
 # Names for the columns that queries carry beside a table's own.
 ROW = "sheetdock_row"
@@ -15,16 +15,16 @@ DIGEST = "sheetdock_digest"
 
 @dataclass(frozen=True)
 class Target:
-    live: Shape | None
+    live: TableSchema | None
     """None where the load creates the table."""
-    shape: Shape
+    schema: TableSchema
     """As it is once the load has created the table or added its columns."""
     columns: Mapping[str, TargetColumn]
     """The columns that are written, by the job's names for them."""
 
     @property
     def added(self) -> list[TargetColumn]:
-        return list(self.shape.columns[len(self.live.columns) :]) if self.live else []
+        return list(self.schema.columns[len(self.live.columns) :]) if self.live else []
 
     def names(self, fields: Iterable[str]) -> list[str]:
         """The database's names for some of the job's columns."""
@@ -41,8 +41,8 @@ def digest(database: Database, table: sa.FromClause, columns: Iterable[str]) -> 
     return database.digest([table.c[name] for name in columns])
 
 
-def images(database: Database, table: sa.FromClause, shape: Shape) -> list[Sql]:
-    return [database.image(table.c[name], shape[name]).label(name) for name in shape.stored]
+def images(database: Database, table: sa.FromClause, schema: TableSchema) -> list[Sql]:
+    return [database.image(table.c[name], schema[name]).label(name) for name in schema.stored]
 
 
 def everything(table: sa.FromClause) -> sa.Select[int]:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from etl_core.reading.inference import Settings
+from etl_core.read.inference import Settings
 
 SCHEMA_FILE = "job.schema.json"
 _PLAIN = re.compile(r"[^\W\d](?:[\w ./()-]*[\w)])?")

@@ -7,21 +7,21 @@ from pathlib import PurePath
 
 import numpy as np
 
-from etl_core import reading
-from etl_core.arrays import Mask, present
-from etl_core.cells import Cells
-from etl_core.choices import Choices
-from etl_core.datatypes import Spelling
+from etl_core.config.choices import Choices
+from etl_core.config.facts import Facts
+from etl_core.config.jobs import parse_job
+from etl_core.config.jobs.table import folded
 from etl_core.drafting.draft import Draft, flow, title_of
 from etl_core.drafting.layout import TOTAL, find_notes, find_totals, found_by
 from etl_core.drafting.survey import Survey, survey
-from etl_core.facts import Facts
-from etl_core.jobs import parse_job
-from etl_core.jobs.table import folded
-from etl_core.reading.evidence import order_evidence
-from etl_core.reading.inference import Settings, column_name, from_cells, to_column
-from etl_core.reading.sheets import OWN_SHEETS
-from etl_core.sources import Book
+from etl_core.read import reader
+from etl_core.read.formats import Book
+from etl_core.read.inference import Settings, column_name, from_cells, to_column
+from etl_core.read.layout.sheets import OWN_SHEETS
+from etl_core.read.spelling import order_evidence
+from etl_core.read.types import Spelling
+from etl_core.tabular.arrays import Mask, present
+from etl_core.tabular.cells import Cells
 from etl_core.wording import counted, listed, quoted
 
 _KEY = re.compile(r"(^|_)(id|no|number|code|key|sku)$")
@@ -163,7 +163,7 @@ def _suggest_key(draft: Draft, cells: dict[str, Cells]) -> None:
 def _tried(draft: Draft, book: Book, file_name: str) -> str:
     """Notes what no type can mend, such as error cells, beside the column that has it."""
     facts = Facts("", "", file_name, dt.datetime.now(dt.UTC), Choices())
-    read = reading.read(parse_job(draft.text(), "the draft"), book, facts, {})
+    read = reader.read(parse_job(draft.text(), "the draft"), book, facts, {})
     draft.hints += [f"To mend: {halt.message}" for halt in read.halts[:5]]
     for rows in read.rows.values():
         for group in rows.errors.groups():

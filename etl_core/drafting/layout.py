@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.arrays import Ints, Mask, by_value, matches, present, to_mask
-from etl_core.cells import Cells
-from etl_core.datatypes import Spelling
-from etl_core.reading.evidence import order_evidence
-from etl_core.reading.extraction import extracted
-from etl_core.reading.inference import Settings, numbers_in, to_column
+from etl_core.read.extraction import extracted
+from etl_core.read.inference import Settings, numbers_in, to_column
+from etl_core.read.spelling import order_evidence
+from etl_core.read.types import Spelling
+from etl_core.tabular.arrays import Ints, Mask, by_value, matches, present, to_mask
+from etl_core.tabular.cells import Cells
 
 TOTAL = r"(?i)\b(sub-?|grand )?totals?\b|^sum\b"
 _FEWEST_GRID_COLUMNS = 3

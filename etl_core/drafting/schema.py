@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from etl_core.jobs import Job
-from etl_core.modes import MODES
+from etl_core.config.jobs import Job
+from etl_core.write.modes import MODES
 
 Schema = dict[str, Any]
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etl_core.arrays import Ints
-from etl_core.cells import Cells
-from etl_core.choices import Choices
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Table
+from etl_core.config.jobs.table import folded
 from etl_core.drafting.layout import Grid, find_grid
 from etl_core.errors import UnreadableFile, UsageError
-from etl_core.jobs import Table
-from etl_core.jobs.table import folded
-from etl_core.reading.body import read_body
-from etl_core.reading.findings import Findings
-from etl_core.reading.header_row import Header, find_header
-from etl_core.reading.headers import Located
-from etl_core.reading.sheets import OWN_SHEETS
-from etl_core.sources import Book, Sheet
+from etl_core.read.findings import Findings
+from etl_core.read.formats import Book, Sheet
+from etl_core.read.layout.body import read_body
+from etl_core.read.layout.header_row import Header, find_header
+from etl_core.read.layout.headers import Located
+from etl_core.read.layout.sheets import OWN_SHEETS
+from etl_core.tabular.arrays import Ints
+from etl_core.tabular.cells import Cells
 from etl_core.wording import suggest
 
 

@@ -14,7 +14,7 @@ from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
 from etl_core.ledger import batches, problems, processed, schema, workflows
 from etl_core.ledger.run import Event, Run
 from etl_core.ledger.schema import appends, errors, events, notices, now, runs
-from etl_core.report import Details, Report
+from etl_core.results.report import Details, Report
 
 __all__ = ["Event", "Ledger", "Run", "batches", "now", "processed", "workflows"]
 

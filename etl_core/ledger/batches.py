@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
-from etl_core.choices import Choices
+from etl_core.config.choices import Choices
 from etl_core.ledger.run import Run
 from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
-from etl_core.report import LOADED, Status
+from etl_core.results.report import LOADED, Status
 from etl_core.wording import counted, listed
 
 if TYPE_CHECKING:

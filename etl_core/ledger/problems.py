@@ -3,10 +3,10 @@
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core import sql
-from etl_core.arrays import to_ints
 from etl_core.databases import Database, TableName
-from etl_core.problems import Problems
+from etl_core.results.problems import Problems
+from etl_core.tabular import sql
+from etl_core.tabular.arrays import to_ints
 
 _DETAILS = ("table", "expected", "received", "field", "cause")
 

@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Json
 
-from etl_core.choices import Choices
-from etl_core.facts import Facts
+from etl_core.config.choices import Choices
+from etl_core.config.facts import Facts
 from etl_core.ledger.schema import now
 from etl_core.model import Model
-from etl_core.report import LOADED, Counts, Status
+from etl_core.results.report import LOADED, Counts, Status
 
 Task = Literal["check", "load", "undo"]
 Phase = Literal["queued", "reading", "comparing", "writing"]

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from etl_core.changes import delta
-from etl_core.changes.change_set import ChangeSet
-from etl_core.changes.culprits import name_culprits
-from etl_core.changes.delta import Delta
-from etl_core.changes.statements import Swallowed, failures
-from etl_core.changes.write import structure, write
-from etl_core.checks.lookups import resolve
 from etl_core.databases import Database, connect, reason, receipts
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Event, Run, now
-from etl_core.problems import Problem
-from etl_core.reading import Reading
-from etl_core.report import Report, Status
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem
+from etl_core.results.report import Report, Status
 from etl_core.runs.plan import AT_REST, Progress, query_failed, silently
 from etl_core.runs.planning import Outcome, work_out
 from etl_core.runs.replacing import take_back, turns
-from etl_core.runs.site import Site
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.validate.lookups import resolve
+from etl_core.write import undo_image
+from etl_core.write.apply import structure, write
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.refused_rows import reject_refused_rows
+from etl_core.write.statements import Swallowed, failures
+from etl_core.write.undo_image import TableImage
 
 _SWALLOWED = "it took the rows without an error, but a trigger or a rule dropped or changed some"
 
@@ -29,45 +29,46 @@ class Stale(Exception):
     """The load would not do what its plan showed."""
 
 
-def load(site: Site, run: Run, read: Reading, progress: Progress = silently) -> Report:
+def load(folder: WorkspaceFolder, run: Run, read: Reading, progress: Progress = silently) -> Report:
     """Raises `Stale`. A run with no fingerprint was never shown, and loads whatever it finds."""
     progress("comparing")
     if read.is_void:
-        return _stop(site, run, Outcome(read), "halted")
+        return _stop(folder, run, Outcome(read), "halted")
     try:
-        with connect(site.url(read.job.connection)) as database:
-            attempt = _Attempt(site, database, run, Outcome(read))
+        with connect(folder.url(read.job.connection)) as database:
+            attempt = _Attempt(folder, database, run, Outcome(read))
             if report := attempt.carry_out(progress):
                 return report
     except DatabaseUnavailable as error:
-        if site.ledger.get(run.id).phase == "writing":
+        if folder.ledger.get(run.id).phase == "writing":
             raise  # it may have committed; the receipt will tell
-        return _stop(site, run, Outcome(read, [Problem("TargetMismatch", str(error))]), "halted")
-    return _stop(site, run, attempt.outcome, "failed" if attempt.wrote else "halted")
+        return _stop(folder, run, Outcome(read, [Problem("TargetMismatch", str(error))]), "halted")
+    return _stop(folder, run, attempt.outcome, "failed" if attempt.wrote else "halted")
 
 
-def _stop(site: Site, run: Run, outcome: Outcome, status: Status) -> Report:
+def _stop(folder: WorkspaceFolder, run: Run, outcome: Outcome, status: Status) -> Report:
     report = outcome.report(run, status)
-    site.store.discard(site.store.undo_image(run.id))
-    site.ledger.change(run, report=report, has_undo=False, finished_at=now(), **AT_REST)
+    folder.storage.discard(folder.storage.undo_image(run.id))
+    folder.ledger.change(run, report=report, has_undo=False, finished_at=now(), **AT_REST)
     return report
 
 
-def conclude(site: Site, run: Run) -> Run:
+def conclude(folder: WorkspaceFolder, run: Run) -> Run:
     """Records that a load has committed. All that it found was recorded before."""
     if run.choices.replace_run:
-        replaced = site.ledger.get(run.choices.replace_run)
+        replaced = folder.ledger.get(run.choices.replace_run)
         event = Event(run.person, "undone", f"Replaced by run {run.id}.")
-        site.ledger.change(replaced, event=event, status="undone", undone_by=run.person)
+        folder.ledger.change(replaced, event=event, status="undone", undone_by=run.person)
     fields = {"status": run.loaded_status, "finished_at": now(), **AT_REST}
     return (
-        site.ledger.change(run, event=Event(run.actor or run.person, "loaded", ""), **fields) or run
+        folder.ledger.change(run, event=Event(run.actor or run.person, "loaded", ""), **fields)
+        or run
     )
 
 
 @dataclass
 class _Attempt:
-    site: Site
+    folder: WorkspaceFolder
     database: Database
     run: Run
     outcome: Outcome
@@ -77,11 +78,11 @@ class _Attempt:
 
     def carry_out(self, progress: Progress) -> Report | None:
         """None where nothing was written; `outcome` then says why."""
-        site, database, run = self.site, self.database, self.run
+        folder, database, run = self.folder, self.database, self.run
         read, committing = self.outcome.reading, False
         try:
-            with database.transaction(turns(site, read.job, run)):
-                self.outcome = work_out(site, database, run, read, loading=True)
+            with database.transaction(turns(folder, read.job, run)):
+                self.outcome = work_out(folder, database, run, read, loading=True)
                 if run.fingerprint and (
                     self.outcome.halted or self.outcome.fingerprint(run) != run.fingerprint
                 ):
@@ -103,7 +104,7 @@ class _Attempt:
                 ) from None
             self._explain(error)
             return None
-        return replace(report, status=conclude(site, run).status)
+        return replace(report, status=conclude(folder, run).status)
 
     def _alter(self) -> None:
         receipts.prepare(self.database)
@@ -114,7 +115,7 @@ class _Attempt:
             if takeback and not self.database.capabilities.rolls_back_ddl:
                 self.takebacks.append(takeback)
 
-    def _write(self, changes: Sequence[ChangeSet], keep: bool) -> list[Delta]:
+    def _write(self, changes: Sequence[ChangeSet], keep: bool) -> list[TableImage]:
         by_name, zone = (
             {change.table.table: change for change in changes},
             self.outcome.reading.job.timezone,
@@ -130,16 +131,16 @@ class _Attempt:
         self.database.check_constraints()
         return deltas
 
-    def _record(self, deltas: list[Delta]) -> tuple[Report, Run]:
+    def _record(self, deltas: list[TableImage]) -> tuple[Report, Run]:
         """Everything that a committed load needs is stored first, in case this process dies."""
-        site, run, outcome = self.site, self.run, self.outcome
+        folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
-            delta.save(site.store.undo_image(run.id), [*outcome.taken_back, deltas])
+            undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, deltas])
         if outcome.repeats:
             outcome.repeats.remember(outcome.changes)
         report = outcome.report(run, "running")
         # A plan that was shown has its errors in the ledger already.
-        recorded = site.ledger.change(
+        recorded = folder.ledger.change(
             run, report=None if run.fingerprint else report, has_undo=undo, phase="writing"
         )
         return report, recorded or run
@@ -158,7 +159,7 @@ class _Attempt:
         outcome, database = self.outcome, self.database
         if self.wrote and self._is_refusal(error):
             before = sum(len(change.rows.errors) for change in outcome.changes)
-            outcome.changes = name_culprits(outcome.changes, self._try)
+            outcome.changes = reject_refused_rows(outcome.changes, self._try)
             if sum(len(change.rows.errors) for change in outcome.changes) == before:
                 message = f"The database refused the load: {self._reason(error)}."
                 outcome.halts.append(Problem("DbInsertError", message))
@@ -171,9 +172,9 @@ class _Attempt:
     def _try(self, changes: Sequence[ChangeSet]) -> str | None:
         database, job = self.database, self.outcome.reading.job
         try:
-            with database.transaction(turns(self.site, job, self.run)):
+            with database.transaction(turns(self.folder, job, self.run)):
                 if self.run.choices.replace_run:
-                    take_back(self.site, database, self.run, ())
+                    take_back(self.folder, database, self.run, ())
                 if database.capabilities.rolls_back_ddl:
                     self._alter()
                 self._write(changes, keep=False)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from etl_core.config.jobs import Job
 from etl_core.databases import TableName
 from etl_core.errors import JobError
-from etl_core.jobs import Job
 from etl_core.ledger.schema import metadata
-from etl_core.problems import Problem, Problems
-from etl_core.reading import Reading
-from etl_core.runs.site import Site
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem, Problems
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _LONGEST = 255
 _SCRIPT_SECONDS, _SCRIPT_BYTES, _SCRIPT_STACK = 1, 32 << 20, 96 << 10
@@ -28,13 +28,13 @@ class Naming:
     fault: str | None = None
 
 
-def name_for(site: Site, job: Job, file_name: str) -> Naming:
+def name_for(folder: WorkspaceFolder, job: Job, file_name: str) -> Naming:
     """Neither a name nor a fault, for a job whose tables have no *."""
     if not job.is_wildcard:
         return Naming()
     try:
         name = _made_of(job, file_name)
-        _verify(site, job, name)
+        _verify(folder, job, name)
     except _Unfit as why:
         return Naming(
             fault=f'The name "{file_name}" gives no table: {why}. '
@@ -43,9 +43,9 @@ def name_for(site: Site, job: Job, file_name: str) -> Naming:
     return Naming(name)
 
 
-def unnamed(site: Site, job: Job, file_name: str) -> Reading:
+def unnamed(folder: WorkspaceFolder, job: Job, file_name: str) -> Reading:
     """For a run whose job still has its *."""
-    fault = name_for(site, job, file_name).fault
+    fault = name_for(folder, job, file_name).fault
     message = fault or "The job now names its tables after the file. Upload the file again."
     return Reading(job, halts=Problems.of([Problem("DefinitionMismatch", message)]))
 
@@ -97,14 +97,14 @@ def _evaluate(script: str, name: str) -> Any:
         raise _Unfit(f"the script {'ran too long' if slow else f'failed ({reason})'}") from None
 
 
-def _verify(site: Site, job: Job, name: str) -> None:
+def _verify(folder: WorkspaceFolder, job: Job, name: str) -> None:
     if not name.strip():
         raise _Unfit("nothing is left of it")
     if len(name) > _LONGEST or re.search("[\x00-\x1f\x7f\ud800-\udfff]", name):
         raise _Unfit("the table's name would be too long or hold a control character")
-    url = site.url(job.connection)
+    url = folder.url(job.connection)
     prefixes = ("sheetdock_", _SYSTEM_PREFIXES.get(url.get_backend_name(), "sheetdock_"))
-    with_ledger = site.ledger.url.database == url.database
+    with_ledger = folder.ledger.url.database == url.database
     tables = [table.table.lower() for table in job.named(name).tables]
     for given, table in zip(job.tables, tables, strict=True):
         own = TableName.parse(table).name

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
-from etl_core import reading
-from etl_core.choices import Choices
-from etl_core.databases import Shape, TableName, connect, reason
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Job
+from etl_core.databases import TableName, TableSchema, connect, reason
 from etl_core.errors import DatabaseUnavailable, UnreadableFile
-from etl_core.jobs import Job
 from etl_core.ledger import Event, Run, now
 from etl_core.ledger.run import Phase
-from etl_core.problems import Problem
-from etl_core.reading import Reading
-from etl_core.report import Report
+from etl_core.read import reader
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem
+from etl_core.results.report import Report
 from etl_core.runs.naming import unnamed
 from etl_core.runs.planning import Outcome, work_out
 from etl_core.runs.replacing import turns
-from etl_core.runs.site import Site, version_of
+from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
 
 Progress = Callable[[Phase], None]
 AT_REST: dict[str, Any] = {"task": None, "phase": None, "actor": None}
@@ -43,18 +43,22 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
-def keep_file(site: Site, file: Path | IO[bytes]) -> tuple[str | None, UnreadableFile | None]:
+def keep_file(
+    folder: WorkspaceFolder, file: Path | IO[bytes]
+) -> tuple[str | None, UnreadableFile | None]:
     """The hash of the kept copy, or why there is none."""
     try:
         with file.open("rb") if isinstance(file, Path) else nullcontext(file) as stream:
-            return site.store.keep(stream, site.settings.limits), None
+            return folder.storage.keep(stream, folder.settings.limits), None
     except UnreadableFile as error:
         return None, error
     except OSError as error:
         return None, UnreadableFile(f"The file cannot be opened: {error.strerror or error}.")
 
 
-def open_run(site: Site, run_id: str, job: str, text: str, choices: Choices, **fields: Any) -> Run:
+def open_run(
+    folder: WorkspaceFolder, run_id: str, job: str, text: str, choices: Choices, **fields: Any
+) -> Run:
     """Records a new run as at work. The caller holds its lock."""
     fields = {
         "started_at": now(),
@@ -64,7 +68,7 @@ def open_run(site: Site, run_id: str, job: str, text: str, choices: Choices, **f
         **fields,
     }
     fields["has_original"] = fields["file_hash"] is not None
-    return site.ledger.add(
+    return folder.ledger.add(
         text,
         id=run_id,
         job=job,
@@ -75,76 +79,77 @@ def open_run(site: Site, run_id: str, job: str, text: str, choices: Choices, **f
     )
 
 
-def live_shapes(site: Site, job: Job) -> dict[str, Shape | None]:
-    """What `reading.read` needs to know of the database. Stage 3 reports one that is down."""
-    if not reading.needs_shapes(job):
+def live_schemas(folder: WorkspaceFolder, job: Job) -> dict[str, TableSchema | None]:
+    """What `reader.read` needs to know of the database. Stage 3 reports one that is down."""
+    if not reader.needs_schemas(job):
         return {}
     try:
-        with connect(site.url(job.connection)) as database, database.transaction():
+        with connect(folder.url(job.connection)) as database, database.transaction():
             return {
-                table.table: database.shape(TableName.parse(table.table)) for table in job.tables
+                table.table: database.table_schema(TableName.parse(table.table))
+                for table in job.tables
             }
     except DatabaseUnavailable:
         return {}
 
 
-def book_key(site: Site, run: Run) -> str:
+def book_key(folder: WorkspaceFolder, run: Run) -> str:
     """Under which the store keeps the cells of a run's file."""
-    recipe = f"{run.job_version} {run.choices.answer('encoding')} {site.settings.limits}"
+    recipe = f"{run.job_version} {run.choices.answer('encoding')} {folder.settings.limits}"
     return f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
 
 
-def read_file(site: Site, run: Run, job: Job, cached: bool = False) -> Reading:
+def read_file(folder: WorkspaceFolder, run: Run, job: Job, cached: bool = False) -> Reading:
     """`cached` keeps the cells on disk, for a run that may be checked again or loaded elsewhere."""
     if job.is_wildcard:
-        return unnamed(site, job, run.file_name)
-    path, store = site.store.original(run.file_hash or "none"), site.store
+        return unnamed(folder, job, run.file_name)
+    path, storage = folder.storage.original(run.file_hash or "none"), folder.storage
     if not (run.has_original and path.is_file()):
-        return reading.unreadable(
+        return reader.unreadable(
             job, UnreadableFile("The file is not kept any more. Upload it again.")
         )
-    key = book_key(site, run)
+    key = book_key(folder, run)
     try:
-        book = store.book(key) if cached else None
+        book = storage.book(key) if cached else None
         known = set(book.cache) if book else None
         book = (
             replace(book, path=path)
             if book
-            else reading.open_for(job, path, site.settings.limits, run.facts)
+            else reader.open_for(job, path, folder.settings.limits, run.facts)
         )
-        result = reading.read(job, book, run.facts, live_shapes(site, job))
+        result = reader.read(job, book, run.facts, live_schemas(folder, job))
     except UnreadableFile as error:
-        return reading.unreadable(job, error)
+        return reader.unreadable(job, error)
     if cached and known != set(book.cache):
-        store.save_book(key, book)
+        storage.save_book(key, book)
     return result
 
 
-def check(site: Site, run: Run, read: Reading, progress: Progress = silently) -> Plan:
+def check(folder: WorkspaceFolder, run: Run, read: Reading, progress: Progress = silently) -> Plan:
     progress("comparing")
-    outcome = rehearse(site, run, read)
+    outcome = rehearse(folder, run, read)
     report = outcome.report(run, "ready")
     fingerprint = None if outcome.halted else outcome.fingerprint(run)
     event = Event(run.actor or run.person, "checked", "")
-    site.ledger.change(
+    folder.ledger.change(
         run, report=report, event=event, fingerprint=fingerprint, finished_at=now(), **AT_REST
     )
     return Plan(**vars(report), fingerprint=fingerprint, reading=read)
 
 
-def rehearse(site: Site, run: Run, read: Reading) -> Outcome:
+def rehearse(folder: WorkspaceFolder, run: Run, read: Reading) -> Outcome:
     """Works out the load, and rolls back."""
     if read.is_void:
         return Outcome(read)
-    url = site.url(read.job.connection)
+    url = folder.url(read.job.connection)
     try:
         with connect(url) as database:
             try:
                 undoes = run.choices.replace_run
-                with database.transaction(turns(site, read.job, run) if undoes else ()):
+                with database.transaction(turns(folder, read.job, run) if undoes else ()):
                     if not undoes:
                         database.freeze()
-                    return work_out(site, database, run, read, loading=False)
+                    return work_out(folder, database, run, read, loading=False)
             except database.errors as error:
                 return Outcome(read, [query_failed(reason(url, error))])
     except DatabaseUnavailable as error:

@@ -4,25 +4,25 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from etl_core.changes.change_set import ChangeSet
-from etl_core.changes.delta import Stage
-from etl_core.changes.labelling import Bench
-from etl_core.changes.preview import preview
-from etl_core.checks import guards
-from etl_core.checks.links import Link, find_links, parents_first
-from etl_core.checks.references import spread_rejections
-from etl_core.checks.target import Mismatch, bind, lacking
+from etl_core.config.jobs import Job
 from etl_core.databases import Database, receipts
 from etl_core.databases.target import Target
-from etl_core.jobs import Job
 from etl_core.ledger import Run
-from etl_core.problems import Problem, Problems
-from etl_core.reading import Reading
-from etl_core.report import Counts, Details, Preview, Report, Status
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem, Problems
+from etl_core.results.report import Counts, Details, Preview, Report, Status
 from etl_core.runs.repeating import Repeats
 from etl_core.runs.replacing import take_back
-from etl_core.runs.sifting import sift
-from etl_core.runs.site import Site
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.validate import guards
+from etl_core.validate.links import Link, find_links, parents_first
+from etl_core.validate.missing_parents import spread_rejections
+from etl_core.validate.table_fit import Mismatch, bind, lacking
+from etl_core.validate.validate_table import validate_table
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.compare import TableContext
+from etl_core.write.preview import preview
+from etl_core.write.undo_image import Stage
 
 
 @dataclass
@@ -104,7 +104,9 @@ def compare_with_database(
     )
 
 
-def work_out(site: Site, database: Database, run: Run, reading: Reading, loading: bool) -> Outcome:
+def work_out(
+    folder: WorkspaceFolder, database: Database, run: Run, reading: Reading, loading: bool
+) -> Outcome:
     """Runs inside a transaction, which the caller rolls back unless it goes on to write."""
     job, outcome = reading.job, Outcome(reading)
     targets, outcome.links, mismatches = compare_with_database(database, job, reading)
@@ -112,24 +114,26 @@ def work_out(site: Site, database: Database, run: Run, reading: Reading, loading
     if outcome.halts or len(reading.rows) < len(job.tables) or reading.halts.of_type("FileError"):
         return outcome
     if run.choices.replace_run:
-        outcome.taken_back, outcome.halts = take_back(site, database, run, targets.values())
+        outcome.taken_back, outcome.halts = take_back(folder, database, run, targets.values())
         if outcome.halts:
             return outcome
 
-    benches, scenes = {}, {}
+    contexts, diffs = {}, {}
     changes: dict[str, ChangeSet] = {}
-    outcome.repeats = repeats = Repeats(site, run)
+    outcome.repeats = repeats = Repeats(folder, run)
     for table in parents_first(job.tables, targets, outcome.links):
         name = table.table
-        benches[name] = bench = Bench(
+        contexts[name] = context = TableContext(
             database, job, table, targets[name], run.facts, reading.memo, loading
         )
-        if loading and bench.target.live and len(table.write.privileges) > 2:
-            database.keep_writers_out(bench.target.live.name)
-        sifted = sift(bench, reading.rows[name], outcome.links, changes, repeats.watcher(bench))
-        changes[name], scenes[name] = sifted.change, sifted.scene
-        outcome.halts += sifted.halts
-    outcome.changes = list(spread_rejections(benches, changes, outcome.links).values())
+        if loading and context.target.live and len(table.write.privileges) > 2:
+            database.keep_writers_out(context.target.live.name)
+        validated = validate_table(
+            context, reading.rows[name], outcome.links, changes, repeats.watcher(context)
+        )
+        changes[name], diffs[name] = validated.change, validated.diff
+        outcome.halts += validated.halts
+    outcome.changes = list(spread_rejections(contexts, changes, outcome.links).values())
 
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
@@ -137,7 +141,7 @@ def work_out(site: Site, database: Database, run: Run, reading: Reading, loading
         stops = [
             stop
             for name, change in ((change.table.table, change) for change in outcome.changes)
-            for stop in guards.shrinkage(benches[name], change, scenes[name])
+            for stop in guards.shrinkage(contexts[name], change, diffs[name])
         ]
         _pass_or_halt(outcome, stops + repeats.judge(outcome.changes, outcome.notices), run)
     outcome.previews = tuple(_preview(database, change, outcome) for change in outcome.changes)
@@ -158,7 +162,7 @@ def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:
 def _preview(database: Database, change: ChangeSet, outcome: Outcome) -> Preview:
     shown = preview(database, change, outcome.reading.job.timezone)
     deltas = (delta for stage in outcome.taken_back for delta in stage)
-    removed = sum(len(r) for d in deltas if d.table == change.target.shape.name for r in d.deleted)
+    removed = sum(len(r) for d in deltas if d.table == change.target.schema.name for r in d.deleted)
     counts = shown.counts.model_copy(update={"deleted": shown.counts.deleted + removed})
     return shown.model_copy(update={"counts": counts})
 

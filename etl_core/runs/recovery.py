@@ -6,10 +6,10 @@ from dataclasses import replace
 from etl_core.databases import connect, receipts
 from etl_core.errors import SheetdockError
 from etl_core.ledger import Event, Run, now
-from etl_core.problems import Problem
+from etl_core.results.problems import Problem
 from etl_core.runs import load, undo
 from etl_core.runs.plan import AT_REST
-from etl_core.runs.site import Site
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _CUT_SHORT = {
     "check": "The check was cut short. Try again; if it happens again, the file may need more "
@@ -20,34 +20,34 @@ _CUT_SHORT = {
 }
 
 
-def settle_all(site: Site) -> None:
-    for run in site.ledger.find(task=("check", "load", "undo")):
-        with site.store.if_abandoned(run.id) as abandoned:
+def settle_all(folder: WorkspaceFolder) -> None:
+    for run in folder.ledger.find(task=("check", "load", "undo")):
+        with folder.storage.if_abandoned(run.id) as abandoned:
             if abandoned:
-                settle(site, run.id)
+                settle(folder, run.id)
 
 
-def settle(site: Site, run_id: str) -> None:
+def settle(folder: WorkspaceFolder, run_id: str) -> None:
     """The caller holds the run's lock. Where the database cannot be asked, the run waits."""
-    run = site.ledger.get(run_id)
+    run = folder.ledger.get(run_id)
     with suppress(SheetdockError):
         if run.task == "undo":
-            if len(_receipts(site, run)) > 1:
-                undo.undo(site, run)
+            if len(_receipts(folder, run)) > 1:
+                undo.undo(folder, run)
             else:
                 comment = "The undo was cut short, and changed nothing."
-                site.ledger.change(
+                folder.ledger.change(
                     run, event=Event(run.actor or run.person, "undo refused", comment), **AT_REST
                 )
-        elif run.task == "load" and run.phase == "writing" and _receipts(site, run):
-            load.conclude(site, run)
+        elif run.task == "load" and run.phase == "writing" and _receipts(folder, run):
+            load.conclude(folder, run)
         elif run.task:
-            _fail(site, run, _CUT_SHORT[run.task])
+            _fail(folder, run, _CUT_SHORT[run.task])
 
 
-def _receipts(site: Site, run: Run) -> list[str]:
+def _receipts(folder: WorkspaceFolder, run: Run) -> list[str]:
     """Taking the tables' turn waits out a commit that the dead process had already sent."""
-    with connect(site.url(site.job_of(run).connection)) as database:
+    with connect(folder.url(folder.job_of(run).connection)) as database:
         try:
             with database.transaction(undo.tables_of(run)):
                 return receipts.read(database, run.id)
@@ -55,13 +55,13 @@ def _receipts(site: Site, run: Run) -> list[str]:
             raise SheetdockError(str(error)) from None
 
 
-def _fail(site: Site, run: Run, message: str) -> None:
-    report = site.ledger.report(run)
+def _fail(folder: WorkspaceFolder, run: Run, message: str) -> None:
+    report = folder.ledger.report(run)
     problem = Problem("LoadGuard", message, file=run.file_name)
     counts = run.unwritten
     report = replace(report, status="failed", tables=counts, errors=report.errors + [problem])
-    site.store.discard(site.store.undo_image(run.id))
+    folder.storage.discard(folder.storage.undo_image(run.id))
     event = Event(run.actor or run.person, "interrupted", "")
-    site.ledger.change(
+    folder.ledger.change(
         run, report=report, event=event, has_undo=False, finished_at=now(), **AT_REST
     )

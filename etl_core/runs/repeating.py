@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from etl_core.changes.change_set import ChangeSet
-from etl_core.changes.labelling import Bench
-from etl_core.checks import guards
-from etl_core.checks.repeats import Hashes, Overlap, is_guarded, overlap, row_hashes
 from etl_core.databases import receipts
 from etl_core.databases.target import everything
 from etl_core.ledger import Run
-from etl_core.modes.scene import Action
-from etl_core.problems import Problem
-from etl_core.rows import Rows
-from etl_core.runs.site import Site
+from etl_core.results.problems import Problem
+from etl_core.results.rows import Rows
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.validate import guards
+from etl_core.validate.repeats import Hashes, Overlap, is_guarded, overlap, row_hashes
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.compare import TableContext
+from etl_core.write.modes.diff_query import Action
 
 
 @dataclass(frozen=True)
@@ -29,47 +29,48 @@ class _Watched:
 
 @dataclass
 class Repeats:
-    site: Site
+    folder: WorkspaceFolder
     run: Run
     halting: str | None = None
     """The earlier run that has loaded most of some table's rows."""
     _watched: dict[str, _Watched] = field(default_factory=dict)
 
-    def watcher(self, bench: Bench) -> Callable[[Rows], Rows]:
+    def watcher(self, context: TableContext) -> Callable[[Rows], Rows]:
         """Hashes a table's rows, and with `only_new` skips those that were loaded before."""
 
         def watch(rows: Rows) -> Rows:
-            if not is_guarded(bench.table):
+            if not is_guarded(context.table):
                 return rows
-            name = f"{bench.job.connection}\n{bench.target.shape.name}".lower()
+            name = f"{context.job.connection}\n{context.target.schema.name}".lower()
             target = hashlib.sha256(name.encode()).hexdigest()
             hashes = np.zeros(len(rows), dtype=np.uint64)
-            hashes[~rows.rejected] = bench.once(
-                "hashes", lambda: row_hashes(rows, bench.table, ~rows.rejected)
+            hashes[~rows.rejected] = context.once(
+                "hashes", lambda: row_hashes(rows, context.table, ~rows.rejected)
             )
-            watched = _Watched(target, hashes, self._earlier(bench, target))
+            watched = _Watched(target, hashes, self._earlier(context, target))
             if self.run.choices.only_new:
                 repeated = self._overlap(watched, hashes).repeated & ~rows.rejected
                 rows, watched = rows.skip(repeated), _Watched(target, hashes[~repeated], [])
-            self._watched[bench.table.table] = watched
+            self._watched[context.table.table] = watched
             return rows
 
         return watch
 
-    def _earlier(self, bench: Bench, target: str) -> list[str]:
-        live, database = bench.target.live, bench.database
+    def _earlier(self, context: TableContext, target: str) -> list[str]:
+        live, database = context.target.live, context.database
         if live is None or not database.count(everything(live.relation()), 1):
             return []  # whatever was loaded is gone
         return [
             run_id
-            for run_id, running in self.site.ledger.appended(target)
+            for run_id, running in self.folder.ledger.appended(target)
             if run_id != self.run.choices.replace_run
             and (not running or receipts.read(database, run_id))
         ]
 
     def _overlap(self, watched: _Watched, hashes: Hashes) -> Overlap:
         known = (
-            (run_id, self.site.store.hashes(run_id, watched.target)) for run_id in watched.earlier
+            (run_id, self.folder.storage.hashes(run_id, watched.target))
+            for run_id in watched.earlier
         )
         return overlap(hashes, known)
 
@@ -90,6 +91,6 @@ class Repeats:
         for change in changes:
             if watched := self._watched.get(change.table.table):
                 hashes = watched.hashes[change.where(Action.INSERT)]
-                self.site.store.save_hashes(self.run.id, watched.target, hashes)
+                self.folder.storage.save_hashes(self.run.id, watched.target, hashes)
                 emptied = change.was_empty and not self.run.choices.replace_run
-                self.site.ledger.note_append(watched.target, self.run.id, forget_others=emptied)
+                self.folder.ledger.note_append(watched.target, self.run.id, forget_others=emptied)

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from etl_core.changes import delta, reversal
-from etl_core.changes.delta import Stage
+from etl_core.config.jobs import Job
 from etl_core.databases import Database, TableName, receipts
 from etl_core.databases.target import Target
 from etl_core.errors import UsageError
-from etl_core.jobs import Job
 from etl_core.ledger import Run
-from etl_core.problems import Problem
-from etl_core.runs.site import Site
+from etl_core.results.problems import Problem
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.write import undo, undo_image
+from etl_core.write.undo_image import Stage
 
 
 def why_not_undoable(run: Run) -> str | None:
@@ -31,27 +31,27 @@ def unreceipted(database: Database, run: Run) -> list[Problem]:
     return [Problem("TargetMismatch", message)]
 
 
-def turns(site: Site, job: Job, run: Run) -> list[TableName]:
+def turns(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
     """The tables that a load must have to itself."""
-    replaced = site.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
+    replaced = folder.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
     names = [*(table.table for table in job.tables), *(counts.table for counts in replaced)]
     return [TableName.parse(name) for name in names]
 
 
 def take_back(
-    site: Site, database: Database, run: Run, targets: Collection[Target]
+    folder: WorkspaceFolder, database: Database, run: Run, targets: Collection[Target]
 ) -> tuple[Sequence[Stage], list[Problem]]:
     """Gives what was done, as an undo image of its own, or else why it cannot be done."""
-    earlier = site.ledger.get(str(run.choices.replace_run))
+    earlier = folder.ledger.get(str(run.choices.replace_run))
     if reason := why_not_undoable(earlier):
         return (), [Problem("LoadGuard", reason)]
     try:
-        stages = delta.read(site.store.undo_image(earlier.id))[::-1]
+        stages = undo_image.read(folder.storage.undo_image(earlier.id))[::-1]
     except UsageError as error:
         return (), [Problem("LoadGuard", str(error))]
     # What that run itself replaced stays replaced.
     stages = stages[:1]
-    ours = {target.shape.name for target in targets}
+    ours = {target.schema.name for target in targets}
     if other := next((own.table for own in stages[0] if own and own.table not in ours), None):
         message = (
             f"Run {earlier.id} wrote to {other}, which this job does not load, "
@@ -61,7 +61,7 @@ def take_back(
     needs_ddl = any(target.added or not target.live for target in targets) or not receipts.exist(
         database
     )
-    if len(reversal.rounds(database, stages[0])) > 1 or (
+    if len(undo.rounds(database, stages[0])) > 1 or (
         needs_ddl and not database.capabilities.rolls_back_ddl
     ):
         message = (
@@ -69,8 +69,8 @@ def take_back(
             "Undo it first."
         )
         return (), [Problem("TargetMismatch", message)]
-    reversals, problems = reversal.prepare(database, stages[0])
+    reversals, problems = undo.prepare(database, stages[0])
     if problems := unreceipted(database, earlier) or problems:
         return (), problems
-    reversal.reverse(reversals)
+    undo.reverse(reversals)
     return [[own.inverse() for own in stages[0]]], []

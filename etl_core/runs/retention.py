@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from etl_core.ledger import Run, now
-from etl_core.report import Details, Report
-from etl_core.runs.site import Site
+from etl_core.results.report import Details, Report
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _CACHE_SECONDS = 3600
 
 
-def expire(site: Site) -> None:
-    keep, ledger, store = site.settings.keep, site.ledger, site.store
+def expire(folder: WorkspaceFolder) -> None:
+    keep, ledger, storage = folder.settings.keep, folder.ledger, folder.storage
 
     def older(days: float | None, flag: str) -> list[Run]:
         if days is None:
@@ -27,13 +27,13 @@ def expire(site: Site) -> None:
 
     for run in older(keep.undo_days, "has_undo"):
         if ledger.change(run, {"task": None}, has_undo=False):
-            store.discard(store.undo_image(run.id))
+            storage.discard(storage.undo_image(run.id))
     for run in older(keep.originals_days, "has_original"):
         gone = ledger.change(run, {"task": None}, has_original=False)
         if gone and not ledger.find(limit=1, file_hash=[run.file_hash], has_original=[True]):
             for path in (
-                store.original(str(run.file_hash)),
-                *store.cache.glob(f"{run.file_hash}-*"),
+                storage.original(str(run.file_hash)),
+                *storage.cache.glob(f"{run.file_hash}-*"),
             ):
                 path.unlink(missing_ok=True)
     for run in older(keep.errors_days, "has_details"):
@@ -46,8 +46,8 @@ def expire(site: Site) -> None:
             "error_count": run.error_count,
         }
         ledger.change(run, {"task": None, "status": run.status}, report=bare, **fields)
-    _sweep(store.cache, "*")
-    _sweep(store.folder / "uploads", "*.partial")
+    _sweep(storage.cache, "*")
+    _sweep(storage.folder / "uploads", "*.partial")
 
 
 def _sweep(folder: Path, pattern: str) -> None:

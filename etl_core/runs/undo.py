@@ -1,24 +1,26 @@
 """Undoing a load."""
 
-from etl_core.changes import delta, reversal
-from etl_core.changes.delta import Stage
-from etl_core.changes.statements import failures
 from etl_core.databases import Database, TableName, connect, reason, receipts
 from etl_core.errors import DatabaseUnavailable, UsageError
 from etl_core.ledger import Event, Run
-from etl_core.problems import Problem, Problems
-from etl_core.report import Report
+from etl_core.results.problems import Problem, Problems
+from etl_core.results.report import Report
 from etl_core.runs.plan import AT_REST
 from etl_core.runs.replacing import unreceipted
-from etl_core.runs.site import Site
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.write import undo_image
+from etl_core.write.statements import failures
+from etl_core.write.undo import prepare, reverse
+from etl_core.write.undo import rounds as undo_rounds
+from etl_core.write.undo_image import Stage
 
 
-def undo(site: Site, run: Run) -> Report:
+def undo(folder: WorkspaceFolder, run: Run) -> Report:
     """For a run whose task is `undo`. It also finishes one that was cut short."""
-    url = site.url(site.job_of(run).connection)
+    url = folder.url(folder.job_of(run).connection)
     actor = run.actor or run.person
     try:
-        stages = delta.read(site.store.undo_image(run.id))[::-1]
+        stages = undo_image.read(folder.storage.undo_image(run.id))[::-1]
         with connect(url) as database:
             try:
                 problems = _undo(database, run, stages)
@@ -33,9 +35,9 @@ def undo(site: Site, run: Run) -> Report:
         problems = [Problem("LoadGuard", str(error))]
     if problems:
         comment = "\n".join(problem.message for problem in problems)
-        site.ledger.change(run, event=Event(actor, "undo refused", comment), **AT_REST)
+        folder.ledger.change(run, event=Event(actor, "undo refused", comment), **AT_REST)
         return refused(run, problems)
-    conclude(site, run)
+    conclude(folder, run)
     return Report(run.id, "undone", run.last_row, run.tables)
 
 
@@ -47,13 +49,13 @@ def refused(run: Run, problems: list[Problem]) -> Report:
     )
 
 
-def conclude(site: Site, run: Run) -> None:
+def conclude(folder: WorkspaceFolder, run: Run) -> None:
     actor = run.actor or run.person
     if run.choices.replace_run:
-        back = site.ledger.get(run.choices.replace_run)
+        back = folder.ledger.get(run.choices.replace_run)
         event = Event(actor, "restored", f"Run {run.id}, which replaced it, was undone.")
-        site.ledger.change(back, event=event, status=back.loaded_status, undone_by=None)
-    site.ledger.change(
+        folder.ledger.change(back, event=event, status=back.loaded_status, undone_by=None)
+    folder.ledger.change(
         run, event=Event(actor, "undone", ""), status="undone", undone_by=actor, **AT_REST
     )
 
@@ -70,11 +72,11 @@ def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
             return []
         if problems := unreceipted(database, run):
             return problems
-        rounds = reversal.rounds(database, stages[0]) if len(stages) == 1 else [stages[0]]
+        rounds = undo_rounds(database, stages[0]) if len(stages) == 1 else [stages[0]]
         if len(rounds) == 1:
             return _commit(database, run, stages, receipts.UNDO)
         # All is checked before the first round commits, so that the later ones will go through.
-        if len(done) == 1 and (problems := reversal.prepare(database, stages[0])[1]):
+        if len(done) == 1 and (problems := prepare(database, stages[0])[1]):
             return problems
     for number, round in enumerate(rounds, 1):
         receipt = receipts.UNDO if number == len(rounds) else f"{receipts.UNDO} {number}"
@@ -87,10 +89,10 @@ def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
 
 def _commit(database: Database, run: Run, stages: list[Stage], receipt: str) -> list[Problem]:
     for stage in stages:
-        reversals, problems = reversal.prepare(database, stage)
+        reversals, problems = prepare(database, stage)
         if problems:
             return problems
-        reversal.reverse(reversals)
+        reverse(reversals)
     receipts.write(database, run.id, receipt)
     database.commit()
     return []

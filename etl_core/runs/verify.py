@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from etl_core.checks.target import Mismatch, lacking, mismatch
+from etl_core.config.jobs import Job
 from etl_core.databases import Database, connect, reason
 from etl_core.databases.target import Target
 from etl_core.errors import DatabaseUnavailable
-from etl_core.jobs import Job
-from etl_core.problems import Problem
+from etl_core.results.problems import Problem
 from etl_core.runs.naming import verify_script
 from etl_core.runs.planning import compare_with_database
-from etl_core.runs.site import Site
+from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.validate.table_fit import Mismatch, lacking, mismatch
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Verdict:
         return not (self.broken or self.mismatches)
 
 
-def verify(site: Site, name: str, job: Job) -> Verdict:
+def verify(folder: WorkspaceFolder, name: str, job: Job) -> Verdict:
     """Raises `SettingsError` for a connection that is not in the settings."""
-    url = site.url(job.connection)
+    url = folder.url(job.connection)
     verify_script(job)
     # A table that is named after each file cannot be known in advance.
     fixed = job.model_copy(update={"tables": tuple(t for t in job.tables if "*" not in t.table)})
@@ -58,7 +58,7 @@ def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list
         target = targets[table.table]
         if target.live is None and table.create:
             continue
-        name, own = target.shape.name, table.write.privileges
+        name, own = target.schema.name, table.write.privileges
         later = {"DELETE": "to undo a load"} if job.undo and "DELETE" not in own else {}
         later |= {} if target.live else dict.fromkeys(["USAGE", *own], "once the table exists")
         later |= {"ALTER": "to add columns"} if table.extra_columns == "add" and target.live else {}

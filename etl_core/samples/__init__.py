@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from etl_core.config.settings import FILE, read_settings
 from etl_core.databases import connect
 from etl_core.errors import SettingsError
-from etl_core.settings import FILE, read_settings
 
 _PACKAGED = Path(__file__).with_name("workspace")
 _SIGNS = (FILE, "jobs", "workflows", "data")

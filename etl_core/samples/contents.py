@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Any
 
-from etl_core.addresses import split_address
+from etl_core.tabular.addresses import split_address
 
 Lines = list[list[Any]]
 Sheets = dict[str, Lines]

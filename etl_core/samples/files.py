@@ -9,8 +9,8 @@ from openpyxl import Workbook
 from openpyxl.styles import Font, PatternFill
 from openpyxl.worksheet.worksheet import Worksheet
 
-from etl_core.addresses import column_letter
 from etl_core.samples.contents import INBOX, SAMPLES, Lines
+from etl_core.tabular.addresses import column_letter
 
 
 def write_files(root: Path) -> None:

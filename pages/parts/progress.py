@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from etl_core import Run, Workspace
+from etl_core.api.batches import Batch
 from etl_core.ledger.run import PHASES
 from etl_core.wording import counted
-from etl_core.workspace.batches import Batch
 
 _DONE = {"queued": 0.03, "reading": 0.25, "comparing": 0.6, "writing": 0.85}
 

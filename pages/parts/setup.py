@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from etl_core import Workspace
-from etl_core.settings import locate, read_settings
+from etl_core.config.settings import locate, read_settings
 from pages.parts import sign_in
 from pages.parts.errors import plainly
 from pages.parts.text import plain
@@ -32,7 +32,7 @@ def set_up(title: str, caption: str = "", owners_only: bool = False) -> Workspac
         st.stop()
     st.title(title, anchor=False)
     if owners_only:
-        workspace.gate.require_owner(f"use the {title} page")
+        workspace.permissions.require_owner(f"use the {title} page")
     if caption:
         st.caption(caption)
     return workspace

@@ -7,8 +7,8 @@ import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
 from etl_core import Person, SettingsError
-from etl_core.settings import AccessSettings
-from etl_core.workspace import sign_in
+from etl_core.api import sign_in
+from etl_core.config.settings import AccessSettings
 from pages.parts.text import plain
 
 

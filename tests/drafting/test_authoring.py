@@ -1,7 +1,7 @@
 import pytest
 
 from etl_core import AccessDenied, JobError, Person, UsageError
-from etl_core.workspace.authoring import Overtaken
+from etl_core.api.authoring import Overtaken
 from tests.dock import faults
 
 TEXT = "tables: [{table: t, create: true, columns: {id: {type: integer}}}]\n"

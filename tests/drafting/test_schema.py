@@ -7,9 +7,9 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from etl_core import JobError, samples
+from etl_core.config.jobs import Table, parse_job
 from etl_core.drafting.schema import job_schema
-from etl_core.jobs import Table, parse_job
-from etl_core.modes import MODES
+from etl_core.write.modes import MODES
 
 VALIDATOR = Draft202012Validator(job_schema())
 ID = "columns: {id: {type: integer}}"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from etl_core import Workspace
-from etl_core.changes import delta
 from etl_core.ledger import schema
+from etl_core.write import undo_image
 from tests.dock import faults
 from tests.servers import execute
 
@@ -16,7 +16,7 @@ STORED = sorted(Path(__file__).parent.glob("*.zip"))
 
 
 def test_the_current_format_is_among_them():
-    assert max(schema.FORMAT, delta.FORMAT) == int(STORED[-1].stem)
+    assert max(schema.FORMAT, undo_image.FORMAT) == int(STORED[-1].stem)
 
 
 @pytest.mark.parametrize("archive", STORED, ids=lambda path: path.stem)
@@ -32,5 +32,5 @@ def test_it_lists_guards_and_undoes(tmp_path, archive):
     rows = execute(f"sqlite:///{tmp_path}/data/warehouse.sqlite", "select * from stock order by id")
     assert rows == [(1, "a"), (2, "b")]
     for table in schema.metadata.sorted_tables:  # a table or column added since needs a migration
-        with workspace.gate.site.ledger.transaction() as ledger:
+        with workspace.permissions.folder.ledger.transaction() as ledger:
             ledger.connection.execute(table.select())

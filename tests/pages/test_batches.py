@@ -1,5 +1,5 @@
 from etl_core import Person
-from tests.batches.inbox import drop, ids, job, names
+from tests.automation.batches.inbox import drop, ids, job, names
 from tests.pages.conftest import click, labelled, shown
 
 

@@ -1,6 +1,6 @@
 from etl_core import Person
+from tests.automation.workflows.writing import item, run, scripts, section
 from tests.pages.conftest import click, labelled, shown
-from tests.workflows.writing import item, run, scripts, section
 
 
 def log(at):

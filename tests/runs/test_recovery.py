@@ -11,8 +11,8 @@ from filelock import FileLock
 from etl_core import Workspace
 from etl_core.databases.database import Database
 from etl_core.ledger import Ledger
-from tests.checks.test_related_tables import CHILD, PARENT, book, family
 from tests.servers import wait_until
+from tests.validate.test_related_tables import CHILD, PARENT, book, family
 
 COLUMNS = {"id": "integer", "v": "text"}
 BEFORE, AFTER = [(1, "a"), (2, "b")], [(2, "B"), (3, "c")]

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.checks.test_related_tables import COUNTER
 from tests.dock import messages
+from tests.validate.test_related_tables import COUNTER
 
 COLUMNS = {"id": "integer", "v": "text"}
 OTHER_COLUMNS = {

@@ -1,0 +1,181 @@
+"""Drafting, trying and saving job files. They hold SQL, so all of it is for owners only."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from filelock import FileLock
+
+from etl_core.api.permissions import Permissions
+from etl_core.api.querying import asking
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Job, parse_job
+from etl_core.config.settings import Settings
+from etl_core.databases import receipts
+from etl_core.drafting.from_file import draft_from_file
+from etl_core.drafting.from_table import draft_from_table
+from etl_core.errors import DatabaseUnavailable, SettingsError, UnreadableFile, UsageError
+from etl_core.ledger import Run, now
+from etl_core.read import reader
+from etl_core.read.formats import open_book
+from etl_core.results.report import Report
+from etl_core.runs.plan import live_schemas, new_id, rehearse
+from etl_core.runs.verify import Verdict, verify
+from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
+
+Content = Path | bytes
+_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
+
+
+class Overtaken(UsageError):
+    """The job file is not as it was when the editing began."""
+
+
+@dataclass(frozen=True)
+class Authoring:
+    permissions: Permissions
+
+    def __post_init__(self) -> None:
+        self.permissions.require_owner("draft and edit jobs")
+
+    @property
+    def folder(self) -> WorkspaceFolder:
+        return self.permissions.folder
+
+    # Drafts
+
+    def draft(
+        self, file: Content, name: str, choices: Choices | None = None, table: str | None = None
+    ) -> str:
+        """A job that loads this file into a new table. Raises `UnreadableFile`."""
+        taken = [receipts.NAME.name]
+        with suppress(DatabaseUnavailable, SettingsError):  # a draft can do without the database
+            taken += self.table_names()
+        return draft_file(file, name, self.folder.settings, choices or Choices(), table, taken)
+
+    def draft_table(self, table: str, connection: str = "default") -> str:
+        with asking(self.folder.url(connection)) as database:
+            return draft_from_table(database, table, connection)
+
+    def table_names(self, connection: str = "default") -> list[str]:
+        """In the connection's default schema."""
+        with asking(self.folder.url(connection)) as database:
+            return sorted(set(database.table_names()) - {receipts.NAME.name})
+
+    # Unsaved text
+
+    def parse(self, text: str, name: str) -> Job:
+        """Raises `JobError` with the line, or `SettingsError` for an unknown connection."""
+        job = parse_job(text, f"jobs/{name}.yaml")
+        self.folder.url(job.connection)
+        return job
+
+    def fit(self, text: str, name: str) -> Verdict:
+        return verify(self.folder, name, self.parse(text, name))
+
+    def trial(self, text: str, name: str, file: Content, file_name: str) -> Report:
+        """What a check would find. No run is recorded, so there is no plan that could be loaded."""
+        job = self.parse(text, name)
+        job = job.named(PurePath(file_name).stem) if job.is_wildcard else job
+        fields = {"id": new_id(), "job": name, "job_version": version_of(text), "choices": "{}"}
+        run = Run.model_validate(
+            {"person": self.permissions.person.name, "started_at": now(), "file_name": file_name}
+            | {"status": "running", "tables": "[]", **fields}
+        )
+        try:
+            with _on_disk(file) as path:
+                book = reader.open_for(job, path, self.folder.settings.limits, run.facts)
+                read = reader.read(job, book, run.facts, live_schemas(self.folder, job))
+        except UnreadableFile as error:
+            read = reader.unreadable(job, error)
+        return rehearse(self.folder, run, read).report(run, "ready")
+
+    # Saving
+
+    def text(self, name: str) -> str:
+        return self.folder.job_text(name)
+
+    def free_name(self, wanted: str) -> str:
+        """The nearest name that a new job may have."""
+        base = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")[:50]
+        base = base if _NAME.fullmatch(base) else "new_job"
+        used = {name.lower() for name in self.folder.job_files()}
+        names = (base if n == 1 else f"{base}_{n}" for n in range(1, len(used) + 2))
+        return next(name for name in names if name not in used)
+
+    def save(self, name: str, text: str, based_on: str | None = None) -> None:
+        """`based_on` is the text that was edited, or None for a new job. Raises `Overtaken`."""
+        self.parse(text, name)
+        for part in ("jobs", "data"):
+            (self.folder.root / part).mkdir(exist_ok=True)
+        try:
+            with FileLock(self.folder.root / "data" / "jobs.lock"):
+                _replace(self._new(name) if based_on is None else self._old(name, based_on), text)
+        except OSError as error:
+            raise UsageError(f"The job cannot be saved: {error.strerror}.") from None
+
+    def _new(self, name: str) -> Path:
+        if not _NAME.fullmatch(name):
+            raise UsageError(
+                f'"{name}" cannot be a job\'s name. Use up to 63 of the letters a to z, digits, '
+                "- and _, and start with a letter or digit."
+            )
+        if name.lower() in map(str.lower, self.folder.job_files()):
+            raise UsageError(f'There is a job "{name}" already. Choose another name.')
+        return self.folder.root / "jobs" / f"{name}.yaml"
+
+    def _old(self, name: str, based_on: str) -> Path:
+        path = self.folder.job_files().get(name)
+        if path is None or self.folder.job_text(name) != based_on:
+            deed = "changed" if path else "removed"
+            raise Overtaken(
+                f'Someone has {deed} the job "{name}" since you opened it. Nothing was saved.'
+            )
+        return path.resolve()
+
+
+def draft_file(
+    file: Content,
+    name: str,
+    settings: Settings,
+    choices: Choices,
+    table: str | None = None,
+    taken: list[str] | None = None,
+) -> str:
+    """Needs no workspace."""
+    choices.verify()
+    with _on_disk(file) as path:
+        book = open_book(path, settings.limits, choices.answer("encoding"))
+        return draft_from_file(book, name, choices, table, taken or [])
+
+
+@contextmanager
+def _on_disk(file: Content) -> Iterator[Path]:
+    if isinstance(file, Path):
+        if not file.is_file():
+            raise UnreadableFile(f"There is no file {file}.")
+        yield file
+        return
+    with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
+        (path := Path(folder, "upload")).write_bytes(file)
+        yield path
+
+
+def _replace(path: Path, text: str) -> None:
+    """Whoever reads the job meanwhile sees all of the old text or all of the new."""
+    draft = path.with_name(f".{path.name}.saving")
+    try:
+        with draft.open("w", encoding="utf-8", newline="\n") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

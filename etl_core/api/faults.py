@@ -1,0 +1,99 @@
+"""A run's bad rows as they stand in the file, and the choices that edits to them make."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from etl_core.config.choices import Choices, Fix, Omission, Replacement
+from etl_core.errors import UsageError
+
+
+@dataclass(frozen=True)
+class BadRow:
+    number: int
+    cells: Mapping[str, str | None]
+    """By column letter, with the fixes so far."""
+    faulty: frozenset[str]
+    reasons: tuple[str, ...]
+    is_data: bool
+    """False for a title or a header, which cannot be left out."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One sheet's bad rows."""
+
+    sheet: str | None
+    headers: Mapping[str, str]
+    """By column letter."""
+    rows: tuple[BadRow, ...]
+
+    def edited(
+        self, choices: Choices, cells: Mapping[tuple[int, str], str], left_out: Iterable[int] = ()
+    ) -> Choices:
+        """`cells` has new text by row and column letter. Raises `UsageError` outside the grid."""
+        fixes = {(fix.sheet, fix.row, fix.column): fix for fix in choices.fixes}
+        for (number, letter), value in cells.items():
+            row = self._row(number)
+            if letter not in row.cells:
+                raise UsageError(
+                    f"Column {letter} is not in the grid, so it cannot be edited here."
+                )
+            earlier = fixes.get(place := (self.sheet, number, letter))
+            was = earlier.was if earlier else row.cells[letter]
+            fixes[place] = Fix(sheet=self.sheet, row=number, column=letter, value=value, was=was)
+        omissions = list(choices.omissions)
+        for number in left_out:
+            if not self._row(number).is_data:
+                raise UsageError(f"Row {number} is not a row of data. Correct its cell instead.")
+            omissions.append(Omission(sheet=self.sheet, row=number))
+        return _with(choices, fixes=tuple(fixes.values()), omissions=tuple(omissions))
+
+    def _row(self, number: int) -> BadRow:
+        if found := next((row for row in self.rows if row.number == number), None):
+            return found
+        raise UsageError(f"Row {number} is not in the grid, so it cannot be edited here.")
+
+
+@dataclass(frozen=True)
+class BadValue:
+    """One wrong value of one of the job's columns, on whichever sheets it stands."""
+
+    header: str
+    text: str | None
+    count: int
+    columns: tuple[tuple[str | None, str], ...]
+    """The sheet and letter of each column that holds it."""
+    allowed: tuple[str, ...] = ()
+    suggestion: str | None = None
+
+    def replaced(self, choices: Choices, value: str) -> Choices:
+        added = (
+            Replacement(sheet=sheet, column=letter, was=self.text, value=value)
+            for sheet, letter in self.columns
+        )
+        # A fix is applied after the replacements, so one that typed this value must change too.
+        fixes = (
+            fix.model_copy(update={"value": value})
+            if (fix.sheet, fix.column) in self.columns and fix.value.strip() == (self.text or "")
+            else fix
+            for fix in choices.fixes
+        )
+        return _with(choices, replacements=(*choices.replacements, *added), fixes=tuple(fixes))
+
+
+@dataclass(frozen=True)
+class Faults:
+    grids: tuple[Grid, ...] = ()
+    values: tuple[BadValue, ...] = ()
+    """Those worth replacing throughout, the most frequent first."""
+    row_count: int = 0
+    """Of all bad rows, of which the grids have the first."""
+
+
+def answered(choices: Choices, answers: Mapping[str, str]) -> Choices:
+    return _with(choices, answers=dict(answers))
+
+
+def _with(choices: Choices, **changes: object) -> Choices:
+    """A guard was passed for the rows as they were, so it is asked about again."""
+    return choices.model_copy(update={**changes, "force": False, "reason": ""})

@@ -1,0 +1,122 @@
+"""The runs that a person may see."""
+
+import datetime as dt
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from etl_core.api.permissions import Permissions
+from etl_core.config.jobs import Job
+from etl_core.errors import UsageError
+from etl_core.ledger import Event, Run
+from etl_core.results.report import COUNTS, Report, Status
+from etl_core.runs import recovery, retention
+from etl_core.tabular.csv_text import to_csv
+
+
+@dataclass(frozen=True)
+class History:
+    permissions: Permissions
+
+    def runs(
+        self,
+        jobs: Collection[str] | None = None,
+        statuses: Collection[Status] | None = None,
+        people: Collection[str] | None = None,
+        since: dt.datetime | None = None,
+        until: dt.datetime | None = None,
+        limit: int | None = None,
+    ) -> list[Run]:
+        """Newest first."""
+        folder = self.permissions.folder
+        if not self.permissions.is_owner:
+            jobs = [name for name in self.permissions.job_names() if jobs is None or name in jobs]
+        with folder.ledger.held():
+            recovery.settle_all(folder)
+            retention.expire(folder)
+            return folder.ledger.find(since, until, limit, job=jobs, status=statuses, person=people)
+
+    def waiting(self) -> list[Run]:
+        """The runs that this person could approve now, oldest first."""
+        jobs = [
+            name for name in self.permissions.job_names() if self.permissions.rights(name).approve
+        ]
+        runs = self.permissions.folder.ledger.find(job=jobs, status=["awaiting_approval"])
+        return [run for run in runs[::-1] if not self.permissions.person.is_named(run.person)]
+
+    def run(self, run_id: str) -> Run:
+        """Quick enough to poll."""
+        run = self.permissions.run(run_id)
+        if run.task:
+            with self.permissions.folder.storage.if_abandoned(run.id) as abandoned:
+                if abandoned:
+                    recovery.settle(self.permissions.folder, run.id)
+                    return self.permissions.folder.ledger.get(run.id)
+        return run
+
+    def report(self, run_id: str) -> Report:
+        return self.permissions.folder.ledger.report(self.run(run_id))
+
+    def events(self, run_id: str) -> list[Event]:
+        run = self.permissions.run(run_id)
+        return self.permissions.folder.ledger.events([run.id])[run.id]
+
+    def job_text(self, run_id: str) -> str:
+        """As it was when the run was checked."""
+        return self.permissions.folder.ledger.job_text(self.permissions.run(run_id))
+
+    def job(self, run_id: str) -> Job:
+        return self.permissions.folder.job_of(self.permissions.run(run_id))
+
+    def original(self, run_id: str) -> Path:
+        run = self.permissions.run(run_id)
+        path = self.permissions.folder.storage.original(str(run.file_hash))
+        if not (run.has_original and path.is_file()):
+            raise UsageError(f"The file of run {run.id} is not kept.")
+        return path
+
+    def audit(self, runs: list[Run]) -> list[dict[str, Any]]:
+        """One plain record for each run: who did what, when, with which file and job."""
+        allowed = None if self.permissions.is_owner else self.permissions.job_names()
+        runs = [run for run in runs if allowed is None or run.job in allowed]
+        events = self.permissions.folder.ledger.events([run.id for run in runs])
+        return [_record(run, events[run.id]) for run in runs]
+
+    def audit_csv(self, runs: list[Run]) -> bytes:
+        records = self.audit(runs)
+        names = [
+            "run_id",
+            *(n for n in Run.model_fields if n in _PLAIN),
+            *COUNTS,
+            "tables",
+            "choices",
+            "events",
+        ]
+        return to_csv(
+            pa.table({n: pa.array([_text(r[n]) for r in records], pa.string()) for n in names})
+        )
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+
+
+_PLAIN = {
+    "job", "job_version", "status", "person", "started_at", "finished_at", "file_name", "file_hash",
+    "last_row", "error_count", "confirmed_by", "approved_by", "undone_by", "batch",
+}  # fmt: skip
+
+
+def _record(run: Run, events: list[Event]) -> dict[str, Any]:
+    return {
+        "run_id": run.id,
+        **run.model_dump(mode="json", include=_PLAIN),
+        **{count: run.total(count) for count in COUNTS},
+        "tables": [counts.model_dump() for counts in run.tables],
+        "choices": run.choices.model_dump(mode="json", exclude_defaults=True),
+        "events": [{**vars(event), "at": event.at.isoformat()} for event in events],
+    }

@@ -1,0 +1,24 @@
+"""Files to try a job on: whatever is in the workspace's samples/JOB folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from etl_core.api.permissions import Permissions
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+
+    @property
+    def label(self) -> str:
+        """2-wrong-headers.xlsx is "Wrong headers". The number only sets the order."""
+        words = re.sub(r"[-_]+", " ", re.sub(r"^\d{1,2}-", "", self.path.stem))
+        return words[:1].upper() + words[1:]
+
+
+def samples_of(permissions: Permissions, job: str) -> list[Sample]:
+    permissions.job_text(job)
+    paths = (permissions.folder.root / "samples" / job).glob("[!.~]*")
+    return [Sample(path) for path in sorted(paths) if path.is_file()]

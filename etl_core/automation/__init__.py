@@ -1,0 +1,1 @@
+"""Many runs in order: batches of files, and workflows."""

@@ -1,0 +1,224 @@
+"""Where a batch's files are: on this machine, or anywhere that fsspec reaches."""
+
+import datetime as dt
+import glob
+import hashlib
+import os
+import re
+import shutil
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, Any, Protocol
+from urllib.parse import unquote
+
+from etl_core.config.settings import FILE, expand
+from etl_core.errors import JobError, SettingsError, SheetdockError
+from etl_core.ledger.batches import Item
+
+_EXTRAS = {"s3": "s3", "s3a": "s3", "sftp": "sftp", "ssh": "sftp"}
+
+
+class Folder(Protocol):
+    """Whatever goes wrong is an `OSError`."""
+
+    path: str
+    """What the job gave, without protocol or account. It may hold wildcards."""
+
+    def find(self, pattern: str) -> list[Item]: ...
+
+    def look(self, path: str) -> Item: ...
+
+    def open(self, path: str) -> AbstractContextManager[IO[bytes]]: ...
+
+    def create(self, path: str, source: Path) -> None:
+        """Raises `FileExistsError`, and never overwrites."""
+
+    def remove(self, path: str) -> None: ...
+
+
+def folder_at(location: str, root: Path) -> Folder:
+    """Raises `JobError`."""
+    account, at, rest = location.rpartition("@")
+    try:
+        location = expand(account, "files", escape="://" in account) + at + expand(rest, "files")
+    except SettingsError as error:
+        raise JobError(f"The job's {str(error).removeprefix(f'{FILE}: ')}") from None
+    location = location.removeprefix("file://")
+    return Remote(location) if "://" in location else Local(location, root)
+
+
+def fixed_part(pattern: str) -> str:
+    """The folder in which the wildcards start, with its closing slash."""
+    if not glob.has_magic(pattern):
+        return f"{pattern.rstrip('/')}/"
+    start = re.split(r"[*?[]", pattern)[0]
+    return start[: start.rfind("/") + 1]
+
+
+def content_hash(folder: Folder, path: str) -> str:
+    hashed = hashlib.sha256()
+    with folder.open(path) as file:
+        while chunk := file.read(1 << 20):
+            hashed.update(chunk)
+    return hashed.hexdigest()
+
+
+def why(error: OSError) -> str:
+    return (error.strerror or str(error) or type(error).__name__).partition("\n")[0].rstrip(".")
+
+
+def _item(path: str, size: int, modified: float | None, *marks: object) -> Item:
+    name = path.rpartition("/")[2].encode(errors="replace").decode()
+    return Item(name, "", size, path, modified, " ".join(map(str, (size, *marks))))
+
+
+class Local:
+    """A path inside the workspace is kept relative, so that the workspace may move."""
+
+    def __init__(self, path: str, root: Path) -> None:
+        self.root = root
+        full = Path(os.path.normpath(root / Path(path).expanduser()))
+        self.path = (full.relative_to(root) if full.is_relative_to(root) else full).as_posix()
+
+    def find(self, pattern: str) -> list[Item]:
+        if (self.root / pattern).is_dir():
+            pattern = f"{glob.escape(pattern)}/*"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.scandir(self.root / fixed_part(pattern)).close()  # glob would hide a refusal
+        # Unlike Path.glob, this passes over hidden files, such as a copy that is under way.
+        paths = glob.iglob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
+        found = []
+        for path in {Path(path).as_posix() for path in paths}:
+            try:
+                found.append(self.look(path))
+            except (FileNotFoundError, IsADirectoryError):
+                continue
+        return found
+
+    def look(self, path: str) -> Item:
+        facts = (self.root / path).stat()
+        if not stat.S_ISREG(facts.st_mode):
+            raise IsADirectoryError("it is not a file")
+        marks = (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
+        return _item(path, facts.st_size, facts.st_mtime, *marks)
+
+    def open(self, path: str) -> IO[bytes]:
+        return (self.root / path).open("rb")
+
+    def create(self, path: str, source: Path) -> None:
+        target = self.room_for(path)
+        with target.open("xb") as copy:
+            try:
+                with source.open("rb") as file:
+                    shutil.copyfileobj(file, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+            except OSError:
+                target.unlink()
+                raise
+
+    def room_for(self, path: str) -> Path:
+        try:
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        except FileExistsError:
+            raise NotADirectoryError(f"{self.path} is a file, not a folder") from None
+        return self.root / path
+
+    def remove(self, path: str) -> None:
+        (self.root / path).unlink()
+
+
+class Remote:
+    def __init__(self, url: str) -> None:
+        import fsspec
+
+        # By hand, since to a URL parser the wildcard ? would start a query.
+        protocol, _, rest = url.partition("://")
+        place, _, path = rest.partition("/")
+        account, at, host = place.rpartition("@")
+        user, _, password = account.partition(":")
+        self._secrets = {password, unquote(password)} if password else set()
+        self._turn: AbstractContextManager[Any] = nullcontext()
+        try:
+            fsspec.get_filesystem_class(protocol)
+        except (ImportError, ValueError):
+            extra = _EXTRAS.get(protocol)
+            needs = f"pip install 'sheetdock[{extra}]'" if extra else "an fsspec package for them"
+            raise JobError(
+                f"The job's files are at {protocol}:// URLs. They need: {needs}"
+            ) from None
+        options = {"password": unquote(password)} if password else {}
+        with self._asking():
+            top = f"{protocol}://{user}{at}{host}/"
+            self.system, root = fsspec.url_to_fs(top, skip_instance_cache=True, **options)
+        self.path = f"{root.rstrip('/')}/{path}"
+        self.system.dircache.use_listings_cache = False
+        if not self.system.async_impl:  # such as SFTP, where one channel serves all threads
+            self._turn = threading.RLock()
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """Each file system has errors of its own, and they may quote the URL."""
+        try:
+            with self._turn:
+                yield
+        except (FileNotFoundError, FileExistsError, SheetdockError):
+            raise
+        except Exception as error:
+            text = str(error) or type(error).__name__
+            for secret in self._secrets:
+                text = text.replace(secret, "***")
+            raise OSError(text) from None
+
+    def find(self, pattern: str) -> list[Item]:
+        with self._asking():
+            if not glob.has_magic(pattern) and self.system.isdir(pattern):
+                pattern = f"{pattern.rstrip('/')}/*"
+            if not (found := self.system.glob(pattern, detail=True)):
+                self._reach(fixed_part(pattern))
+        items = (_described(path, info) for path, info in found.items() if info["type"] == "file")
+        hidden_too = pattern.rpartition("/")[2].startswith(".")
+        return [item for item in items if item.name and (hidden_too or item.name[0] != ".")]
+
+    def _reach(self, folder: str) -> None:
+        """A search that is refused finds nothing, and so does one in a misspelt bucket."""
+        try:
+            self.system.ls(folder)
+        except FileNotFoundError:
+            top = folder.partition("/")[0]
+            if top and not self.system.exists(top):
+                raise FileNotFoundError(f'there is no "{top}"') from None
+
+    def look(self, path: str) -> Item:
+        with self._asking():
+            return _described(path, self.system.info(path))
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        with self._asking(), self.system.open(path, "rb") as file:
+            yield file
+
+    def create(self, path: str, source: Path) -> None:
+        with self._asking():
+            if self.system.exists(path):
+                raise FileExistsError(path)
+            if not self.system.async_impl:  # an object store has no folders to make
+                self.system.makedirs(self.path, exist_ok=True)
+            self.system.put_file(str(source), path, mode="create")
+
+    def remove(self, path: str) -> None:
+        with self._asking():
+            self.system.rm_file(path)  # rm would take a [ or * in the name for a wildcard
+
+
+def _described(path: str, info: dict[str, Any]) -> Item:
+    times = (info.get(name) for name in ("LastModified", "mtime", "last_modified", "created"))
+    when = next(filter(None, times), None)
+    seconds = when.timestamp() if isinstance(when, dt.datetime) else when
+    seconds = seconds if isinstance(seconds, int | float) else None
+    return _item(
+        path, info["size"], seconds, info.get("ETag") or info.get("etag") or seconds or when
+    )

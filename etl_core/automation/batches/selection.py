@@ -1,0 +1,48 @@
+"""Which files a job's `files` block takes, and in which order."""
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+
+from etl_core.automation.batches.folders import Folder, fixed_part
+from etl_core.config.jobs.files import Files, Order
+from etl_core.errors import JobError
+from etl_core.ledger.batches import Item
+
+_LOCK_FILE = "~$"
+_MEASURES: dict[Order, Callable[[Item], float]] = {
+    "oldest": lambda item: item.modified or 0,
+    "newest": lambda item: -(item.modified or 0),
+    "largest": lambda item: -item.size,
+    "smallest": lambda item: item.size,
+}
+
+
+def select(files: Files, source: Folder, done: Folder | None) -> list[Item]:
+    """`done` is where files are moved to. What is there is never taken again."""
+    found = [item for item in source.find(source.path) if _is_wanted(files, item)]
+    if done and type(done) is type(source):
+        start, end = fixed_part(source.path), f"{done.path.rstrip('/')}/"
+        if start == end or (start, end) == ("", "./"):
+            raise JobError("move_to is the folder that the files come from. Name another.")
+        if end.startswith(start):
+            found = [item for item in found if not item.path.startswith(end)]
+    return in_order(found, files.order)
+
+
+def in_order(items: Iterable[Item], order: Order) -> list[Item]:
+    """Files that are equal by age or size go by name."""
+    by_name = sorted(items, key=lambda item: (item.name, item.path), reverse=order == "descending")
+    return sorted(by_name, key=_MEASURES[order]) if order in _MEASURES else by_name
+
+
+def _is_wanted(files: Files, item: Item) -> bool:
+    def among(patterns: Iterable[str]) -> bool:
+        return any(
+            item.name == pattern
+            or fnmatchcase(item.name, pattern)
+            or ("/" in pattern and fnmatchcase(f"/{item.path}", f"*/{pattern.lstrip('/')}"))
+            for pattern in patterns
+        )
+
+    included = not files.include or among(files.include)
+    return included and not among(files.exclude) and not item.name.startswith(_LOCK_FILE)

@@ -1,0 +1,159 @@
+"""A batch from start to finish."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+
+from filelock import FileLock
+
+from etl_core.automation.batches.connections import Turns
+from etl_core.automation.batches.folders import why
+from etl_core.automation.batches.inbox import CHANGED, Fate, Inbox
+from etl_core.automation.batches.memory import Memory
+from etl_core.automation.batches.prefetch import Ahead, Parcel
+from etl_core.automation.batches.readers import reader_for
+from etl_core.automation.batches.taking import Taking, tables_of
+from etl_core.config.jobs import Job
+from etl_core.errors import SheetdockError, UnreadableFile, UsageError
+from etl_core.ledger import batches, processed
+from etl_core.ledger.batches import Batch, Item
+from etl_core.results.problems import Problem
+from etl_core.results.report import Report
+from etl_core.runs import plan, recovery, retention
+from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
+
+Progress = Callable[[Item, int, int], None]
+"""Hears of each file once it is done: the file, its number, and how many there are."""
+
+CUT_SHORT = "The batch was cut short. Each file was loaded whole or not at all; run it again."
+JOB_CHANGED = "The job has changed since these files were checked. Check them again."
+
+
+def work(
+    folder: WorkspaceFolder, batch: Batch, actor: str, scheduler: str | None, progress: Progress
+) -> Batch:
+    """Checks or loads, as the batch's stage says. One that was not checked is loaded unseen."""
+    text = folder.job_text(batch.job)
+    if version_of(text) != batch.job_version:
+        raise UsageError(JOB_CHANGED)
+    job = folder.job(batch.job, text)
+    with ExitStack() as stack:
+        memory = None if batch.uploaded else stack.enter_context(_memory(folder, batch, job))
+        recovery.settle_all(folder)
+        if memory:
+            batch = _listed(batch, memory)
+            batches.save(folder.ledger, batch)
+        taken = [item for item in batch.items if _is_open(item)]
+        sizes = [item.size for item in taken]
+        reader = stack.enter_context(reader_for(sizes, folder.settings.workers.count, scheduler))
+        turns = stack.enter_context(closing(Turns(folder.ledger, folder.url(job.connection))))
+        ahead = Ahead(folder, job, batch, memory.inbox if memory else None, reader, turns)
+        loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
+        line = _Line(batch, memory, turns, Taking(folder, job, text, batch, actor, loaded))
+        items = []
+        for item in line.items(stack.enter_context(closing(ahead.parcels(taken)))):
+            items.append(item)
+            progress(item, len(items), len(batch.items))
+    retention.expire(folder)
+    return replace(batch, items=tuple(items))
+
+
+def give_up(folder: WorkspaceFolder, batch_id: str, error: BaseException | None = None) -> None:
+    """Records that nobody is at work on a batch any more."""
+    for batch in batches.find(folder.ledger, id=batch_id):
+        if batch.at_work:
+            fault = str(error) if isinstance(error, SheetdockError) else CUT_SHORT
+            batches.save(folder.ledger, replace(batch, stage="done", fault=fault), batch.stage)
+
+
+@contextmanager
+def _memory(folder: WorkspaceFolder, batch: Batch, job: Job) -> Iterator[Memory]:
+    """Batches with one memory take turns, so the second sees all that the first has done."""
+    assert job.files
+    shared = job.files.afterwards == "skip_processed" and job.files.processed_list
+    name = shared or batch.job
+    with FileLock(folder.storage.folder / "locks" / f"{processed.key(name)}.batch"):
+        try:
+            inbox = Inbox.open(folder, job.files)
+        except OSError as error:
+            raise _unlisted(error) from None
+        yield Memory(folder.ledger, inbox, name)
+
+
+def _unlisted(error: OSError) -> UnreadableFile:
+    return UnreadableFile(
+        f"The job's files cannot be listed: {why(error)}. Check files.from, and try again."
+    )
+
+
+def _listed(batch: Batch, memory: Memory) -> Batch:
+    """A batch that was checked takes no file beyond those, and no file that was passed over."""
+    if batch.items:
+        return replace(batch, items=tuple(memory.sort_out(batch.items)))
+    try:
+        found = memory.inbox.items()
+    except OSError as error:
+        raise _unlisted(error) from None
+    items = memory.sort_out([replace(item, run_id=plan.new_id()) for item in found])
+    return replace(batch, items=tuple(items))
+
+
+def _is_open(item: Item) -> bool:
+    return item.status in ("waiting", "ready")
+
+
+def conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
+    checked = batch.stage == "checking"
+    batch = replace(batch, stage="checked" if checked else "done")
+    # A schedule mostly finds nothing new, and the record would fill with that.
+    if checked or any(item.run or item.note for item in batch.items):
+        batches.save(folder.ledger, batch)
+    else:
+        batches.remove(folder.ledger, batch)
+    return batch
+
+
+@dataclass(frozen=True)
+class _Line:
+    batch: Batch
+    memory: Memory | None
+    turns: Turns
+    taking: Taking
+
+    def items(self, parcels: Iterator[Parcel]) -> Iterator[Item]:
+        for item in self.batch.items:
+            report = None
+            if _is_open(item):
+                item, report = self.taking.take(self._vetted(next(parcels)))
+            yield self._cleared(item, report)
+
+    def _vetted(self, parcel: Parcel) -> Parcel:
+        """It was copied a while ago. One that has grown since was still being written."""
+        down = self.turns.take()
+        if parcel.stop or not parcel.file_hash:
+            return parcel
+        if self.memory and not self.memory.inbox.still_holds(parcel.item, parcel.file_hash):
+            return replace(parcel, stop=Problem("LoadGuard", CHANGED))
+        return replace(parcel, stop=Problem("TargetMismatch", down)) if down else parcel
+
+    def _cleared(self, item: Item, report: Report | None) -> Item:
+        if not self.memory or self.batch.stage != "loading":
+            return item
+        fate, file_hash = self._fate(self.memory.inbox, item, report)
+        if not (fate and file_hash):
+            return item
+        gone, note = self.memory.inbox.clear(item, file_hash, fate)
+        if gone:
+            self.memory.forget(item)
+        return replace(item, note=f"{item.note} {note}".strip())
+
+    def _fate(
+        self, inbox: Inbox, item: Item, report: Report | None
+    ) -> tuple[Fate | None, str | None]:
+        if item.is_due:
+            return "delete" if inbox.files.delete else "move_to", item.file_hash
+        if item.passed or not item.run:
+            return None, None
+        return inbox.fate(
+            item.run, report or self.taking.folder.ledger.report(item.run)
+        ), item.run.file_hash

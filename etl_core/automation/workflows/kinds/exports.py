@@ -1,0 +1,58 @@
+"""`EXPORTS`: a query's rows as a file, or a `COPY` of the owner's own."""
+
+from pathlib import PurePath
+from typing import Self
+
+from pydantic import model_validator
+
+from etl_core.automation.workflows.faults import Failed
+from etl_core.automation.workflows.files import replacing
+from etl_core.automation.workflows.formats import WRITERS
+from etl_core.automation.workflows.scope import Scope
+from etl_core.automation.workflows.scripts import Sql
+from etl_core.automation.workflows.settings import Item
+from etl_core.automation.workflows.transaction import Transaction
+from etl_core.model import Misplaced, Name
+from etl_core.wording import counted, suggest
+
+
+class Export(Item):
+    export_sql: Sql = ()
+    query: Sql = ()
+    path: Name | None = None
+
+    @property
+    def own_file(self) -> str | None:
+        """A `COPY` may write to `path` as <fname>."""
+        return self.file or (self.path if self.export_sql else None)
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if bool(self.export_sql) == bool(self.query):
+            raise Misplaced('an export needs either "export_sql", or "query" and "path"')
+        if self.query and not self.path:
+            raise Misplaced('"query" needs a "path" to write to', "query")
+        suffix = PurePath(self.path or "").suffix.lower()
+        if self.query and suffix not in WRITERS and not self._ends_open:
+            raise Misplaced(
+                f'"{self.path}" ends in no known format.{suggest(suffix, WRITERS)}', "path"
+            )
+        return self
+
+    @property
+    def _ends_open(self) -> bool:
+        """A placeholder gives the ending."""
+        return str(self.path).endswith(">") or "@ENV." in str(self.path)
+
+    def run(self, scope: Scope) -> None:
+        scope.step("export", self.frame, lambda transaction: self._export(scope, transaction))
+
+    def _export(self, scope: Scope, transaction: Transaction) -> str:
+        if self.export_sql:
+            return transaction.run(self.export_sql)
+        path, rows = scope.path(str(self.path)), transaction.query(self.query)
+        if not (write := WRITERS.get(path.suffix.lower())):
+            raise Failed(f'"{path.name}" ends in no known format.{suggest(path.suffix, WRITERS)}')
+        with replacing(path) as partial:
+            write(rows, partial)
+        return f"Wrote {counted(len(rows), 'row')} to {scope.shown(path)}."

@@ -1,0 +1,73 @@
+"""`LOGS`: appends the log so far to a table."""
+
+import pyarrow as pa
+
+from etl_core.automation.workflows.faults import Failed
+from etl_core.automation.workflows.scope import Scope
+from etl_core.automation.workflows.settings import Item
+from etl_core.automation.workflows.transaction import Transaction
+from etl_core.databases import Database, TableName, TableSchema, ddl
+from etl_core.databases.table_schema import spelt_like
+from etl_core.ledger.workflows import Journal
+from etl_core.wording import counted, listed
+
+_TEXTS = ("section", "item", "step", "status", "message")
+_COLUMNS = dict.fromkeys(("run_id", "workflow", *_TEXTS), "text")
+_COLUMNS |= {"success": "boolean", "logged_at": "datetime"}
+
+
+class Logs(Item):
+    def run(self, scope: Scope) -> None:
+        name = TableName.parse(scope.values.table if self.table else "logs")
+        # A second LOGS item for the same table adds only what is new.
+        key, journal = (scope.connection, str(name)), scope.journal
+        start, end = scope.logged.get(key, 0), len(journal.entries)
+        rows = _rows(journal).slice(start)
+
+        def append(transaction: Transaction) -> str:
+            transaction.do(lambda: transaction.session.call(_append, name, rows))
+            return f"Added {counted(len(rows), 'row')} to {scope.values.secrets.hide(str(name))}."
+
+        if scope.step("log", self.frame, append):
+            scope.logged[key] = end
+
+
+def _rows(journal: Journal) -> pa.Table:
+    entries, run = journal.entries, journal.run
+    texts = {"run_id": [run.id] * len(entries), "workflow": [run.workflow] * len(entries)}
+    texts |= {key: [getattr(entry, key) for entry in entries] for key in _TEXTS}
+    columns = {key: pa.array(values, pa.string()) for key, values in texts.items()}
+    columns["success"] = pa.array([entry.status != "failed" for entry in entries], pa.bool_())
+    columns["logged_at"] = pa.array([entry.at for entry in entries], pa.timestamp("us"))
+    return pa.table(columns)
+
+
+def _append(database: Database, name: TableName, rows: pa.Table) -> None:
+    """A table that exists gets those columns that it has."""
+    if schema := database.table_schema(name):
+        name = schema.name
+    else:
+        new = TableSchema(name, tuple(database.new_column(*column) for column in _COLUMNS.items()))
+        create = ddl.create_table(database, new)
+        if _is_attached(database, name):
+            database.run(create.replace("TABLE", "TABLE IF NOT EXISTS", 1))
+        else:
+            for statement in (*ddl.create_schema(database, name), create):
+                database.run(statement)
+    result = database.run(f"SELECT * FROM {database.quote(name)} WHERE 1 = 0")
+    names = list(result.keys())
+    result.close()
+    own = {key: spelt for key in _COLUMNS if (spelt := spelt_like(key, names))}
+    if not own:
+        raise Failed(
+            f"{name} has none of the columns {listed(list(_COLUMNS))}. Name another table."
+        )
+    database.insert(name, rows.select(list(own)).rename_columns(list(own.values())))
+
+
+def _is_attached(database: Database, name: TableName) -> bool:
+    """Whether what looks like a schema is another DuckDB database."""
+    if not name.schema or database.connection.dialect.name != "duckdb":
+        return False
+    attached = database.run("SELECT lower(database_name) FROM duckdb_databases()").scalars()
+    return name.schema.lower() in attached.all()

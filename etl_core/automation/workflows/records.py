@@ -1,0 +1,54 @@
+"""Keeps the record of a workflow's run true, also where its process has died."""
+
+from etl_core.automation.workflows.runner import run_workflow
+from etl_core.automation.workflows.scope import Loader
+from etl_core.automation.workflows.workflow_files import prepared
+from etl_core.errors import SheetdockError, UsageError
+from etl_core.ledger import workflows as stored
+from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.runs.workspace_folder import WorkspaceFolder
+
+_CUT_SHORT = (
+    "The run was cut short here. The steps before are committed, and this one either whole or "
+    "not at all. Look at its tables before you run the workflow again."
+)
+
+
+def carry_on(folder: WorkspaceFolder, run_id: str, loader: Loader) -> WorkflowReport:
+    """Does a run that has been recorded, unless that has been done."""
+    with folder.storage.holding(run_id):
+        run = _get(folder, run_id)
+        if run.status != "running":
+            return stored.report_of(folder.ledger, run)
+        journal = Journal(folder.ledger, run)
+        try:
+            text = stored.text_of(folder.ledger, run)
+            run_workflow(folder, prepared(folder, run.workflow, text, run.file), journal, loader)
+        except (SheetdockError, OSError) as error:
+            return journal.close(str(error))
+        except BaseException:
+            journal.close(_CUT_SHORT)
+            raise
+        return journal.close()
+
+
+def report(folder: WorkspaceFolder, run_id: str) -> WorkflowReport:
+    """Quick enough to poll."""
+    return stored.report_of(folder.ledger, settled(folder, _get(folder, run_id)))
+
+
+def settled(folder: WorkspaceFolder, run: WorkflowRun) -> WorkflowRun:
+    """A run that no process is at work on has failed."""
+    if run.status != "running":
+        return run
+    with folder.storage.if_abandoned(run.id) as abandoned:
+        if abandoned and (run := _get(folder, run.id)).status == "running":
+            log = stored.report_of(folder.ledger, run).log
+            return Journal(folder.ledger, run, list(log)).close(_CUT_SHORT).run
+    return run
+
+
+def _get(folder: WorkspaceFolder, run_id: str) -> WorkflowRun:
+    if not (found := stored.find(folder.ledger, id=run_id)):
+        raise UsageError(f'There is no workflow run "{run_id}".')
+    return found[0]

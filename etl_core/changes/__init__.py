@@ -1,1 +1,0 @@
-"""The change set, and what all modes share over it: preview, write and undo."""

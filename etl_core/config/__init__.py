@@ -1,0 +1,1 @@
+"""What people configure: workspace settings, job files and the choices for one run."""

@@ -1,0 +1,87 @@
+"""A job: what a file must look like, and where its rows go."""
+
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from etl_core.config.choices import Encoding
+from etl_core.config.jobs.files import Files
+from etl_core.config.jobs.table import Table
+from etl_core.model import Misplaced, Model, Name
+from etl_core.read.types.column import DateOrder, DecimalMark, Word
+from etl_core.wording import did_you_mean
+from etl_core.write.modes.mode import Share
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(name, available_timezones()) or " Write one such as Europe/Berlin."
+        raise ValueError(f'"{name}" is not a time zone.{hint}') from None
+    return name
+
+
+class Access(Model):
+    """Each entry is an address, a pattern such as *@example.com, or group:NAME."""
+
+    load: tuple[Name, ...] = ()
+    approve: tuple[Name, ...] = ()
+    """If given, a load waits until one of these people, but not its own, approves it."""
+
+
+class Job(Model):
+    title: Word = ""
+    description: str = ""
+    connection: Name = "default"
+    """A name from `[connections]` in sheetdock.toml."""
+    on_bad_rows: Literal["skip", "halt"] = "skip"
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    """The zone of a time that names none."""
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    encoding: Encoding | None = None
+    """Of text files that are neither Unicode nor Windows-1252."""
+    max_shrink: Share = 0.5
+    """The largest share of its scope that a load may remove unasked."""
+    undo: StrictBool = True
+    """False keeps no undo image."""
+    extras: dict[str, Any] = {}
+    """Values for steps, and defaults for `from: ask`."""
+    access: Access = Field(default_factory=Access)
+    files: Files | None = None
+    after: Name | None = None
+    """A workflow to run once a load has committed."""
+    tables: tuple[Table, ...]
+    """All are written in one transaction, parents first."""
+
+    @property
+    def text_encoding(self) -> str | None:
+        return next(filter(None, (table.encoding for table in self.tables)), self.encoding)
+
+    @property
+    def is_wildcard(self) -> bool:
+        return any("*" in table.table for table in self.tables)
+
+    def named(self, name: str) -> "Job":
+        """With `name` for the * in its tables' names. A dot in it never starts a schema."""
+        name = name.replace(".", "_").replace("*", "_")
+        tables = (t.model_copy(update={"table": t.table.replace("*", name)}) for t in self.tables)
+        return self.model_copy(update={"tables": tuple(tables)})
+
+    @model_validator(mode="after")
+    def _tables_differ(self) -> Self:
+        if not self.tables:
+            raise Misplaced("a job needs at least one table", "tables")
+        names = [table.table.lower() for table in self.tables]
+        for position, name in enumerate(names):
+            if "." in name and "*" in name.partition(".")[0]:
+                message = "a file can name its table, but not the schema; put the * after the dot"
+                raise Misplaced(message, "tables", position, "table")
+            if name in names[:position]:
+                message = f'"{name}" is here twice; to read several sheets into it, use sheets'
+                raise Misplaced(message, "tables", position, "table")
+        if len({table.encoding for table in self.tables} - {None}) > 1:
+            raise Misplaced("a file has one encoding; give it once, at the top", "tables")
+        return self

@@ -1,0 +1,164 @@
+"""One table of a job."""
+
+import re
+import unicodedata
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import pyarrow as pa
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
+
+from etl_core.config.choices import Encoding
+from etl_core.config.jobs.layout import ControlTotal, RowMatch, Sheets, Unpivot
+from etl_core.model import Count, Misplaced, Model, Name
+from etl_core.read.types import NUMBER_TYPES, AnyColumn, Column
+from etl_core.read.types.column import DateOrder, DecimalMark, Word
+from etl_core.tabular import sql
+from etl_core.transform.steps import AnyStep, check_steps
+from etl_core.wording import listed, suggest
+from etl_core.write.modes import MODES, AnyMode
+
+_MODE_KEYS = tuple(dict.fromkeys(key for mode in MODES.values() for key in mode.options()))
+HeaderRows = Annotated[
+    tuple[Count, ...],
+    Field(min_length=1, max_length=2),
+    BeforeValidator(
+        lambda v: [v] if isinstance(v, int) else v, json_schema_input_type=list[int] | int
+    ),
+]
+
+
+def folded(header: str) -> str:
+    """A header without the differences that `headers: lenient` passes over."""
+    text = unicodedata.normalize("NFKC", header).casefold()
+    return re.sub(r"[\s_\u200b-\u200d\ufeff\xad]+", "", text)
+
+
+class Check(Model):
+    expression: str
+    """DuckDB SQL over one row. False rejects the row; null passes."""
+    message: str | None = None
+
+
+class Table(Model):
+    table: Name
+    """The table in the database: `name` or `schema.name`."""
+    sheet: Word | None = None
+    """By default, the visible sheet that has most of the headers."""
+    sheets: Sheets | None = None
+    """Several sheets, read as one table."""
+    header_row: HeaderRows | None = None
+    """One row number or two. By default, the row among the first 50 that has most headers."""
+    create: StrictBool = False
+    """Create the table when it is missing."""
+    headers: Literal["lenient", "exact"] = "lenient"
+    extra_columns: Literal["ignore", "halt", "add"] = "ignore"
+    """What becomes of a column that the job does not name."""
+    columns: dict[Name, AnyColumn]
+    checks: tuple[Check, ...] = ()
+    steps: tuple[AnyStep, ...] = ()
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    encoding: Encoding | None = None
+    skip_rows: RowMatch | None = None
+    """Rows to set aside."""
+    stop_at: RowMatch | None = None
+    """The first row to set aside, with all below it."""
+    unpivot: Unpivot | None = None
+    distinct: StrictBool = False
+    """Equal rows count once."""
+    reject_together: Name | None = None
+    """One bad row leaves out all that share this column's value, and their parent."""
+    control_total: ControlTotal | None = None
+    write: AnyMode = Field(exclude=True)
+    """In a job file, the mode's settings stand directly in the table."""
+
+    flattened_keys: ClassVar[tuple[str, ...]] = _MODE_KEYS
+
+    @property
+    def infers(self) -> bool:
+        """`columns: infer`, until a file has been read."""
+        return not self.columns
+
+    @property
+    def file_columns(self) -> dict[str, Column]:
+        """The columns that have a header in the file."""
+        grid = (self.unpivot.into, self.unpivot.value) if self.unpivot else ()
+        return {n: c for n, c in self.columns.items() if c.in_file and n not in grid}
+
+    def header(self, name: str) -> str:
+        return self.columns[name].header or name
+
+    def spellings(self, name: str) -> tuple[str, ...]:
+        return (self.header(name), *self.columns[name].aliases)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_yaml(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if "write" in given:
+            raise Misplaced('unknown key "write". Did you mean "mode"?', "write")
+        write = {"mode": "append"} | {k: v for k, v in given.items() if k in _MODE_KEYS}
+        mode = MODES.get(str(write["mode"]))
+        for key in write:
+            if mode and key not in mode.options():
+                takers = [name for name, other in MODES.items() if key in other.options()]
+                message = f"{key} is not for mode {write['mode']}, only for {listed(takers)}"
+                raise Misplaced(message, key)
+        rest = {key: value for key, value in given.items() if key not in _MODE_KEYS}
+        if rest.get("columns") == "infer":
+            rest["columns"] = {}
+        elif "columns" in rest and (isinstance(rest["columns"], str) or not rest["columns"]):
+            raise Misplaced(
+                "columns takes a list of name: {type: ...}, or the word infer", "columns"
+            )
+        return {**rest, "write": write}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.sheet is not None and self.sheets:
+            raise Misplaced("give either sheet or sheets, not both", "sheets")
+        if self.header_row and list(self.header_row) != sorted(set(self.header_row)):
+            raise Misplaced("header_row takes its upper row first", "header_row")
+        if self.infers and self.unpivot:
+            raise Misplaced("unpivot needs its columns spelt out", "unpivot")
+        check_steps(self.steps, self.columns)
+        if not self.infers:
+            self.verify()
+        return self
+
+    def verify(self) -> None:
+        """Raises `Misplaced` where a setting does not fit the columns."""
+        self.write.verify(self.columns)
+        self._verify_names()
+        if not self.file_columns and not self.header_row:
+            raise Misplaced("no column is read from under a header; give header_row", "columns")
+        if not any(column.load for column in self.columns.values()):
+            raise Misplaced("no column is loaded", "columns")
+        empty = pa.table({n: pa.array([], c.arrow_type) for n, c in self.columns.items()})
+        for position, check in enumerate(self.checks):
+            try:
+                result = sql.query(f"SELECT (\n{check.expression}\n) FROM rows", rows=empty)
+            except sql.SqlError as error:
+                raise Misplaced(
+                    f"this check cannot run: {sql.reason(error)}", "checks", position
+                ) from None
+            if result.schema.types != [pa.bool_()] or len(result):
+                raise Misplaced("a check must be true or false for each row", "checks", position)
+
+    def _verify_names(self) -> None:
+        in_file = [name for name, column in self.columns.items() if column.in_file]
+        numbers = [n for n, column in self.columns.items() if column.type in NUMBER_TYPES]
+        named = [
+            ("skip_rows", self.skip_rows and self.skip_rows.column, list(self.file_columns)),
+            ("stop_at", self.stop_at and self.stop_at.column, list(self.file_columns)),
+            ("unpivot", self.unpivot and self.unpivot.into, in_file),
+            ("unpivot", self.unpivot and self.unpivot.value, in_file),
+            ("reject_together", self.reject_together, list(self.columns)),
+            ("control_total", self.control_total and self.control_total.column, numbers),
+        ]
+        for setting, name, valid in named:
+            if name and name not in valid:
+                raise Misplaced(f'{setting} cannot use "{name}".{suggest(name, valid)}', setting)
+        if self.unpivot and self.unpivot.into == self.unpivot.value:
+            raise Misplaced("unpivot needs two different columns", "unpivot")

@@ -1,0 +1,151 @@
+"""`sheetdock.toml`."""
+
+import os
+import re
+import tomllib
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+from urllib.parse import quote
+
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
+
+from etl_core.config.limits import Limits
+from etl_core.errors import SettingsError
+from etl_core.model import Count, Location, Misplaced, Model, Name, explain
+from etl_core.wording import suggest
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+FILE = "sheetdock.toml"
+_DEFAULT_CONNECTION = {"default": "duckdb:///data/warehouse.duckdb"}
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class LedgerSettings(Model):
+    url: str = "sqlite:///data/ledger.sqlite"
+
+
+class AccessSettings(Model):
+    owners: tuple[Name, ...] = ()
+    """Addresses, patterns such as *@example.com, or group:NAME."""
+    sign_in: Literal["oidc", "proxy"] | None = None
+    """By default `oidc` where Streamlit's secrets have an `[auth]` section, and else none."""
+    groups_claim: str = "groups"
+    """The OpenID Connect claim that lists a person's groups."""
+    user_header: str = "X-Forwarded-Email"
+    groups_header: str | None = None
+    proxy_secret: str | None = None
+    """What the proxy sends in `secret_header`, so that nobody else can name a person."""
+    secret_header: str = "X-Sheetdock-Secret"
+
+    @model_validator(mode="after")
+    def _proxy_is_known(self) -> Self:
+        if self.sign_in == "proxy" and not self.proxy_secret:
+            message = "sign_in by proxy needs a proxy_secret, or anyone could send its headers"
+            raise Misplaced(message, "sign_in")
+        return self
+
+
+class Keep(Model):
+    """Days, after which each is deleted. By default, all stay."""
+
+    originals_days: PositiveFloat | None = None
+    undo_days: PositiveFloat | None = None
+    errors_days: PositiveFloat | None = None
+
+
+class Workers(Model):
+    count: Count = max(2, min(os.cpu_count() or 2, 8))
+    """How many checks and loads one app server runs at once."""
+
+
+class Smtp(Model):
+    host: str
+    port: Count = 587
+    sender: str
+    user: str | None = None
+    password: str | None = None
+    security: Literal["starttls", "tls", "none"] = "starttls"
+
+
+class Settings(Model):
+    connections: dict[str, str] = {}
+    ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    limits: Limits = Field(default_factory=Limits)
+    access: AccessSettings = Field(default_factory=AccessSettings)
+    keep: Keep = Field(default_factory=Keep)
+    workers: Workers = Field(default_factory=Workers)
+    smtp: Smtp | None = None
+
+    @property
+    def connection_names(self) -> list[str]:
+        return list(_DEFAULT_CONNECTION | self.connections)
+
+    def url(self, connection: str, root: Path) -> "sa.URL":
+        known = _DEFAULT_CONNECTION | self.connections
+        if connection not in known:
+            raise SettingsError(
+                f'{FILE} has no connection "{connection}".{suggest(connection, known)}'
+            )
+        return to_url(known[connection], root, f'the connection "{connection}"')
+
+
+def locate(path: str | os.PathLike[str] | None = None) -> Path:
+    """The workspace folder: the one named, or else `SHEETDOCK_WORKSPACE`, or else ./workspace."""
+    return Path(path or os.environ.get("SHEETDOCK_WORKSPACE") or "workspace")
+
+
+def read_settings(root: Path) -> Settings:
+    if not (root / FILE).is_file():
+        return Settings()
+    try:
+        text = (root / FILE).read_text(encoding="utf-8-sig")
+        return Settings.model_validate(tomllib.loads(text))
+    except ValidationError as error:
+        raise SettingsError(explain(error, Settings, FILE, partial(_line_of, text))) from None
+    except (tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
+        raise SettingsError(f"{FILE} cannot be read: {error}.") from None
+
+
+def _line_of(text: str, location: Location) -> int:
+    """tomllib keeps no positions, so each key is looked for after the one before."""
+    position = 0
+    for part in location:
+        found = re.compile(rf"(?m)(?:^|[\[{{,.])[ \t]*{re.escape(str(part))}\b").search(
+            text, position
+        )
+        position = found.end() if found else position
+    return text.count("\n", 0, position) + 1
+
+
+def expand(text: str, place: str, escape: bool = False) -> str:
+    """Fills in each `${NAME}` from the environment. `escape` is for a part of a URL."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise SettingsError(f"{FILE}: {place} needs the environment variable {match[1]}.")
+        return quote(os.environ[match[1]], safe="") if escape else os.environ[match[1]]
+
+    return _VARIABLE.sub(value, text)
+
+
+def to_url(text: str, root: Path, place: str) -> "sa.URL":
+    """A password from the environment may hold any character. Paths start at the workspace."""
+    import sqlalchemy as sa  # late, so that a command can begin to read its file first
+
+    from etl_core.databases import FILE_DATABASES
+
+    account, at, rest = text.rpartition("@")
+    try:
+        url = sa.make_url(expand(account, place, escape=True) + at + expand(rest, place))
+    except (sa.exc.ArgumentError, ValueError):
+        raise SettingsError(
+            f"{FILE}: {place} is not a URL such as postgresql://user@host/name."
+        ) from None
+    if "@" in (url.host or ""):  # the end of the password, which an error would print
+        raise SettingsError(f"{FILE}: in {place}, write an @ in the password as %40.")
+    if url.get_backend_name() in FILE_DATABASES and url.database not in (None, "", ":memory:"):
+        return url.set(database=str(root / Path(str(url.database)).expanduser()))
+    return url

@@ -1,0 +1,131 @@
+"""A database table's structure, as plain values."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+
+@dataclass(frozen=True)
+class TableName:
+    name: str
+    schema: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        schema, dot, name = text.partition(".")
+        return cls(name, schema) if dot else cls(text)
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+
+@dataclass(frozen=True)
+class TargetColumn:
+    name: str
+    declared: str
+    """The type, as the database writes it."""
+    kind: str | None = None
+    """The job type that it is nearest to."""
+    holds: tuple[str, ...] = ()
+    """The job types that it can hold."""
+    nullable: bool = True
+    default: str | None = None
+    is_identity: bool = False
+    """An identity or a sequence fills it."""
+    fixed: bool = False
+    """Only the database may fill it."""
+    computed: bool = False
+    length: int | None = None
+    bytes: int | None = None
+    alphabet: str | None = None
+    """The characters that its encoding has, as an RE2 class."""
+    labels: tuple[str, ...] | None = None
+    precision: int | None = None
+    scale: int | None = None
+    """Decimal places, of a number or of a second."""
+    digits: int | None = None
+    """How many significant digits survive, where a number is stored in binary."""
+    low: int | None = None
+    high: int | None = None
+    """The range: of an integer, or of a timestamp or duration in seconds."""
+    zoned: bool = False
+
+    @property
+    def tick(self) -> int:
+        """The smallest step of a time in this column, in microseconds."""
+        return int(10 ** (6 - min(6 if self.scale is None else self.scale, 6)))
+
+
+@dataclass(frozen=True)
+class Unique:
+    columns: tuple[str, ...]
+    expressions: tuple[str, ...] = ()
+    """For an index on expressions: every part, as SQL."""
+    where: str | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    child: TableName
+    columns: tuple[str, ...]
+    parent: TableName
+    parent_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TableSchema:
+    name: TableName
+    columns: tuple[TargetColumn, ...]
+    primary_key: tuple[str, ...] = ()
+    uniques: tuple[Unique, ...] = ()
+    """With the primary key first."""
+    references: tuple[Reference, ...] = ()
+    checks: tuple[str, ...] = ()
+    has_triggers: bool = False
+    """Triggers or policies may make a row differ from what was sent."""
+    unfit: str | None = None
+    """Why nothing can be loaded here, such as "it is a view"."""
+
+    def __getitem__(self, name: str) -> TargetColumn:
+        return next(column for column in self.columns if column.name == name)
+
+    def find(self, name: str) -> TargetColumn | None:
+        found = spelt_like(name, (column.name for column in self.columns))
+        return None if found is None else self[found]
+
+    @property
+    def stored(self) -> list[str]:
+        return [column.name for column in self.columns if not column.computed]
+
+    def identity(self, filled: Collection[str]) -> tuple[str, ...]:
+        """Columns among `filled` that tell a row from all others. None where rows may be alike."""
+        plain = (u.columns for u in self.uniques if not (u.where or u.expressions))
+        return next((columns for columns in plain if set(columns) <= set(filled)), ())
+
+    def indexed(self, names: Iterable[str]) -> list[str]:
+        """Those of these columns that are in a unique or a foreign key."""
+        keys = [*(u.columns for u in self.uniques), *(link.columns for link in self.references)]
+        return [name for name in names if any(name in key for key in keys)]
+
+    def points_at_itself(self, names: Collection[str]) -> bool:
+        """Whether any of these columns refers to another row of this table."""
+        own = (link for link in self.references if link.parent == self.name)
+        return any(name in names for link in own for name in link.columns)
+
+    def relation(self) -> sa.TableClause:
+        return relation(self.name, (column.name for column in self.columns))
+
+
+def relation(name: TableName, columns: Iterable[str]) -> sa.TableClause:
+    """Untyped, so that SQLAlchemy converts no value, and with every name quoted."""
+    schema = sa.quoted_name(name.schema, True) if name.schema else None
+    quoted = (sa.ColumnClause[Any](sa.quoted_name(column, True)) for column in columns)
+    return sa.table(sa.quoted_name(name.name, True), *quoted, schema=schema)
+
+
+def spelt_like(name: str, names: Iterable[str]) -> str | None:
+    """The name itself, or else the only one that differs from it by letter case."""
+    alike = [other for other in names if other.lower() == name.lower()]
+    return name if name in alike else alike[0] if len(alike) == 1 else None

@@ -1,0 +1,166 @@
+"""Lays a job out as sheets, so that reading them finds each table where the job expects it."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from etl_core.config.jobs import Job, Table
+from etl_core.config.jobs.table import folded
+from etl_core.downloads.values import as_cells, unextracted
+from etl_core.read.formats.sheet import to_cells
+from etl_core.read.types import Column
+from etl_core.tabular.addresses import split_address
+from etl_core.tabular.cells import Cells
+
+_LOWEST_TITLE = 40
+
+
+class Slot(NamedTuple):
+    """Where a column's values stand. Columns with one slot are read from the same cells."""
+
+    kind: Literal["header", "grid header", "grid", "cell", "sheet", "elsewhere"]
+    name: str = ""
+
+
+def slot_of(table: Table, name: str) -> Slot | None:
+    """None for a column that fills itself."""
+    column, source = table.columns[name], table.columns[name].source
+    if table.unpivot and name in (table.unpivot.into, table.unpivot.value):
+        return Slot("grid header" if name == table.unpivot.into else "grid", table.table)
+    if source is None:
+        return None if column.computed else Slot("header", folded(table.header(name)))
+    if source.cell:
+        return Slot("cell", source.cell.replace("$", "").upper())
+    if source.kind == "sheet_name":
+        return Slot("sheet")
+    return Slot("elsewhere", name) if source.kind in ("ask", "file_name") else None
+
+
+class Field(NamedTuple):
+    table: Table
+    name: str
+
+    @property
+    def column(self) -> Column:
+        return self.table.columns[self.name]
+
+    @property
+    def header(self) -> str:
+        return self.table.header(self.name)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Tables that are read from the same rows, such as orders and their lines."""
+
+    tables: tuple[Table, ...]
+
+    def fields(self, kind: str) -> dict[Slot, Field]:
+        """The first column in each slot of one kind."""
+        found: dict[Slot, Field] = {}
+        for table in self.tables:
+            for name in table.columns:
+                if (slot := slot_of(table, name)) and slot.kind == kind:
+                    found.setdefault(slot, Field(table, name))
+        return found
+
+
+@dataclass(frozen=True)
+class Form:
+    """One sheet, or the pattern for several. Its blocks stand side by side."""
+
+    blocks: tuple[Block, ...]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for block in self.blocks for table in block.tables]
+
+    def fields(self, kind: str) -> dict[Slot, Field]:
+        return Block(tuple(self.tables)).fields(kind)
+
+    def name(self, word: str = "") -> str:
+        """`word` stands for the * of `sheets`."""
+        table = self.tables[0]
+        if table.sheets:
+            return table.sheets.match.replace("*", word, 1).replace("*", "").replace("?", "1")
+        return table.sheet or table.table.rpartition(".")[2].replace("*", "")
+
+    @property
+    def pinned(self) -> list[tuple[int, int]]:
+        """The single cells that are read: titles and control totals."""
+        totals = (table.control_total.cell for table in self.tables if table.control_total)
+        return [split_address(a) for a in (*(s.name for s in self.fields("cell")), *totals)]
+
+    def header_row(self, block: Block) -> int:
+        if given := block.tables[0].header_row:
+            return given[-1]
+        return max((row + 2 for row, _ in self.pinned if row <= _LOWEST_TITLE), default=1)
+
+    @property
+    def first_column(self) -> int:
+        """To the right of any single cell that the rows would otherwise run into."""
+        tops = (min(b.tables[0].header_row or [self.header_row(b)]) for b in self.blocks)
+        top = min(tops)
+        return max((column + 2 for row, column in self.pinned if row >= top), default=0)
+
+
+def forms(job: Job) -> list[Form]:
+    found = []
+    for sheet in _grouped(job.tables, _share_a_sheet):
+        found.append(Form(tuple(Block(tuple(own)) for own in _grouped(sheet, _share_rows))))
+    return found
+
+
+def _grouped(tables: Sequence[Table], belong: Callable[[Table, Table], bool]) -> list[list[Table]]:
+    groups: list[list[Table]] = []
+    for table in tables:
+        near = [group for group in groups if any(belong(table, other) for other in group)]
+        groups = [group for group in groups if group not in near]
+        groups.append([*(other for group in near for other in group), table])
+    return groups
+
+
+def _headers(table: Table) -> set[str]:
+    return {folded(table.header(name)) for name in table.file_columns}
+
+
+def _share_a_sheet(one: Table, other: Table) -> bool:
+    if any(table.sheet or table.sheets for table in (one, other)):
+        return (folded(one.sheet or ""), one.sheets) == (folded(other.sheet or ""), other.sheets)
+    # Apart, the one with fewer headers would fit both sheets equally well.
+    within = _headers(one) <= _headers(other) or _headers(other) <= _headers(one)
+    return _share_rows(one, other) and (one.distinct or other.distinct or within)
+
+
+def _share_rows(one: Table, other: Table) -> bool:
+    return one.header_row == other.header_row and bool(_headers(one) & _headers(other))
+
+
+def choices_of(column: Column) -> Cells | None:
+    """The cells that a column allows, where it lists them."""
+    if not column.allowed or column.lookup:
+        return None
+    cells = as_cells(column.allowed_values(), column)
+    return unextracted([(column, cells)]) if column.extract else cells
+
+
+def blank_grid(field: Field) -> Cells:
+    """Headers for a grid that has no values yet. A column that stays empty makes no rows."""
+    column, year = field.column, dt.date.today().year
+    if allowed := choices_of(column):
+        return allowed
+    cells = to_cells(list(_examples(field, year)))
+    return unextracted([(column, cells)]) if column.extract else cells
+
+
+def _examples(field: Field, year: int) -> Iterator[object]:
+    for number in range(1, 13):
+        if field.column.lookup or field.column.type == "text":
+            yield f"{field.header} {number}"
+        elif field.column.type in ("date", "datetime"):
+            yield dt.date(year, number, 1)
+        elif field.column.type in ("time", "duration"):
+            yield dt.time(number + 7)
+        else:
+            yield year + number - 1 if "year" in field.name.lower() else number

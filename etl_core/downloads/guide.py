@@ -1,0 +1,160 @@
+"""What helps to fill a template in: drop-downs, prompts, and a last sheet that explains it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from etl_core.config.jobs import Job, Table
+from etl_core.downloads.form import Field, Form, Slot, choices_of, forms, slot_of
+from etl_core.downloads.values import surrounded
+from etl_core.downloads.writer import LAST_ROW, Page
+from etl_core.read.formats.sheet import transpose
+from etl_core.read.layout.sheets import GUIDE_SHEET
+from etl_core.read.types import Column, Decimal
+from etl_core.read.types.boolean import Boolean
+from etl_core.tabular.addresses import column_letter
+from etl_core.tabular.cells import Cells
+from etl_core.wording import counted, listed
+
+_HEADERS = ("Sheet", "Column", "Holds", "Required", "Rules", "Notes")
+_LONGEST_LIST = 250
+
+
+@dataclass
+class Guide:
+    job: Job
+    title: str
+    notes: list[str] = field(default_factory=list)
+    lists: list[Cells] = field(default_factory=list)
+    """Choices that are too long or too odd to be written into their drop-down."""
+
+    def drop_down(self, column: Column, row: int, index: int) -> DataValidation | None:
+        choices = choices_of(column)
+        if not choices and isinstance(column, Boolean) and not (column.lookup or column.extract):
+            words = (column.true_values, column.false_values)
+            choices = Cells.of_text(*(own[own[1:2] in (("yes",), ("no",))] for own in words if own))
+        if not choices:
+            return None
+        letter = column_letter(index)
+        return DataValidation(
+            "list",
+            self._list(choices),
+            allow_blank=True,
+            showErrorMessage=not isinstance(column, Boolean),
+            error="Choose a value from the list.",
+            sqref=f"{letter}{row}:{letter}{LAST_ROW}",
+        )
+
+    def _list(self, choices: Cells) -> str:
+        words = choices.shown().to_pylist()
+        plain = all(word[:1].isalnum() and word.isprintable() for word in words)
+        text = ",".join(words)
+        if plain and len(text) < _LONGEST_LIST and text.count(",") < len(words) and '"' not in text:
+            return f'"{text}"'
+        if choices not in self.lists:
+            self.lists.append(choices)
+        letter = column_letter(len(_HEADERS) + 1 + self.lists.index(choices))
+        return f"'{GUIDE_SHEET}'!${letter}$2:${letter}${choices.length + 1}"
+
+    def prompts(self, form: Form) -> Iterator[DataValidation]:
+        """Shown when a single cell, such as a title, is selected."""
+        texts = {
+            slot.name: f"{f.header}: {_holds(f.column)}" for slot, f in form.fields("cell").items()
+        }
+        for total in filter(None, (table.control_total for table in form.tables)):
+            texts[total.cell.replace("$", "").upper()] = f"The total of {total.column}"
+        for address, text in texts.items():
+            prompt = "".join(filter(str.isprintable, text))[:250]
+            yield DataValidation(prompt=prompt, showInputMessage=True, sqref=address)
+
+    def warn_of_modes(self) -> None:
+        for table in self.job.tables:
+            if table.write.mode == "append":
+                self.notes.append(
+                    f"This job only adds rows to {table.table}: upload only new ones."
+                )
+            if table.steps:
+                self.notes.append(f"The values of {table.table} have been through the job's steps.")
+
+    def warn_of_differing(self, own: Field) -> None:
+        self.notes.append(
+            f"The rows differ in {own.header}, but an upload gives them one value. "
+            "Keep only the rows of one, and give that value."
+        )
+
+    def warn_of_childless(self, table: Table, count: int) -> None:
+        rows = counted(count, f"row of {table.table} has", f"rows of {table.table} have")
+        self.notes.append(f"{rows} no lines, and so no place in this workbook.")
+
+    def page(self) -> Page:
+        texts = [self.title, self.job.description, *dict.fromkeys(self.notes)]
+        top = [[text, *[None] * 5] for text in (*filter(None, texts), None)]
+        sheet = transpose([*top, *explained(self.job)], 1)
+        for index, choices in enumerate(self.lists, len(_HEADERS) + 1):
+            cells = Cells.concat([Cells.of_text("Choices"), choices])
+            sheet = sheet.patched(np.arange(cells.length) + 1, np.full(cells.length, index), cells)
+        return Page(replace(sheet, name=GUIDE_SHEET), (len(top) + 1,))
+
+
+def explained(job: Job) -> list[tuple[str | None, ...]]:
+    """A row of headers, then a row for each thing that a file must hold."""
+    return [_HEADERS, *dict.fromkeys(line for form in forms(job) for line in _explained(form))]
+
+
+def _explained(form: Form) -> Iterator[tuple[str | None, ...]]:
+    sheet = "Each sheet" if form.tables[0].sheets else form.name()
+    seen: set[Slot] = set()
+    for table in form.tables:
+        for name, column in table.columns.items():
+            slot = slot_of(table, name)
+            if slot and slot.kind != "elsewhere" and slot not in seen:
+                seen.add(slot)
+                needed = "Yes" if column.required or name in table.write.needed else None
+                rules = "; ".join(_rules(table, name, column)) or None
+                place = _place(slot, table.header(name))
+                yield sheet, place, _holds(column), needed, rules, column.description or None
+        if total := table.control_total:
+            yield sheet, f"Cell {total.cell}", f"The total of {total.column}", "Yes", None, None
+
+
+def _place(slot: Slot, header: str) -> str:
+    return {
+        "cell": f"{header}, in cell {slot.name}",
+        "sheet": f"{header}, as the sheet's name",
+        "grid header": f"{header}, across the top",
+        "grid": f"{header}, in the grid",
+    }.get(slot.kind, header)
+
+
+def _holds(column: Column) -> str:
+    if column.lookup:
+        return f"A {column.lookup.match} from {column.lookup.table}"
+    text = column.wanted.capitalize()
+    if getattr(column, "format", None):
+        text = column.cause("text").replace("expected a", "A", 1)
+    if column.model_fields_set & {"true_values", "false_values"}:
+        text = column.cause("text").replace("expected", "One of", 1)
+    if isinstance(column, Decimal) and not column.round:
+        text += f" with at most {counted(column.scale, 'decimal place')}"
+    return f'{text}, written as "{surrounded(column.extract, "…")}"' if column.extract else text
+
+
+def _rules(table: Table, name: str, column: Column) -> Iterator[str]:
+    key = table.write.key
+    others = [table.header(other) for other in key if other != name]
+    settings: dict[str, Any] = {
+        "one of {}": column.allowed and listed(column.allowed, 12, "or"),
+        "at least {}": column.limits[0],
+        "at most {}": column.limits[1],
+        "at most {} characters": getattr(column, "max_length", None),
+        "matches {}": getattr(column, "pattern", None),
+        "must be in {}": column.references,
+    }
+    yield from (words.format(value) for words, value in settings.items() if value is not None)
+    if column.unique or (name in key and not table.distinct and not table.write.dedup):
+        yield f"unique with {listed(others)}" if others and not column.unique else "unique"
+    if column.optional:
+        yield "the column may be left out"

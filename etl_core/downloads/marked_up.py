@@ -1,0 +1,62 @@
+"""A copy of the upload with its fixes made and its bad cells marked."""
+
+from contextlib import suppress
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.config.choices import Fix, Replacement
+from etl_core.downloads.corrected_upload import Upload, restated
+from etl_core.downloads.marking import marked, with_names
+from etl_core.downloads.marks import Marks
+from etl_core.downloads.package import Unusual
+from etl_core.downloads.patching import Edits
+from etl_core.downloads.writer import Page, write
+from etl_core.read.formats.xlsx import Xlsx
+from etl_core.read.layout.sheets import OWN_SHEETS
+from etl_core.results.problems import Problem
+from etl_core.results.report import Report
+from etl_core.tabular.addresses import column_index
+from etl_core.tabular.arrays import to_mask
+
+_OMITTED = "This row was left out on purpose. Delete it, or it is read again."
+
+
+def marked_up(upload: Upload, report: Report) -> bytes:
+    """An xlsx file keeps its formulas and its looks. Any other becomes a workbook of its values."""
+    omissions = upload.facts.choices.omissions
+    omitted = [Problem("LoadGuard", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
+    marks = Marks.of(report.errors + omitted)
+    advice = f"It is a copy of the whole file. {upload.advice}"
+    if isinstance(upload.book, Xlsx):
+        with suppress(Unusual, KeyError, ExpatError, ParseError):
+            return marked(upload.book.path.read_bytes(), marks, _edits(upload), advice)
+    read = restated(upload, upload.parsed())
+    pages = [
+        read.get(name) or Page(upload.book.read([name])[0], visible=visible)
+        for name, visible in upload.book.visible.items()
+        if name not in OWN_SHEETS
+    ]
+    pages, marks = with_names(pages, marks, upload)
+    return marked(write(pages), marks, {}, advice)
+
+
+def _edits(upload: Upload) -> dict[str, Edits]:
+    choices = upload.facts.choices
+    changes: tuple[Fix | Replacement, ...] = (*choices.fixes, *choices.replacements)
+    found: dict[str, Edits] = {}
+    for name, headers in upload.header_rows().items() if changes else ():
+        old, new = upload.book.read([name])[0], upload.fixed(name, min(headers.values()))
+        edits = found.setdefault(str(name), {})
+        at = pc.index_in(new.row, pa.array(old.row))
+        for index in {column_index(one.column) for one in changes if one.sheet == name}:
+            was, now = old.column(index).take(at), new.column(index)
+            same = to_mask(pc.equal(was.shown().fill_null(""), now.shown().fill_null("")))
+            changed = np.flatnonzero(~same | (was.filled("text") != now.filled("text")))
+            texts = now.shown().take(changed).to_pylist()
+            for row, text in zip(new.row[changed].tolist(), texts, strict=True):
+                edits.setdefault(row, {})[index] = text
+    return found

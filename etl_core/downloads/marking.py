@@ -1,0 +1,181 @@
+"""Colours and annotates cells of an xlsx file, and adds the sheet that lists them."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from xml.dom.minidom import Element
+from xml.sax.saxutils import quoteattr
+from zipfile import ZipFile
+
+import numpy as np
+
+from etl_core.downloads.corrected_upload import Upload
+from etl_core.downloads.marks import Marks
+from etl_core.downloads.notes import annotate
+from etl_core.downloads.package import (
+    LINKS,
+    MAIN,
+    SPREADSHEET,
+    TYPES,
+    Package,
+    Unusual,
+    add,
+    child,
+    children,
+)
+from etl_core.downloads.patching import Edits, patched
+from etl_core.downloads.sheet_xml import rows_xml
+from etl_core.downloads.writer import Page, sheet_title
+from etl_core.read.formats.sheet import transpose
+from etl_core.read.formats.xlsx_package import read_package
+from etl_core.read.layout.sheets import ERRORS_SHEET
+from etl_core.wording import counted
+
+MOST_NOTES = 2_000
+"""Spreadsheet programs crawl with more. Cells past these are only coloured."""
+_RED = "FFFFC9CB"
+_FIRST_ROW = 5
+
+
+def with_names(pages: Sequence[Page], marks: Marks, upload: Upload) -> tuple[list[Page], Marks]:
+    """Names that Excel allows, and under which the job finds its sheets without being told."""
+    wanted = {name: upload.sheet_name(name, own) for name, own in upload.header_rows().items()}
+    names: dict[str, str] = {}
+    for name in sorted((page.sheet.name for page in pages), key=lambda name: name not in wanted):
+        names[name or ""] = sheet_title(wanted.get(name) or name or "", names.values())
+    renamed = [replace(p, sheet=replace(p.sheet, name=names[p.sheet.name or ""])) for p in pages]
+    return renamed, marks.renamed(names)
+
+
+def marked(data: bytes, marks: Marks, edits: Mapping[str, Edits], advice: str) -> bytes:
+    """Marks from an earlier round go. Raises `Unusual`."""
+    with ZipFile(io.BytesIO(data)) as archive:
+        sheets, package = read_package(archive).sheets, Package.read(archive)
+    workbook = _only(package.linked("", "officeDocument"))
+    listed = marks.first(MOST_NOTES)
+    with package.editing(_only(package.linked(workbook, "styles"))) as styles:
+        if styles.namespaceURI != MAIN:
+            raise Unusual
+        coloured = cache(partial(_twin, styles, _red_fill(styles)))
+        for name, part in sheets.items():
+            if (cells := marks.cells(name)) or edits.get(name):
+                package.parts[part] = patched(
+                    package.parts[part], cells, edits.get(name, {}), coloured
+                )
+            annotate(package, part, [(at, text) for own, at, text in listed if at and own == name])
+        part = sheets.get(ERRORS_SHEET) or _add_sheet(package, workbook)
+        package.parts[part] = _index(styles, listed, len(marks.table), advice)
+    _as_plain_workbook(package, workbook)
+    return package.save()
+
+
+def _only(parts: Mapping[str, str]) -> str:
+    if len(parts) != 1:
+        raise Unusual
+    return next(iter(parts.values()))
+
+
+def _append(styles: Element, group: str, element: Element | str) -> tuple[Element, int]:
+    parent = child(styles, group)
+    element = add(parent, element) if isinstance(element, str) else parent.appendChild(element)
+    count = len(children(parent))
+    parent.setAttribute("count", str(count))
+    return element, count - 1
+
+
+def _red_fill(styles: Element) -> int:
+    fills = children(child(styles, "fills"))
+    earlier = {str(number) for number, fill in enumerate(fills) if _RED in fill.toxml()}
+    for style in children(child(styles, "cellXfs")):
+        if style.getAttribute("fillId") in earlier:
+            style.setAttribute("fillId", "0")
+    fill, number = _append(styles, "fills", "fill")
+    add(add(fill, "patternFill", patternType="solid"), "fgColor", rgb=_RED)
+    return number
+
+
+def _twin(styles: Element, fill: int, style: int) -> int:
+    known = children(child(styles, "cellXfs"))
+    twin = known[style].cloneNode(True) if style < len(known) else None
+    if twin is None:
+        raise Unusual
+    twin.setAttribute("fillId", str(fill))
+    twin.setAttribute("applyFill", "1")
+    return _append(styles, "cellXfs", twin)[1]
+
+
+def _font_style(styles: Element, look: str | None, colour: str) -> int:
+    font, font_number = _append(styles, "fonts", "font")
+    if look:
+        add(font, look)
+    add(font, "sz", val="11")
+    add(font, "color", rgb=colour)
+    add(font, "name", val="Calibri")
+    style, number = _append(styles, "cellXfs", "xf")
+    for name, value in {
+        "numFmtId": 0,
+        "fontId": font_number,
+        "applyFont": 1,
+        "quotePrefix": 1,
+    }.items():
+        style.setAttribute(name, str(value))
+    return number
+
+
+def _add_sheet(package: Package, workbook: str) -> str:
+    """Last, since names and print areas refer to the other sheets by their positions."""
+    kind = f"{SPREADSHEET}.worksheet+xml"
+    link, part = package.attach(workbook, "worksheet", "xl/worksheets/errors{}.xml", kind)
+    with package.editing(workbook) as root:
+        sheets = child(root, "sheets")
+        number = max(int(sheet.getAttribute("sheetId") or 0) for sheet in children(sheets)) + 1
+        root.setAttribute("xmlns:r", LINKS)
+        add(sheets, "sheet", name=ERRORS_SHEET, sheetId=str(number), **{"r:id": link})
+    return part
+
+
+def _index(
+    styles: Element, listed: list[tuple[str, str | None, str]], count: int, advice: str
+) -> bytes:
+    rest = f" The first {len(listed):,} are listed here." if count > len(listed) else ""
+    top = [f"This workbook has {counted(count, 'problem')}.{rest}", advice, None]
+    lines = [(f"{sheet}!{at}" if at else None, message) for sheet, at, message in listed]
+    sheet = transpose(
+        [*((text, None) for text in top), ("Go to", "Found in the upload"), *lines], 1
+    )
+    looks = ((None, "FF000000"), ("b", "FF000000"), ("u", "FF0B57D0"))
+    plain, bold, link = (_font_style(styles, *look) for look in looks)
+
+    def style_of(index: int, kind: str, rows: np.ndarray) -> np.ndarray:
+        body = np.where((index == 0) & (rows >= _FIRST_ROW), link, plain)
+        return np.where(np.isin(rows, (1, _FIRST_ROW - 1)), bold, body)
+
+    links = "".join(
+        f'<hyperlink ref="A{row}" location={quoteattr(_location(name, at))}/>'
+        for row, (name, at, _) in enumerate(listed, _FIRST_ROW)
+        if at
+    )
+    return (
+        f'<worksheet xmlns="{MAIN}"><sheetPr><tabColor rgb="FFD93025"/></sheetPr><cols>'
+        '<col min="1" max="1" width="22" customWidth="1"/>'
+        '<col min="2" max="2" width="120" customWidth="1"/></cols>'
+        f"<sheetData>{b''.join(rows_xml(sheet, style_of, {})).decode()}</sheetData>"
+        f"{links and f'<hyperlinks>{links}</hyperlinks>'}</worksheet>"
+    ).encode()
+
+
+def _location(sheet: str, cell: str) -> str:
+    return "'" + sheet.replace("'", "''") + f"'!{cell}"
+
+
+def _as_plain_workbook(package: Package, workbook: str) -> None:
+    """Excel refuses macros in an .xlsx file, and a list of formulas that names a replaced one."""
+    for kind in ("vbaProject", "calcChain"):
+        package.detach(workbook, kind)
+    package.parts[TYPES] = re.sub(
+        rb"application/vnd\.[\w.-]*(?:macroEnabled|template)\.main\+xml",
+        f"{SPREADSHEET}.sheet.main+xml".encode(),
+        package.parts[TYPES],
+    )

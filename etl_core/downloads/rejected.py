@@ -1,0 +1,191 @@
+"""The rejected rows, as a workbook that is safe to correct and upload."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from etl_core.config.jobs import Table
+from etl_core.downloads.corrected_upload import Name, Upload, restated
+from etl_core.downloads.marking import marked, with_names
+from etl_core.downloads.marks import Marks
+from etl_core.downloads.values import UNKNOWN, sum_of
+from etl_core.downloads.writer import Page, write
+from etl_core.errors import UsageError
+from etl_core.read.formats import Sheet
+from etl_core.read.formats.sheet import to_cells
+from etl_core.read.layout.body import is_amount
+from etl_core.results.problems import Problems
+from etl_core.results.report import Report
+from etl_core.results.rows import Rows
+from etl_core.tabular.addresses import column_letter, split_address
+from etl_core.tabular.arrays import Ints, Mask, find_rows, flags_at, row_codes
+from etl_core.transform.steps import AnyStep
+
+Wanted = list[tuple[Table, Rows, Mask]]
+
+
+def rejected_rows(upload: Upload, report: Report) -> bytes:
+    parsed = upload.parsed()
+    if not (report.total("rejected") and parsed):
+        raise UsageError(f"Run {report.run_id} rejected no rows.")
+    wanted: Wanted = []
+    reasons = []
+    for table, rows in parsed:
+        mask = _rejected(table, rows, report.errors)
+        reason = _why_all(upload, table, mask, report)
+        wanted.append((table, rows, mask | bool(reason)))
+        reasons += [reason] if reason else []
+    pages, marks = [], Marks.of(report.errors)
+    for name, page in restated(upload, parsed).items():
+        own = [one for one in wanted if any(origin.sheet == name for origin in one[1].origins)]
+        if any(_on_sheet(rows, name, mask).any() or not t.sheets for t, rows, mask in own) or (
+            not any(mask.any() for _, _, mask in own)
+        ):
+            omitted = [left.row for left in upload.facts.choices.omissions if left.sheet == name]
+            page, old_rows = _cut(page, own, omitted)
+            marks = marks.moved(name, old_rows, page.sheet.row)
+            pages.append(page)
+    pages, marks = with_names(pages, marks, upload)
+    held = f"every row, since {reasons[0]}" if reasons else "the rows that were left out"
+    return marked(write(pages), marks, {}, f"It holds {held}. {upload.advice}")
+
+
+def _why_all(upload: Upload, table: Table, rejected: Mask, report: Report) -> str | None:
+    """Why the rejected rows would not be safe to upload by themselves."""
+    if table.write.removes:
+        return f"{table.table} loses the rows that a file lacks"
+    if report.status in ("halted", "failed"):
+        return "none was loaded"
+    steps = next(own for own in upload.job.tables if own.table == table.table).steps
+    names = set(_step_names(steps))
+    if "impute" in names and rejected.any():
+        return "the job fills empty cells from the other rows"
+    # An error beside a grid does not say which of the row's cells it cost.
+    counted = next(counts.rejected for counts in report.tables if counts.table == table.table)
+    if table.unpivot and not table.write.key and rejected.sum() != counted and "cube" not in names:
+        return "the rejected cells cannot be told from those that were loaded"
+    return None
+
+
+def _step_names(entries: Sequence[AnyStep]) -> Iterator[str]:
+    for entry in entries:
+        yield entry.name
+        paths = [entry.execute_if.then, entry.execute_if.otherwise] if entry.execute_if else []
+        for inner in filter(None, [*paths, entry.for_each]):
+            yield from _step_names(inner.steps)
+
+
+def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
+    found = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
+    mask, everywhere = np.zeros(len(rows), dtype=bool), np.arange(len(rows))
+    for field in found["field"].unique().to_pylist() if len(rows) else ():
+        own = found.filter(pc.field("field") == field if field else pc.field("field").is_null())
+        cells = own.select(["sheet", "column", "row"]).columns
+        mask |= find_rows(rows.cells(everywhere, field), cells) >= 0
+    if table.write.dedup and mask.any():  # or a corrected older row would win over the newer
+        codes = row_codes([rows[name] for name in table.write.key])
+        mask |= np.isin(codes, codes[mask])
+    return mask
+
+
+def _on_sheet(rows: Rows, name: Name, mask: Mask) -> Mask:
+    here: Mask = np.array([origin.sheet == name for origin in rows.origins])[rows.origin]
+    return mask & here
+
+
+def _cut(page: Page, tables: Wanted, omitted: list[int]) -> tuple[Page, Ints]:
+    """Empties the cells that were loaded. Gives the old number of each row that is left."""
+    sheet, header = page.sheet, max(page.header_rows)
+    kept, read = _by_column(sheet, tables)
+    nothing = np.zeros(len(sheet.row), dtype=bool)
+    any_kept, any_read = (np.logical_or.reduce([nothing, *m.values()]) for m in (kept, read))
+    totals = [table.control_total.cell for table, _, _ in tables if table.control_total]
+    pinned = [row for _, rows, _ in tables for o in rows.origins for row in o.pinned.values()]
+    pinned += [split_address(cell)[0] for cell in totals]
+    # Rows keep their numbers where the job looks for anything below them by its address.
+    closes_up = len(set(page.header_rows)) == 1 and max(pinned, default=0) <= header
+    stays = (sheet.row <= header) if closes_up else ~any_read & ~np.isin(sheet.row, omitted)
+    at = np.flatnonzero(stays | any_kept)
+    columns = {
+        index: cells.only(stays | kept.get(index, any_kept)).take(at)
+        for index, cells in sheet.columns.items()
+    }
+    old = sheet.row[at]
+    new = np.where(closes_up & (old > header), header + np.cumsum(old > header), old)
+    merges = tuple(merge for merge in sheet.merges if merge.bottom <= min(page.header_rows))
+    cut = _unmerged(Sheet(sheet.name, new, columns, merges), sheet, tables, old)
+    page = replace(page, sheet=cut, formulas={} if closes_up else page.formulas)
+    for table, rows, mask in tables:
+        page = _control_total(page, table, rows, _on_sheet(rows, sheet.name, mask))
+    return page, old
+
+
+def _by_column(sheet: Sheet, tables: Wanted) -> tuple[dict[int, Mask], dict[int, Mask]]:
+    """By column: the cells to keep, and the cells that were read."""
+    kept: dict[int, Mask] = {}
+    read: dict[int, Mask] = {}
+
+    def flags(rows: Rows, mask: Mask) -> Mask:
+        return flags_at(np.searchsorted(sheet.row, rows.row[mask]), len(sheet.row))
+
+    for _, rows, mask in tables:
+        own = _columns(rows, sheet.name)
+        # Tables that share a column share their rows, and one cannot do without the other's cells.
+        others = [(r, m) for _, r, m in tables if r is not rows and own & _columns(r, sheet.name)]
+        shared = [flags(r, _on_sheet(r, sheet.name, m)) for r, m in others]
+        for number, origin in enumerate(rows.origins):
+            if origin.sheet == sheet.name:
+                here = rows.origin == number
+                wanted = np.logical_or.reduce([flags(rows, here & mask), *shared])
+                for index in {i for f, i in origin.columns.items() if f not in origin.pinned}:
+                    kept[index] = kept.get(index, False) | wanted
+                    read[index] = read.get(index, False) | flags(rows, here)
+    return kept, read
+
+
+def _columns(rows: Rows, name: Name) -> set[int]:
+    origins = (origin for origin in rows.origins if origin.sheet == name)
+    return {i for origin in origins for f, i in origin.columns.items() if f not in origin.pinned}
+
+
+def _unmerged(cut: Sheet, whole: Sheet, tables: Wanted, old: Ints) -> Sheet:
+    """A cell that was merged downward is written into each row, unless it is an amount."""
+    amounts = {
+        index
+        for table, rows, _ in tables
+        for origin in rows.origins
+        for field, index in origin.columns.items()
+        if origin.sheet == cut.name and is_amount(table, field)
+    }
+    for merge in (m for m in whole.merges if m not in cut.merges and m.top < m.bottom):
+        first, stop = np.searchsorted(old, [merge.top + 1, merge.bottom + 1])
+        if first < stop:
+            top = (
+                to_cells([UNKNOWN]) if merge.left in amounts else whole.cell(merge.top, merge.left)
+            )
+            places = np.zeros(stop - first, dtype=np.int64)
+            cut = cut.patched(cut.row[first:stop], places + merge.left, top.take(places))
+    return cut
+
+
+def _control_total(page: Page, table: Table, rows: Rows, mask: Mask) -> Page:
+    """The file's own total was met already. This one follows the cells as they are corrected."""
+    if not table.control_total or mask.all() or table.control_total.column not in rows:
+        return page
+    sheet, field, header = page.sheet, table.control_total.column, max(page.header_rows)
+    row, column = split_address(table.control_total.cell)
+    indexes = [
+        o.columns[field] for o in rows.origins if o.sheet == sheet.name and field in o.columns
+    ]
+    last = row - 1 if row > header + 1 else max(int(sheet.row[-1]), header + 1)
+    below = (
+        sheet.column(i).slice(sheet.position(header + 1), sheet.position(last + 1)) for i in indexes
+    )
+    total = sum(map(sum_of, below))
+    span = f"{column_letter(min(indexes))}{header + 1}:{column_letter(max(indexes))}{last}"
+    sheet = sheet.patched(np.array([row]), np.array([column]), to_cells([float(total)]))
+    return replace(
+        page, sheet=sheet, formulas={**page.formulas, (row, column): f"SUBTOTAL(9,{span})"}
+    )

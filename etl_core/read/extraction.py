@@ -1,0 +1,26 @@
+"""`extract`: keeps the part of each cell that a regular expression picks."""
+
+import re
+
+import numpy as np
+
+from etl_core.read.types import Column
+from etl_core.tabular.arrays import Mask, by_value, present
+from etl_core.tabular.cells import Cells
+
+
+def picked(pattern: str, text: str) -> str | None:
+    """The first group, or the whole match where there is no group."""
+    match = re.search(pattern, text)
+    return match and (match[1] if match.re.groups else match[0])
+
+
+def extracted(cells: Cells, column: Column) -> tuple[Cells, Mask]:
+    """The new cells, and where nothing matched. Error cells stay as they are."""
+    if (pattern := column.extract) is None:
+        return cells, np.zeros(cells.length, dtype=bool)
+    readable = cells.filled() & ~cells.filled("error")
+    parts = by_value(cells.filter(readable).shown(), lambda text: picked(pattern, text))
+    unmatched = readable.copy()
+    unmatched[readable] = ~present(parts)
+    return column.cleaned(cells.put(readable, Cells.of("text", parts))), unmatched

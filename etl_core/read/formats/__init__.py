@@ -1,0 +1,123 @@
+"""Opens a file as sheets of cells. The content decides the format, never the extension."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from zipfile import ZipFile
+
+from etl_core.config.limits import Limits
+from etl_core.errors import UnreadableFile
+from etl_core.read.formats import json
+from etl_core.read.formats.book import PASSWORD, Book, damage_explained
+from etl_core.read.formats.delimited import HeaderCount, read_delimited
+from etl_core.read.formats.ods import open_ods
+from etl_core.read.formats.parquet import open_parquet
+from etl_core.read.formats.sheet import Sheet
+from etl_core.read.formats.xls import open_xls, open_xlsb
+from etl_core.read.formats.xlsx import open_xlsx
+
+__all__ = ["Book", "Limits", "Sheet", "open_book"]
+
+Opener = Callable[[Path, Limits], Book]
+
+_EMPTY = "The file is empty. Save it again and upload the new copy."
+_NOT_TEXT = (
+    "The file is neither a spreadsheet nor readable text. Save the table as .xlsx or "
+    "CSV UTF-8, or name the file's encoding."
+)
+_FOREIGN = "The file is {}, not a spreadsheet. Save the table as .xlsx or .csv and upload that."
+_BY_MEMBER: dict[str, Opener] = {
+    r"(.*[/\\])?workbook\d*\.xml": open_xlsx,
+    r"(.*[/\\])?workbook\d*\.bin": open_xlsb,
+    r"content\.xml|encrypted-package": open_ods,
+}
+_HTML_TAGS = r"!doctype html|!--|(html|head|meta|body|style|table|div)\b"
+_NOT_TABLES = {
+    rf"(?i)\s*(<\?xml[^>]*>\s*)?<({_HTML_TAGS})|mime-version:": "an HTML page",
+    r"\s*<\?xml": "an XML document",
+    r"%PDF-": "a PDF document",
+}
+
+
+def open_book(
+    path: Path, limits: Limits, encoding: str | None = None, headers: HeaderCount | None = None
+) -> Book:
+    """Raises `UnreadableFile`. `encoding` and `headers` matter to text files only."""
+    limits.allow_file(path.stat().st_size)
+    with path.open("rb") as file:
+        start = file.read(4)
+    with damage_explained():
+        if opener := _BY_SIGNATURE.get(start):
+            book = opener(path, limits)
+        else:
+            book = _open_text(path, limits, encoding, headers)
+    if not book.visible:
+        raise UnreadableFile("The workbook has no sheet with cells in it.")
+    return book
+
+
+def _open_zip(path: Path, limits: Limits) -> Book:
+    with ZipFile(path) as archive:
+        members = archive.infolist()
+    limits.allow_unpacked(sum(member.file_size for member in members))
+    if any(member.flag_bits & 1 for member in members):
+        raise UnreadableFile(PASSWORD)
+    for pattern, opener in _BY_MEMBER.items():
+        if any(re.fullmatch(pattern, member.filename, re.IGNORECASE) for member in members):
+            return opener(path, limits)
+    raise UnreadableFile(_FOREIGN.format("a zip archive or another kind of document"))
+
+
+def _open_compound(path: Path, limits: Limits) -> Book:
+    if "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
+        raise UnreadableFile(PASSWORD)
+    return open_xls(path, limits)
+
+
+_BY_SIGNATURE: dict[bytes, Opener] = {
+    b"PK\x03\x04": _open_zip,
+    b"\xd0\xcf\x11\xe0": _open_compound,
+    b"PAR1": open_parquet,
+}
+
+
+def _open_text(
+    path: Path, limits: Limits, encoding: str | None, headers: HeaderCount | None
+) -> Book:
+    text, notices = _decode(path.read_bytes(), encoding)
+    if not text or text.isspace():
+        raise UnreadableFile(_EMPTY)
+    for pattern, what in _NOT_TABLES.items():
+        if re.match(pattern, text):
+            raise UnreadableFile(_FOREIGN.format(what))
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 2 + len(text[:4096]) // 20:
+        raise UnreadableFile(_NOT_TEXT)
+    if json.STARTS.match(text):
+        sheet = json.read_json(text, limits)
+    else:
+        sheet = read_delimited(text, limits, headers)
+    return Book(path, limits, notices=notices, cache={None: sheet})
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    if encoding or not data:
+        try:
+            return data.decode(encoding or "utf-8").removeprefix("\ufeff"), []
+        except UnicodeError as error:
+            raise UnreadableFile(
+                f"The file is not {encoding} text. Name another encoding."
+            ) from error
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    used = decoded.original_encoding or "utf-8"
+    # Past these, the library guesses; and a byte-order mark means that it is not Windows-1252.
+    marked = data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+    known = used.startswith("utf") or (used == "windows-1252" and not marked)
+    if not known or decoded.contains_replacement_characters:
+        raise UnreadableFile(_NOT_TEXT)
+    notice = (
+        f"The file is not UTF-8, so it was read as {used.title()}. If letters with accents look "
+        "wrong, save it as CSV UTF-8 or name its encoding."
+    )
+    return decoded.unicode_markup or "", [] if used.startswith("utf") else [notice]

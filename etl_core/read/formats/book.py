@@ -1,0 +1,89 @@
+"""What every format's reader offers."""
+
+import gc
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+from xml.etree.ElementTree import ParseError
+
+import pyarrow as pa
+from isal import isal_zlib
+from python_calamine import CalamineError, PasswordError
+
+from etl_core.config.limits import Limits
+from etl_core.errors import UnreadableFile
+from etl_core.read.formats.sheet import Sheet
+
+PASSWORD = "The file is protected by a password. Save a copy without one and upload that."
+DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload the new copy."
+_BROKEN: tuple[type[Exception], ...] = (
+    CalamineError,
+    EOFError,
+    LookupError,
+    NotImplementedError,
+    OverflowError,
+    ParseError,
+    ValueError,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+    cast(type[Exception], isal_zlib.error),
+)
+
+
+@dataclass
+class Book:
+    """An open file. It holds no handle, so it can be pickled with the sheets that it has read."""
+
+    path: Path
+    limits: Limits
+    visible: dict[str | None, bool] = field(default_factory=lambda: {None: True})
+    """Every sheet's name, in order, and whether it is visible."""
+    notices: list[str] = field(default_factory=list)
+    cache: dict[str | None, Sheet] = field(default_factory=dict)
+
+    def read(self, names: Sequence[str | None]) -> list[Sheet]:
+        if unread := [name for name in dict.fromkeys(names) if name not in self.cache]:
+            with damage_explained(), _collector_paused():
+                self.cache |= zip(unread, self._read(unread), strict=True)
+        return [self.cache[name] for name in names]
+
+    def tops(self, names: Sequence[str | None]) -> list[Sheet]:
+        """At least the first rows of each sheet, for a format that can stop there."""
+        return self.read(names)
+
+    def _read(self, names: Sequence[str | None]) -> list[Sheet]:
+        raise NotImplementedError
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except PasswordError as error:
+        raise UnreadableFile(PASSWORD) from error
+    except MemoryError as error:
+        raise UnreadableFile("The file needs more memory than there is. Split it.") from error
+    except _BROKEN as error:
+        raise UnreadableFile(DAMAGED) from error
+    except BaseException as error:
+        # calamine's panics are BaseExceptions of a class that cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise UnreadableFile(DAMAGED) from error
+        raise
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cells are millions of objects in no cycle. Searching them takes a quarter of a read."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

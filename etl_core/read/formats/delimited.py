@@ -1,0 +1,143 @@
+"""CSV and other delimited text."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from etl_core.config.limits import Limits
+from etl_core.errors import UnreadableFile
+from etl_core.read.formats.sheet import Sheet
+from etl_core.tabular.arrays import flags_at, has, join, to_ints, whole
+from etl_core.tabular.cells import Cells
+
+HeaderCount = Callable[[Sequence[str]], int]
+"""How many of a job's headers are among these texts."""
+
+_SEPARATORS = ",;\t|"
+_SAMPLE = 120_000  # under the csv module's limit for one value
+_HEADER_ROWS = 50
+
+
+def read_delimited(text: str, limits: Limits, headers: HeaderCount | None) -> Sheet:
+    # Excel does not show the sep= line, so it takes no row number.
+    declared = re.match(r'"?sep=([ -~\t])"?[,;\t|]*(?:\r\n?|\n)', text, re.IGNORECASE)
+    text = text[declared.end() :] if declared else text
+    separator = declared[1] if declared else _separator(text, headers)
+    width = _usual_width(_sample(text, separator))[0]
+    data = text.removesuffix("\x1a").encode()
+    if len(data) > limits.cells:
+        limits.allow_cells(data.count(separator.encode()) if b'"' not in data else 0)
+    if b'"' in data:
+        data = _sound_quotes(data, separator)
+    sheet = _read(data, separator, width, limits)
+    return replace(sheet, separator=separator if width > 1 else None)
+
+
+def _sample(text: str, separator: str) -> list[list[str]]:
+    lines = io.StringIO(text[:_SAMPLE], newline="")
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    return list(itertools.islice(filter(None, rows), 200))
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
+    """The commonest number of values in a row, and the share of rows that have it."""
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda w: (widths[w], w), default=1)
+    return width, widths[width] / max(len(rows), 1)
+
+
+def _separator(text: str, headers: HeaderCount | None) -> str:
+    def merit(separator: str) -> tuple[int, bool, float]:
+        rows = _sample(text, separator)
+        found = max(map(headers, rows[:_HEADER_ROWS]), default=0) if headers else 0
+        width, evenness = _usual_width(rows)
+        return found, bool(found) or width > 1, evenness
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _sound_quotes(data: bytes, separator: str) -> bytes:
+    """Refuses a quote that is left open, which would swallow the rows after it."""
+    s = f"\\x{ord(separator):02x}"
+    quoted, bare = '"(?:[^"]|"")*"', rf'[^"{s}\r\n][^{s}\r\n]*'
+    value = f"(?:{quoted} *|{bare})?"
+    if f'{separator} "'.encode() in data:  # typed by hand, with a space before the quote
+        pattern = rf'(?<![^{s}\r\n])(?: *+("(?:[^"]++|"")*+") *+(?![^{s}\r\n]))'
+        data = re.sub(pattern.encode(), rb"\1", data)
+    if has(data, rf"\A(?:{value}[{s}\r\n])*{value}\z"):
+        return data
+    value = value.replace('[^"]|"")*', '[^"]++|"")*+')
+    record = re.compile(rf"(?:{value}{s})*+{value}(?:\r\n?|\n)".encode())
+    row, position = 1, 0
+    while match := record.match(data, position):
+        row, position = row + 1, match.end()
+    raise UnreadableFile(
+        f"Row {row} has a quote that is never closed, or is closed in the middle of a value. "
+        'Put the whole value in quotes, and write any quote inside it twice ("").'
+    )
+
+
+def _read(data: bytes, separator: str, width: int, limits: Limits) -> Sheet:
+    uneven: dict[int, str] = {}
+
+    def keep(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number] = row.text
+        return "skip"
+
+    table = _parse(data, separator, width, keep)
+    count = table.num_rows + len(uneven)
+    limits.allow_cells(count * width)
+    widths = np.full(count, width)
+    columns = {i: Cells.of("text", whole(values)) for i, values in enumerate(table.columns)}
+    if uneven:
+        # Titles, short rows and long ones: filled up to one width, and parsed again.
+        at, texts = np.array(list(uneven)) - 1, pa.array(list(uneven.values()), pa.string())
+        s = f"\\x{ord(separator):02x}"
+        bare = pc.replace_substring_regex(texts, rf'(^|{s})"(?:[^"]|"")*"', r"\1")
+        widths[at] = own = to_ints(pc.count_substring(bare, separator)) + 1
+        widest = int(own.max())
+        limits.allow_cells(count * widest, f"row {at[own.argmax()] + 1}'s last value")
+        lines = "".join(join(texts, pc.binary_repeat(separator, widest - own), "\n").to_pylist())
+        again = _parse(lines.encode(), separator, widest).columns
+        odd = flags_at(at, count)
+        columns = {i: Cells(count, {}).put(~odd, cells) for i, cells in columns.items()}
+        for i, values in enumerate(again):
+            columns[i] = columns.get(i, Cells(count, {})).put(odd, Cells.of("text", whole(values)))
+    return Sheet(row=np.arange(1, count + 1), columns=columns, widths=widths)
+
+
+def _parse(
+    data: bytes,
+    separator: str,
+    width: int,
+    uneven: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> pa.Table:
+    names = [str(index) for index in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data or b"\n"),
+        # Only a single thread knows the number of an uneven row.
+        pyarrow.csv.ReadOptions(
+            use_threads=False, column_names=names, block_size=min(len(data) + 2, 1 << 30)
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=uneven,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )

@@ -1,0 +1,157 @@
+"""A sheet's cells, by column."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from python_calamine import CellError
+
+from etl_core.config.limits import Limits
+from etl_core.tabular.arrays import Ints, flags_at, spread, to_mask
+from etl_core.tabular.cells import KINDS, Cells
+
+
+class Merge(NamedTuple):
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+class Digits(str):
+    """A number kept as it was written."""
+
+
+class Unloadable(str):
+    """Something that no column can hold, as it was written."""
+
+
+def no_rows() -> Ints:
+    return np.zeros(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str | None = None
+    """None for a format that has no sheets."""
+    row: Ints = field(default_factory=no_rows)
+    """The number of each row held, ascending. Empty rows may be missing."""
+    columns: Mapping[int, Cells] = field(default_factory=dict)
+    merges: tuple[Merge, ...] = ()
+    hidden: Ints = field(default_factory=no_rows)
+    sums: frozenset[tuple[int, int]] = frozenset()
+    """The (row, column) of each formula that adds up the rows above it."""
+    separator: str | None = None
+    widths: Ints | None = None
+    """In delimited text, how many values each row has."""
+
+    def column(self, index: int) -> Cells:
+        return self.columns.get(index) or Cells(len(self.row), {})
+
+    def position(self, row: int) -> int:
+        """Where this row, or else the first one below it, is held."""
+        return int(np.searchsorted(self.row, row))
+
+    def cell(self, row: int, column: int) -> Cells:
+        start, stop = self.position(row), self.position(row + 1)
+        return self.column(column).slice(start, stop) if stop > start else Cells(1, {})
+
+    def head(self, count: int) -> "Sheet":
+        columns = {index: cells.slice(0, count) for index, cells in self.columns.items()}
+        return replace(self, row=self.row[:count], columns=columns)
+
+    def patched(self, rows: Ints, columns: Ints, cells: Cells) -> "Sheet":
+        """With other cells at these addresses. Of two for one address, the later stands."""
+        if not len(rows):
+            return self
+        sheet = self._holding(rows)
+        patched = dict(sheet.columns)
+        for index in np.unique(columns).tolist():
+            own = np.flatnonzero(columns == index)[::-1]
+            numbers, first = np.unique(rows[own], return_index=True)
+            mask = flags_at(np.searchsorted(sheet.row, numbers), len(sheet.row))
+            patched[index] = sheet.column(index).put(mask, cells.take(own[first]))
+        return replace(sheet, columns=patched)
+
+    def _holding(self, rows: Ints) -> "Sheet":
+        if np.isin(rows, self.row).all():
+            return self
+        numbers = np.union1d(self.row, rows)
+        old = np.isin(numbers, self.row)
+        columns = {i: Cells(len(numbers), {}).put(old, c) for i, c in self.columns.items()}
+        widths = None
+        if self.widths is not None:
+            widths = np.zeros(len(numbers), dtype=np.int64)
+            widths[old] = self.widths
+        return replace(self, row=numbers, columns=columns, widths=widths)
+
+
+def stack(name: str | None, blocks: Sequence[Sheet], limits: Limits) -> Sheet:
+    """Joins consecutive blocks of rows into one sheet."""
+    row = np.concatenate([no_rows(), *(block.row for block in blocks)])
+    indexes = sorted({index for block in blocks for index in block.columns})
+    limits.allow_cells(len(row) * len(indexes))
+    columns = {i: Cells.concat([block.column(i) for block in blocks]) for i in indexes}
+    if (np.diff(row) <= 0).any():
+        used = np.flatnonzero(np.logical_or.reduce([c.filled() for c in columns.values()]))
+        order = used[np.argsort(row[used], kind="stable")]
+        row, columns = row[order], {i: cells.take(order) for i, cells in columns.items()}
+    return Sheet(
+        name,
+        row,
+        columns,
+        hidden=np.concatenate([no_rows(), *(block.hidden for block in blocks)]),
+        sums=frozenset().union(*(block.sums for block in blocks)),
+    )
+
+
+_KIND_OF: dict[type, str] = {
+    str: "text",
+    float: "number",
+    int: "number",
+    bool: "boolean",
+    dt.date: "date",
+    dt.datetime: "datetime",
+    dt.time: "time",
+    dt.timedelta: "duration",
+    Digits: "digits",
+    Unloadable: "error",
+    CellError: "error",
+}
+_CODE_OF = {type(None): -1} | {cls: list(KINDS).index(kind) for cls, kind in _KIND_OF.items()}
+
+
+def transpose(rows: Sequence[Sequence[Any]], first_row: int, first_column: int = 0) -> Sheet:
+    """Turns a block of equally long rows of Python values into columns."""
+    columns = enumerate(map(to_cells, zip(*rows, strict=True)), first_column)
+    numbers = np.arange(first_row, first_row + len(rows))
+    return Sheet(row=numbers, columns={index: cells for index, cells in columns if cells.kinds})
+
+
+def to_cells(values: Sequence[Any]) -> Cells:
+    cells = _by_kind(values)
+    if "number" not in cells.kinds or pc.all(pc.is_finite(cells.kinds["number"])).as_py():
+        return cells
+    # Excel has no NaN or infinity, but programs write them.
+    odd = to_mask(pc.invert(pc.is_finite(cells.kinds["number"])))
+    return cells.put(odd, Cells.of("error", cells.kinds["number"].filter(odd).cast(pa.string())))
+
+
+def _by_kind(values: Sequence[Any]) -> Cells:
+    kinds = {_KIND_OF[cls] for cls in set(map(type, values)) - {type(None)}}
+    if len(kinds) < 2 and "error" not in kinds:
+        return Cells(len(values), {kind: pa.array(values, KINDS[kind]) for kind in kinds})
+    codes = np.fromiter(map(_CODE_OF.__getitem__, map(type, values)), np.int8, len(values))
+    objects = np.fromiter(values, object, len(values))
+    arrays = {}
+    for kind in kinds:
+        mask = codes == list(KINDS).index(kind)
+        own = objects[mask].tolist()
+        if kind == "error":
+            own = [getattr(error, "value", error) for error in own]
+        arrays[kind] = spread(pa.array(own, KINDS[kind]), mask)
+    return Cells(len(values), arrays)

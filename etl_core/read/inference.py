@@ -1,0 +1,111 @@
+"""Drafts a column's settings, from its cells or from the table that it goes to."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import TypeAdapter
+
+from etl_core.databases import TargetColumn
+from etl_core.read.spelling import is_usual, mark_evidence, order_evidence
+from etl_core.read.types import AnyColumn, Column, Spelling, numerals
+from etl_core.tabular.arrays import matches, to_ints
+from etl_core.tabular.cells import Cells
+from etl_core.tabular.display import EXCEL_DIGITS, as_excel_text
+
+Settings = dict[str, Any]
+
+_SAMPLE = 64
+_MOST_PLACES = 6
+_TYPES = ("boolean", "integer", "decimal", "float", "date", "datetime", "time", "duration", "uuid")
+# Leading zeros, a plus sign, spaced digits or too many of them: a code or a telephone number.
+_CODE = rf"0\d+|\+\d[\d ]*|\d+( \d+)+|\d{{{EXCEL_DIGITS + 1},}}|\d+[eE]\d+"
+_COLUMN: TypeAdapter[Column] = TypeAdapter(AnyColumn, config={"defer_build": True})
+
+
+def to_column(settings: Settings) -> Column:
+    return _COLUMN.validate_python(settings)
+
+
+def column_name(header: str, taken: Iterable[str]) -> str:
+    """A plain name for a header, such as order_id, that differs from those taken."""
+    base = re.sub(r"[\W_]+", "_", header.lower().replace("%", " percent ")).strip("_") or "column"
+    base = base.encode()[:58].decode(errors="ignore")
+    used = {name.lower() for name in taken}
+    names = (base if number == 1 else f"{base}_{number}" for number in range(1, len(used) + 2))
+    return next(name for name in names if name not in used)
+
+
+def numbers_in(cells: Cells) -> pa.Array:
+    """As floats, by their own evidence for the decimal mark. Null where a cell is no number."""
+    cells = cells.trimmed()
+    spelling = Spelling(decimal_mark="," if mark_evidence(cells.get("text")).lead < 0 else ".")
+    return to_column({"type": "float"}).parse(cells, spelling).values
+
+
+def from_target(column: TargetColumn) -> Settings:
+    """Sizes are left to the check against the table, apart from those that a type needs."""
+    if column.kind != "decimal":
+        return {"type": column.kind or "text"}
+    precision = min(column.precision or 38, 38)
+    scale = 10 if column.scale is None else column.scale
+    return {"type": "decimal", "precision": precision, "scale": min(max(scale, 0), precision)}
+
+
+def from_cells(cells: Cells, semicolons: bool = False) -> Settings:
+    """The narrowest type that loads every cell with no question asked. Errors are passed over."""
+    cells = cells.trimmed()
+    cells = cells.filter(cells.filled() & ~cells.filled("error"))
+    cells = cells.filter(~to_column({"type": "integer"}).null_words(cells))
+    if not cells.length or "padded" in cells.kinds or matches(cells.get("text"), _CODE).any():
+        return {"type": "text"}
+    for settings, spelling in _candidates(cells, semicolons):
+        column = to_column(settings)
+        if not any(
+            column.parse(c, spelling).values.null_count for c in (cells.slice(0, _SAMPLE), cells)
+        ):
+            return settings
+    return {"type": "text"}
+
+
+def _candidates(cells: Cells, semicolons: bool) -> Iterator[tuple[Settings, Spelling]]:
+    text = cells.get("text")
+    marks, orders = mark_evidence(text), order_evidence(text)
+    spelling = Spelling("mdy" if orders.lead < 0 else "dmy", "," if marks.lead < 0 else ".")
+    for kind in _TYPES:
+        settings: Settings = {"type": kind}
+        if kind == "boolean" and (cells.filled("number", "digits") | matches(text, "[01]")).any():
+            continue
+        if kind in ("date", "datetime") and not orders.lead and orders.open.any():
+            continue
+        if kind in ("integer", "decimal", "float") and not marks.lead:
+            if (marks.open & (semicolons | ~is_usual(text, kind))).any():
+                continue
+            if marks.open.any():
+                settings["decimal_mark"] = "."
+        if marks.lead < 0 and kind in ("integer", "decimal", "float"):
+            settings["decimal_mark"] = ","
+        if kind == "decimal":
+            sizes = _sizes(cells, spelling)
+            if sizes is None:
+                continue
+            settings |= sizes
+        yield settings, spelling
+
+
+def _sizes(cells: Cells, spelling: Spelling) -> Settings | None:
+    parts = [
+        numerals.canonical(cells.get("text").drop_null(), spelling.decimal_mark).values,
+        cells.get("digits"),
+        as_excel_text(pc.unique(cells.get("number"))),
+    ]
+    digits, exponent = numerals.significant(pa.concat_arrays(parts).drop_null())
+    places = int(-exponent.min(initial=-2))
+    width = int((to_ints(pc.binary_length(digits)) + exponent).max(initial=1))
+    # Beyond this, a number was calculated and is a float, unless a float would lose its digits.
+    fine = places > _MOST_PLACES and to_ints(pc.binary_length(digits)).max(initial=0) <= 17
+    if fine or width + places > 38:
+        return None
+    return {"precision": 18 if width + places <= 16 else 38, "scale": places}

@@ -1,0 +1,1 @@
+"""Finds a table on its sheets: the header, the columns and the data rows."""

@@ -1,0 +1,174 @@
+"""The data rows below one sheet's header: which there are, and which are set aside."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Table
+from etl_core.config.jobs.layout import RowMatch
+from etl_core.read.findings import Findings
+from etl_core.read.layout.headers import Located
+from etl_core.read.types import NUMBER_TYPES
+from etl_core.tabular.arrays import Ints, Mask, by_value, flags_at, may_hold, to_mask
+from etl_core.tabular.cells import MERGED, Cells
+from etl_core.wording import listed
+
+_TOTAL = r"(?i)^\s*(totals?|sum|grand total|sub-?total)\s*:?\s*$"
+
+
+@dataclass(frozen=True)
+class Body:
+    located: Located
+    row: Ints
+    columns: dict[int, Cells]
+    """The sheet columns that the table reads."""
+    skipped: Mask
+    labelled_total: Mask
+    surplus: Mask
+    """In delimited text: the row has more values than the header."""
+
+
+def read_body(located: Located, table: Table, choices: Choices, findings: Findings) -> Body:
+    sheet = located.sheet
+    start = sheet.position(located.header.row + 1)
+    row = sheet.row[start:]
+    used = [*located.columns.values(), *located.grid]
+    below = {
+        index: sheet.column(index).slice(start, len(sheet.row)) for index in {*sheet.columns, *used}
+    }
+    filled = _any_filled([below[index] for index in used], len(row))
+    surplus = _surplus(located, below, start)
+    aside = _any_filled([below[i].only(~filled) for i in located.unknown], len(row)) & ~surplus
+    kept = filled | surplus | aside
+    columns = {i: _unmerged(located, table, i, below[i], row).filter(kept) for i in used}
+    labelled = np.zeros(len(row), dtype=bool)
+    for text in (cells.kinds["text"] for cells in below.values() if "text" in cells.kinds):
+        if may_hold(text, "(?i)total|sum"):
+            labelled |= to_mask(pc.match_substring_regex(text, _TOTAL))
+    row = row[kept]
+
+    def matching(rule: RowMatch | None) -> Mask:
+        if rule is None or rule.column not in located.columns:
+            return np.zeros(len(row), dtype=bool)
+        text = columns[located.columns[rule.column]].trimmed().shown().fill_null("")
+        return to_mask(by_value(text, lambda t: bool(re.search(rule.matches, t)), pa.bool_()))
+
+    skipped = matching(table.skip_rows) | np.logical_or.accumulate(matching(table.stop_at))
+    skipped |= np.isin(row, [left.row for left in choices.omissions if left.sheet == sheet.name])
+    reasons = {
+        "added up from other rows": _sums(located, below, used, start)[kept],
+        "a repeat of the header": _headers_again(located, columns, len(row)),
+        "empty in all of the job's columns": aside[kept],
+    }
+    for reason, mask in reasons.items():
+        note_rows(findings, sheet.name, row[mask & ~skipped], f"skipped: {reason}")
+        skipped |= mask
+    doubts = {
+        "hidden, but read like any other": sheet.hidden,
+        "read as data: only some of the numbers are sums of other rows": np.setdiff1d(
+            [number for number, index in sheet.sums if index in columns], row[labelled[kept]]
+        ),
+    }
+    for doubt, numbers in doubts.items():
+        note_rows(findings, sheet.name, row[np.isin(row, numbers) & ~skipped], doubt)
+    return Body(located, row, columns, skipped, labelled[kept] & ~skipped, surplus[kept])
+
+
+def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> None:
+    """One notice for all of them, such as "Orders rows 4 and 7 to 9 are hidden"."""
+    if len(rows):
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        spans = [
+            str(n) for run in runs for n in (run if len(run) < 6 else [f"{run[0]} to {run[-1]}"])
+        ]
+        noun, verb = ("row", "is") if len(rows) == 1 else ("rows", "are")
+        place = f"{sheet} {noun}" if sheet else noun.title()
+        findings.note(f"{place} {listed(spans, 30)} {verb} {what}.", sheet=sheet, row=int(rows[0]))
+
+
+def _any_filled(columns: list[Cells], length: int) -> Mask:
+    filled = np.zeros(length, dtype=bool)
+    for cells in columns:
+        if not filled.all():
+            filled |= cells.trimmed().filled()
+    return filled
+
+
+def _surplus(located: Located, below: dict[int, Cells], start: int) -> Mask:
+    widths = located.sheet.widths
+    if widths is None or not start:
+        return np.zeros(len(located.sheet.row) - start, dtype=bool)
+    width, widths = widths[start - 1], widths[start:]
+    surplus = _any_filled([cells for index, cells in below.items() if index >= width], len(widths))
+    # Some programs end every row with a separator. On a few rows, it may be values that slid.
+    longer = widths > width
+    return (
+        surplus
+        if longer.sum() * 2 >= len(widths)
+        else surplus | (longer & _any_filled(list(below.values()), len(widths)))
+    )
+
+
+def _unmerged(located: Located, table: Table, index: int, cells: Cells, row: Ints) -> Cells:
+    """A cell merged downward fills the rows it covers, unless that would repeat an amount."""
+    merges = [
+        m for m in located.sheet.merges if m.left == index and located.header.row < m.top < m.bottom
+    ]
+    if not merges:
+        return cells
+    source = np.arange(len(row))
+    for first, stop in np.searchsorted(row, [(m.top, m.bottom + 1) for m in merges]).tolist():
+        source[first:stop] = first
+    filled = cells.take(source)
+    if index not in _amount_columns(located, table):
+        return filled
+    covered = (source != np.arange(len(row))) & filled.filled()
+    return filled.put(covered, Cells.of("error", pa.repeat(MERGED, int(covered.sum()))))
+
+
+def _amount_columns(located: Located, table: Table) -> list[int]:
+    grid = located.grid if table.unpivot and is_amount(table, table.unpivot.value) else ()
+    return [*grid, *(index for name, index in located.columns.items() if is_amount(table, name))]
+
+
+def is_amount(table: Table, name: str) -> bool:
+    """A number that can be added up, as a key or an id cannot."""
+    column = table.columns[name]
+    names_something = column.lookup or column.references or column.source
+    keys = (*table.write.key, *table.write.merge_key)
+    return column.type in NUMBER_TYPES and not names_something and name not in keys
+
+
+def _sums(located: Located, below: dict[int, Cells], used: list[int], start: int) -> Mask:
+    """The rows in which every number is a SUM of the rows above, or a SUBTOTAL."""
+    row = located.sheet.row[start:]
+    if not located.sheet.sums:
+        return np.zeros(len(row), dtype=bool)
+    rows, columns = np.array(list(located.sheet.sums)).T
+
+    def judged(indexes: Iterable[int]) -> tuple[Mask, Mask]:
+        summed, other = np.zeros((2, len(row)), dtype=bool)
+        for index in indexes:
+            own = np.isin(row, rows[columns == index])
+            summed |= own
+            other |= below[index].filled("number", "padded") & ~own
+        return summed, other
+
+    # The job may read only the label of a row whose sums are in other columns.
+    (summed, other), (summed_anywhere, other_anywhere) = judged(used), judged(below)
+    return (summed & ~other) | (summed_anywhere & ~other_anywhere)
+
+
+def _headers_again(located: Located, columns: dict[int, Cells], length: int) -> Mask:
+    at = np.arange(length if len(located.columns) > 1 else 0)
+    for index in located.columns.values():
+        if len(at):
+            text = columns[index].get("text")
+            text = text if len(at) == length else text.take(at)
+            at = at[to_mask(pc.equal(text, located.header.texts[index]))]
+    return flags_at(at, length)

@@ -1,0 +1,67 @@
+"""Completes a table's columns from the file, for `columns: infer` and `extra_columns: add`."""
+
+from collections.abc import Sequence
+
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Table
+from etl_core.config.jobs.table import folded
+from etl_core.databases import TableSchema
+from etl_core.model import Misplaced
+from etl_core.read.findings import Findings
+from etl_core.read.formats import Sheet
+from etl_core.read.inference import Settings, column_name, from_cells, from_target, to_column
+from etl_core.read.layout.header_row import Header
+from etl_core.read.layout.headers import locate
+from etl_core.tabular.cells import Cells
+from etl_core.write.modes import Scd2
+
+Headed = Sequence[tuple[Sheet, Header]]
+
+
+def complete_columns(
+    table: Table, sheets: Headed, schema: TableSchema | None, choices: Choices, findings: Findings
+) -> Table:
+    if not sheets or not (table.infers or table.extra_columns == "add"):
+        return table
+    found = drafted_columns(table, sheets, schema, choices)
+    columns = {**table.columns, **{name: to_column(settings) for name, settings in found.items()}}
+    completed = table.model_copy(update={"columns": columns})
+    if not columns:
+        headers = ", ".join(sheets[0][1].texts.values())
+        findings.halt(f"None of the file's headers is a column of {table.table}.", received=headers)
+    elif table.infers:
+        try:
+            completed.verify()
+        except Misplaced as error:
+            findings.halt(f"The file's columns do not fit the job: {error}")
+            return table
+    return completed
+
+
+def drafted_columns(
+    table: Table, sheets: Headed, schema: TableSchema | None, choices: Choices
+) -> dict[str, Settings]:
+    """Settings for each of the file's columns that the table's own do not cover."""
+    below: dict[str, list[Cells]] = {}
+    headers: dict[str, str] = {}
+    for sheet, header in sheets:
+        for index, text in locate(sheet, header, table, choices, Findings()).unknown.items():
+            cells = sheet.column(index).slice(sheet.position(header.row + 1), len(sheet.row))
+            below.setdefault(headers.setdefault(folded(text), text.strip()), []).append(cells)
+    mode = table.write
+    taken = [*table.columns, *([mode.valid_from, mode.valid_to] if isinstance(mode, Scd2) else [])]
+    live = {folded(c.name): c for c in (schema.columns if schema else ()) if not c.computed}
+    named = {folded(name): name for _, name in mode.named_columns()}
+    found: dict[str, Settings] = {}
+    for text, parts in below.items():
+        name = column_name(text, [*taken, *found])
+        column = live.get(folded(text)) or live.get(folded(name))
+        if column and column.name.lower() not in map(str.lower, [*taken, *found]):
+            name, settings = column.name, from_target(column)
+        elif schema is None or table.extra_columns == "add":
+            settings = from_cells(Cells.concat(parts), sheets[0][0].separator == ";")
+        else:
+            continue
+        name = named.get(folded(name), name) if table.infers else name
+        found[name] = {**({} if name == text else {"header": text}), **settings}
+    return found

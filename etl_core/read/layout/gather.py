@@ -1,0 +1,181 @@
+"""Lays the cells of all a table's sheets out as one column for each of the job's."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from etl_core.config.facts import Facts
+from etl_core.config.jobs import Job, Table
+from etl_core.read.findings import Findings
+from etl_core.read.formats import Sheet
+from etl_core.read.formats.sheet import Digits, to_cells
+from etl_core.read.layout.body import Body
+from etl_core.read.types import Column
+from etl_core.results.rows import Origin, Rows
+from etl_core.tabular.addresses import split_address
+from etl_core.tabular.arrays import Ints, Mask
+from etl_core.tabular.cells import Cells
+
+
+@dataclass(frozen=True)
+class Gathered:
+    rows: Rows
+    """With its addresses and counts, but no values yet."""
+    cells: Mapping[str, Cells]
+    labelled_total: Mask
+    surplus: Mask
+    semicolons: bool
+
+    def without(self, mask: Mask) -> "Gathered":
+        """Counts rows as skipped."""
+        if not mask.any():
+            return self
+        cells = {name: column.filter(~mask) for name, column in self.cells.items()}
+        rest = (self.labelled_total[~mask], self.surplus[~mask], self.semicolons)
+        return Gathered(self.rows.skip(mask), cells, *rest)
+
+
+@dataclass(frozen=True)
+class _Part:
+    body: Body
+    at: Ints
+    """Each resulting row's position in the body."""
+    origins: list[Origin]
+    origin: Ints
+    cells: dict[str, Cells]
+
+
+def gather(
+    bodies: Sequence[Body], job: Job, table: Table, facts: Facts, findings: Findings
+) -> Gathered:
+    asked = _asked(job, table, facts, findings)
+    parts = [_with_sources(_unpivoted(body, table), job, table, facts, asked) for body in bodies]
+    offsets = np.cumsum([0, *(len(part.origins) for part in parts)])
+    row = np.concatenate([part.body.row[part.at] for part in parts])
+    rows = Rows(
+        table.table,
+        pa.table({"\0": pa.nulls(len(row))}),
+        tuple(origin for part in parts for origin in part.origins),
+        np.concatenate(
+            [part.origin + offset for part, offset in zip(parts, offsets, strict=False)]
+        ),
+        row,
+        rejected=np.zeros(len(row), dtype=bool),
+        read=len(row),
+    )
+    cells = {}
+    for name in table.columns:
+        having = [part for part in parts if name in part.cells]
+        if having and len(having) < len(parts):
+            findings.halt(
+                f'Sheet "{having[0].body.located.sheet.name}" has the column '
+                f'"{table.header(name)}" and another lacks it. Give it to all sheets or to none.',
+                field=name,
+            )
+        elif having:
+            cells[name] = Cells.concat([part.cells[name] for part in parts])
+    skipped, labelled, surplus = (
+        np.concatenate([getattr(part.body, mask)[part.at] for part in parts])
+        for mask in ("skipped", "labelled_total", "surplus")
+    )
+    semicolons = bodies[0].located.sheet.separator == ";"
+    return Gathered(rows, cells, labelled, surplus, semicolons).without(skipped)
+
+
+def _unpivoted(body: Body, table: Table) -> _Part:
+    located, count = body.located, len(body.row)
+    name, cells = located.sheet.name, {n: body.columns[i] for n, i in located.columns.items()}
+    if table.unpivot is None:
+        origins = [Origin(name, located.columns)]
+        return _Part(body, np.arange(count), origins, np.zeros(count, dtype=np.int64), cells)
+    into, value = table.unpivot.into, table.unpivot.value
+    grid = Cells.concat([body.columns[index] for index in located.grid])
+    filled = grid.trimmed().filled().reshape(len(located.grid), count)
+    at, origin = np.nonzero(filled.T)
+    cells = {field: column.take(at) for field, column in cells.items()}
+    cells[into] = Cells.concat(list(located.grid.values())).take(origin)
+    cells[value] = grid.take(origin * count + at)
+    origins = [
+        Origin(name, {**located.columns, into: index, value: index}, {into: located.header.row})
+        for index in located.grid
+    ]
+    return _Part(body, at, origins, origin, cells)
+
+
+def _asked(job: Job, table: Table, facts: Facts, findings: Findings) -> dict[str, Any]:
+    given = job.extras | {name: text for name, text in facts.choices.extras.items() if text.strip()}
+    for name, column in table.columns.items():
+        if (
+            column.source
+            and column.source.kind == "ask"
+            and name not in given
+            and not column.optional
+        ):
+            findings.halt(
+                f'This job needs a value for "{table.header(name)}". '
+                f"Enter it on the page, or answer with --set extras.{name}=VALUE.",
+                expected=column.type,
+                field=name,
+            )
+            findings.ask(
+                f"extras.{name}", column.description or f"{table.header(name)}: {column.wanted}", {}
+            )
+    return given
+
+
+def _with_sources(
+    part: _Part, job: Job, table: Table, facts: Facts, asked: Mapping[str, Any]
+) -> _Part:
+    sheet, cells, origins = part.body.located.sheet, dict(part.cells), part.origins
+    for name, column in table.columns.items():
+        if column.source is None or (column.source.kind == "ask" and name not in asked):
+            continue
+        if column.source.kind == "source_row":
+            cells[name] = Cells.of("digits", pa.array(part.body.row[part.at]).cast(pa.string()))
+            continue
+        if column.source.cell:
+            row, index = split_address(column.source.cell)
+            one = _title(sheet, row, index)
+            origins = [
+                Origin(o.sheet, {**o.columns, name: index}, {**o.pinned, name: row})
+                for o in origins
+            ]
+        else:
+            one = _cell_of(_value(column, sheet, job, facts, asked.get(name)))
+        cells[name] = one.take(np.zeros(len(part.at), dtype=np.int64))
+    return replace(part, cells=cells, origins=origins)
+
+
+def _title(sheet: Sheet, row: int, index: int) -> Cells:
+    """Any address within a merged title means that title."""
+    around = (m for m in sheet.merges if m.top <= row <= m.bottom and m.left <= index <= m.right)
+    return sheet.cell(*next(around, (row, index))[:2])
+
+
+def _value(column: Column, sheet: Sheet, job: Job, facts: Facts, answer: Any) -> Any:
+    assert column.source
+    started = facts.started_at.astimezone(ZoneInfo(job.timezone))
+    return {
+        "sheet_name": sheet.name or PurePath(facts.file_name).stem,
+        "file_name": facts.file_name,
+        "value": column.source.value,
+        "ask": answer,
+        "user": facts.person,
+        "run_id": facts.run_id,
+        "loaded_at": started.date() if column.type == "date" else started,
+    }[column.source.kind]
+
+
+def _cell_of(value: Any) -> Cells:
+    """A value from YAML as the cell that would hold it."""
+    if isinstance(value, dt.datetime):
+        return Cells.of_text(value.isoformat(" "))
+    if value is None or isinstance(value, bool | dt.date):
+        return to_cells([value])
+    return to_cells([Digits(value) if isinstance(value, int | float) else str(value)])

@@ -1,0 +1,81 @@
+"""Chooses the sheets that a table is read from."""
+
+from fnmatch import fnmatchcase
+
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Table
+from etl_core.config.jobs.layout import Sheets
+from etl_core.config.jobs.table import folded
+from etl_core.read.findings import Findings
+from etl_core.read.formats import Book
+from etl_core.read.layout.header_row import find_header
+from etl_core.wording import listed, quoted, suggest
+
+# The sheets that Sheetdock adds to a template or a marked-up copy. They hold no data.
+GUIDE_SHEET, ERRORS_SHEET = OWN_SHEETS = ("Sheetdock guide", "Sheetdock errors")
+
+
+def choose_sheets(
+    book: Book, table: Table, choices: Choices, alone: bool, findings: Findings
+) -> list[str | None]:
+    """Empty where the run halts. `alone` says that the job has no other table."""
+    if None in book.visible:  # a format without sheets is whichever sheet the job wants
+        return [None]
+    names = [str(name) for name in book.visible]
+    visible = [name for name in names if book.visible[name] and name not in OWN_SHEETS]
+    if table.sheets:
+        return _by_wildcard(visible, table.sheets, findings)
+    # In a job of several tables, a bare answer is for those that name no sheet.
+    general = choices.answer("sheet") if alone or table.sheet is None else None
+    wanted = choices.answers.get(f"sheet.{table.table}") or general or table.sheet
+    if wanted is None:
+        return _by_headers(book, visible or names, table, findings)
+    alike = [name for name in names if folded(name) == folded(wanted)]
+    if wanted in names or len(alike) == 1:
+        return [wanted if wanted in names else alike[0]]
+    findings.halt(
+        f'The file has no sheet "{wanted}".{suggest(wanted, visible)}',
+        expected=wanted,
+        received=", ".join(visible),
+    )
+    _ask(visible, table, findings)
+    return []
+
+
+def _by_wildcard(visible: list[str], sheets: Sheets, findings: Findings) -> list[str | None]:
+    def fits(name: str, pattern: str) -> bool:
+        return folded(name) == folded(pattern) or fnmatchcase(name.lower().strip(), pattern.lower())
+
+    chosen: list[str | None] = [
+        name
+        for name in visible
+        if fits(name, sheets.match) and not any(fits(name, other) for other in sheets.excepted)
+    ]
+    if not chosen:
+        message = f'No sheet matches "{sheets.match}"; the file has {listed(quoted(visible))}.'
+        findings.halt(message, expected=sheets.match, received=", ".join(visible))
+    return chosen
+
+
+def _by_headers(book: Book, names: list[str], table: Table, findings: Findings) -> list[str | None]:
+    if len(names) == 1:
+        return list(names)
+    tops = book.tops(names)
+    merits = [(find_header(top, table).matched, bool(top.columns)) for top in tops]
+    best = [name for name, merit in zip(names, merits, strict=True) if merit == max(merits)]
+    matched, filled = max(merits)
+    if len(best) == 1 or not filled or not (matched or table.infers):
+        return [best[0]]
+    findings.halt(
+        f"The sheets {listed(quoted(best))} fit {table.table} equally well. Choose one: "
+        "set sheet in the job, or answer with --set sheet=NAME.",
+        expected="one sheet",
+        received=", ".join(best),
+    )
+    _ask(best, table, findings)
+    return []
+
+
+def _ask(names: list[str], table: Table, findings: Findings) -> None:
+    prompt = f"Which sheet holds the rows for {table.table}?"
+    findings.ask(f"sheet.{table.table}", prompt, {name: name for name in names})

@@ -1,0 +1,108 @@
+"""Turns gathered cells into typed rows, and reports each cell that cannot be read."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from etl_core.config.jobs import Table
+from etl_core.read.extraction import extracted
+from etl_core.read.findings import Findings
+from etl_core.read.layout.gather import Gathered
+from etl_core.read.types import Column, Spelling, Text
+from etl_core.results.rows import Rows, instants_of
+from etl_core.tabular.arrays import Mask, present
+from etl_core.tabular.cells import Cells
+from etl_core.wording import counted
+
+T = TypeVar("T")
+_PARALLEL_ROWS = 20_000
+_NAME = Text(type="text")
+
+
+def _for_each(names: Iterable[str], function: Callable[[str], T], rows: int) -> dict[str, T]:
+    """Arrow frees the interpreter, so long columns are worked on side by side."""
+    names = list(names)
+    if rows < _PARALLEL_ROWS:
+        return {name: function(name) for name in names}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(names, pool.map(function, names), strict=True))
+
+
+def _reader(column: Column) -> Column:
+    """A lookup's cells hold names, whatever the type of the ids that they become."""
+    return _NAME if column.lookup else column
+
+
+def clean(gathered: Gathered, table: Table, findings: Findings) -> Gathered:
+    """Trims cells, and empties those that say they are empty."""
+
+    def cleaned(name: str) -> tuple[Cells, Mask]:
+        column = table.columns[name]
+        cells = _reader(column).cleaned(gathered.cells[name])
+        words = (
+            column if "null_values" in column.model_fields_set else _reader(column)
+        ).null_words(cells)
+        return cells.only(~words), words
+
+    results = _for_each(gathered.cells, cleaned, len(gathered.rows))
+    for name, (_, words) in results.items():
+        if words.any():
+            at = np.flatnonzero(words)[:1]
+            word = gathered.cells[name].take(at).trimmed().shown()
+            others = f", as {counted(words.sum() - 1, 'other cell is', 'other cells are')}"
+            cause = "which is read as an empty cell" + others * bool(words.sum() > 1)
+            findings.notices += gathered.rows.problems(
+                at, "DataTypeMismatch", name, cause, table.columns[name].type, word
+            )
+    return replace(gathered, cells={name: cells for name, (cells, _) in results.items()})
+
+
+def extract(gathered: Gathered, table: Table) -> Gathered:
+    rows, cells = gathered.rows, dict(gathered.cells)
+    for name, column in table.columns.items():
+        if column.extract and name in cells:
+            cells[name], unmatched = extracted(cells[name], column)
+            shown = gathered.cells[name].filter(unmatched).shown()
+            cause = f"expected text that matches {column.extract}"
+            rows = rows.reject(
+                unmatched, "DataTypeMismatch", name, cause, column.extract, received=shown
+            )
+    return replace(gathered, rows=rows, cells=cells)
+
+
+def parse(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -> Rows:
+    rows, cells = gathered.rows, gathered.cells
+    results = _for_each(
+        cells, lambda n: _reader(table.columns[n]).parse(cells[n], spellings[n]), len(rows)
+    )
+    values = {}
+    for name, column in table.columns.items():
+        if column.computed:
+            values[name] = pa.nulls(len(rows), column.arrow_type)
+        elif parsed := results.get(name):
+            values[name] = parsed.values
+            if parsed.instants is not None:
+                values[instants_of(name)] = parsed.instants
+    rows = replace(rows, values=pa.table(values))
+    if gathered.surplus.any():
+        cause = (
+            "there are more values than headers; put quotes around a value with a separator in it"
+        )
+        rows = rows.reject(gathered.surplus, "DataTypeMismatch", None, cause)
+        # Its values have slid, so whatever else looks wrong with them is not.
+        rows = replace(
+            rows, faulty={name: rows.is_faulty(name) | gathered.surplus for name in cells}
+        )
+    for name, parsed in results.items():
+        if parsed.causes is not None:
+            bad, kind = present(parsed.causes), table.columns[name].type
+            shown = cells[name].filter(bad).shown()
+            rows = rows.reject(
+                bad, "DataTypeMismatch", name, parsed.causes.drop_null(), kind, received=shown
+            )
+    return rows

@@ -1,0 +1,45 @@
+import datetime as dt
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+
+from etl_core.read.types import moments
+from etl_core.read.types.column import Column, DateOrder, Parsed, Reader, Spelling, as_it_is
+from etl_core.tabular.arrays import to_ints
+
+
+class Date(Column):
+    type: Literal["date"]
+    format: moments.DateFormat | None = None
+    """How the dates are written, in strftime's codes."""
+    date_order: DateOrder | None = None
+    """Settles whether the day or the month comes first."""
+    min: dt.date | None = None
+    max: dt.date | None = None
+    allowed: tuple[dt.date, ...] | None = None
+
+    wanted = "a full date such as 2023-03-31"
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.date32()
+
+    def cause(self, kind: str) -> str:
+        return moments.cause(kind, self.wanted, self.format, dt.datetime(2023, 3, 31))
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {
+            "date": as_it_is,
+            "datetime": lambda stamps, _: _at_midnight(stamps),
+            **moments.text_readers(self._from_text, self.format),
+        }
+
+    def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:
+        parsed = moments.parse(text, spelling, self.format).then(_at_midnight)
+        return Parsed(parsed.values, parsed.causes)
+
+
+def _at_midnight(stamps: pa.Array) -> Parsed:
+    timed = to_ints(stamps) % moments.DAY != 0
+    return Parsed(stamps.cast(pa.date32())).refuse(timed, "expected a date without a time of day")

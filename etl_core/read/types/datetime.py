@@ -1,0 +1,42 @@
+import datetime as dt
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+from pydantic import NaiveDatetime
+
+from etl_core.read.types import moments
+from etl_core.read.types.column import Column, DateOrder, Parsed, Reader, Spelling, as_it_is
+
+
+class Datetime(Column):
+    """Parses to wall-clock time in the job's time zone."""
+
+    type: Literal["datetime"]
+    format: moments.DateFormat | None = None
+    """How the values are written, in strftime's codes."""
+    date_order: DateOrder | None = None
+    """Settles whether the day or the month comes first."""
+    min: NaiveDatetime | None = None
+    max: NaiveDatetime | None = None
+    allowed: tuple[NaiveDatetime, ...] | None = None
+
+    wanted = "a date and time such as 2023-03-31 14:30"
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return moments.STAMP
+
+    def cause(self, kind: str) -> str:
+        example = dt.datetime(2023, 3, 31, 14, 30, tzinfo=dt.UTC)
+        return moments.cause(kind, self.wanted, self.format, example)
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {
+            "datetime": as_it_is,
+            "date": lambda dates, _: Parsed(dates.cast(moments.STAMP)),
+            **moments.text_readers(self._from_text, self.format),
+        }
+
+    def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:
+        return moments.parse(text, spelling, self.format)

@@ -1,0 +1,47 @@
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import StrictFloat
+
+from etl_core.read.types import numerals
+from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Spelling
+from etl_core.tabular.arrays import matches, only, to_mask
+
+
+class Float(Column):
+    type: Literal["float"]
+    decimal_mark: DecimalMark | None = None
+    """Settles how this column's numbers are written."""
+    min: StrictFloat | None = None
+    max: StrictFloat | None = None
+    allowed: tuple[StrictFloat, ...] | None = None
+
+    wanted = "a number"
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.float64()
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {"text": _from_text, "number": _from_number, "digits": _from_digits}
+
+
+def _from_number(numbers: pa.Array, spelling: Spelling) -> Parsed:
+    return Parsed(only(numbers, to_mask(pc.is_finite(numbers))))
+
+
+def _from_digits(numbers: pa.Array, spelling: Spelling) -> Parsed:
+    values = numbers.cast(pa.float64())
+    lost = to_mask(pc.is_inf(values))
+    zero = to_mask(pc.equal(values, 0.0))
+    lost[zero] = ~matches(numbers.filter(zero), r"-?[0.]*(?:[eE].*)?")
+    return Parsed(values).refuse(lost, "expected a number between 1e-308 and 1e308 in size")
+
+
+def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
+    if plain := spelling.decimal_mark == "." and numerals.cast_if_plain(text, pa.float64()):
+        return Parsed(plain)
+    numbers = numerals.canonical(text, spelling.decimal_mark)
+    return numbers.then(lambda values: _from_digits(values, spelling))

@@ -1,0 +1,1 @@
+"""What a run produces: typed rows, problems and the report."""

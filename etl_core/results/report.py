@@ -1,0 +1,193 @@
+"""What a run found and did."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from etl_core.model import Model
+from etl_core.results.problems import Problems
+from etl_core.wording import counted, listed
+
+Status = Literal[
+    "ready",
+    "running",
+    "succeeded",
+    "completed_with_errors",
+    "halted",
+    "failed",
+    "awaiting_approval",
+    "undone",
+]
+LOADED: tuple[Status, ...] = ("succeeded", "completed_with_errors")
+
+
+class Counts(Model):
+    table: str
+    read: int = 0
+    rejected: int = 0
+    skipped: int = 0
+    inserted: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+
+    def unwritten(self) -> "Counts":
+        """For a run that wrote nothing: its good rows were all set aside."""
+        aside = self.skipped + self.inserted + self.updated + self.unchanged
+        return Counts(table=self.table, read=self.read, rejected=self.rejected, skipped=aside)
+
+
+COUNTS = tuple(name for name in Counts.model_fields if name != "table")
+
+
+class CellChange(Model):
+    address: str
+    key: str
+    column: str
+    old: str | None
+    new: str | None
+
+
+class Total(Model):
+    """A number column's sum over the rows that the load touches."""
+
+    column: str
+    before: str
+    after: str
+
+
+class Preview(Model):
+    """What a load changes in one table. The lists of rows and cells are the first few."""
+
+    counts: Counts
+    mode: str
+    creates: bool = False
+    adds: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    inserted: tuple[tuple[str | None, ...], ...] = ()
+    """Each row's address, then its values in `columns`."""
+    deleted: tuple[tuple[str | None, ...], ...] = ()
+    cells: tuple[CellChange, ...] = ()
+    cell_count: int = 0
+    totals: tuple[Total, ...] = ()
+
+
+class Question(Model):
+    """Something that only the analyst can settle. The answer goes under `setting`."""
+
+    setting: str
+    prompt: str
+    choices: dict[str, str] = {}
+    """Each possible answer with its label, best guess first. Empty where any text will do."""
+
+
+class Branch(Model):
+    """One evaluation of an `executeIf`."""
+
+    table: str
+    condition: str
+    value: bool | None
+    """None where it could not be evaluated, which counts as false."""
+    taken: Literal["then", "else", "none"]
+    reason: str = ""
+    """The values that decided it, or why it could not be evaluated."""
+
+
+class Details(Model):
+    previews: tuple[Preview, ...] = ()
+    questions: tuple[Question, ...] = ()
+    branches: tuple[Branch, ...] = ()
+    repeats: str | None = None
+    """The earlier run that already loaded most of these rows."""
+    forceable: bool = False
+    """Only guards that `force` passes stand in the way."""
+    undoable: bool = True
+    next_run: str | None = None
+    """The new plan, where this one went stale."""
+
+
+@dataclass(frozen=True)
+class Report:
+    run_id: str
+    status: Status
+    last_row: int | None = None
+    tables: tuple[Counts, ...] = ()
+    errors: Problems = field(default_factory=Problems)
+    notices: Problems = field(default_factory=Problems)
+    details: Details = field(default_factory=Details)
+
+    def total(self, count: str) -> int:
+        return sum(getattr(counts, count) for counts in self.tables)
+
+    @property
+    def exit_status(self) -> int:
+        if self.status in ("halted", "failed"):
+            return 1
+        return 3 if self.total("rejected") and self.status != "undone" else 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "run_id": self.run_id,
+            "status": self.status,
+            "last_row": self.last_row,
+            "tables": [counts.model_dump() for counts in self.tables],
+            "errors": self.errors.to_json(),
+            "notices": self.notices.to_json(),
+            "details": self.details.model_dump(mode="json"),
+        }
+
+    @property
+    def action(self) -> str:
+        """What confirming does, such as "Load 98 rows into orders, leave out 2"."""
+        return self._doing("Load", "update", "delete", "leave out")
+
+    def _doing(self, load: str, update: str, delete: str, leave: str) -> str:
+        rows = counted(self.total("inserted"), "row")
+        parts = [f"{load} {rows} into {listed([counts.table for counts in self.tables])}"]
+        others = {"updated": update, "deleted": delete, "rejected": leave}
+        parts += [f"{verb} {self.total(n):,}" for n, verb in others.items() if self.total(n)]
+        return ", ".join(parts)
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in one plain sentence."""
+        rejected = self.total("rejected")
+        match self.status:
+            case "ready" if rejected:
+                good = counted(sum(map(self.total, ("inserted", "updated", "unchanged"))), "row")
+                return f"{good} can be loaded, and {rejected:,} with errors would be left out."
+            case "ready" if not any(map(self.total, ("inserted", "updated", "deleted"))):
+                return "The file has no errors, and loading it would change nothing."
+            case "ready":
+                return "The file has no errors and is ready to load."
+            case "succeeded" | "completed_with_errors":
+                return self._doing("Loaded", "updated", "deleted", "left out") + "."
+            case "halted" | "failed":
+                return f"Nothing was written, because {self._obstacle()}."
+            case "awaiting_approval":
+                return "Nothing is written until another person approves this load."
+            case "undone":
+                return "This load was undone."
+        return "This run is still at work."
+
+    def _obstacle(self) -> str:
+        types = set(self.errors.arrow["type"].unique().to_pylist())
+        if self.details.next_run:
+            return "things have changed since this plan was made"
+        if self.status == "failed":
+            refused = "DbInsertError" in types
+            return "the database refused the load" if refused else "the run was cut short"
+        if self.details.questions and all(q.choices for q in self.details.questions):
+            columns = any(q.setting.startswith("column.") for q in self.details.questions)
+            types -= set() if columns else {"DefinitionMismatch"}
+        reasons = {
+            "FileError": "the file cannot be read",
+            "DefinitionMismatch": "the file does not match the job",
+            "TargetMismatch": "the job does not fit the database",
+        }
+        if found := [reason for type, reason in reasons.items() if type in types]:
+            return listed(found)
+        if self.details.questions:
+            return "the file can be read in more than one way"
+        if rejected := self.total("rejected"):
+            return f"{counted(rejected, 'row has', 'rows have')} errors"
+        return "a safety check stopped the load"

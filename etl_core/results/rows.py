@@ -1,0 +1,195 @@
+"""A table's typed rows, each still tied to the cells it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.results.problems import Problem, Problems, ProblemType
+from etl_core.tabular.addresses import column_letter
+from etl_core.tabular.arrays import Ints, Mask, join, occurrence, row_codes, whole, with_column
+from etl_core.tabular.display import as_text
+
+_LONGEST_QUOTE = 80
+
+
+def instants_of(column: str) -> str:
+    """The private column beside a datetime column, for the values that had an offset."""
+    return f"\0instants of {column}"
+
+
+def names_of(column: str) -> str:
+    """The private column beside a lookup column, for the names that the file gave."""
+    return f"\0names of {column}"
+
+
+def pending_of(column: str) -> str:
+    """The private column beside a lookup column: true where the parent's id does not exist yet."""
+    return f"\0pending {column}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run of rows has its cells: one sheet, or one grid column of a sheet."""
+
+    sheet: str | None
+    columns: Mapping[str, int]
+    """The sheet column of each job column that has one."""
+    pinned: Mapping[str, int] = field(default_factory=dict)
+    """The sheet row of each job column that is one cell for all rows, such as a title."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rejected rows stay here, flagged, because they still hold their keys. Skipped rows go."""
+
+    table: str
+    values: pa.Table
+    origins: tuple[Origin, ...]
+    origin: Ints
+    """Each row's position in `origins`."""
+    row: Ints
+    """Each row's number in its sheet."""
+    rejected: Mask
+    faulty: Mapping[str, Mask] = field(default_factory=dict)
+    """By column, the cells that have an error already."""
+    read: int = 0
+    skipped: int = 0
+    errors: Problems = field(default_factory=Problems)
+    notices: Problems = field(default_factory=Problems)
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, column: str) -> pa.Array:
+        return whole(self.values[column])
+
+    def __contains__(self, column: str) -> bool:
+        return bool(self.values.schema.get_field_index(column) >= 0)
+
+    def with_column(self, column: str, values: pa.Array) -> "Rows":
+        return replace(self, values=with_column(self.values, column, values))
+
+    def is_faulty(self, *columns: str) -> Mask:
+        mask = np.zeros(len(self), dtype=bool)
+        for column in columns:
+            mask |= self.faulty.get(column, False)
+        return mask
+
+    def take(self, positions: Ints) -> "Rows":
+        """These rows only. The counts are left to the caller."""
+        return replace(
+            self,
+            values=self.values.take(positions),
+            origin=self.origin[positions],
+            row=self.row[positions],
+            rejected=self.rejected[positions],
+            faulty={column: mask[positions] for column, mask in self.faulty.items()},
+        )
+
+    def skip(self, mask: Mask) -> "Rows":
+        """Sets rows aside on purpose. A row that is already rejected stays so."""
+        mask = mask & ~self.rejected
+        if not mask.any():
+            return self
+        return replace(self.take(np.flatnonzero(~mask)), skipped=self.skipped + int(mask.sum()))
+
+    def note(self, type: ProblemType, message: str) -> "Rows":
+        notice = Problem(type, message, table=self.table)
+        return replace(self, notices=self.notices + [notice])
+
+    def reject(
+        self,
+        mask: Mask,
+        type: ProblemType,
+        column: str | None,
+        cause: str | pa.Array,
+        expected: str | None = None,
+        *,
+        received: pa.Array | None = None,
+        detail: str | pa.Array = "",
+    ) -> "Rows":
+        """Leaves rows out, with an error at `column` in each. A cell gets one error at most.
+
+        The message reads `B4 (column): found "x", CAUSE.DETAIL`, or `Row 4: CAUSE.DETAIL` without
+        a column. Arrays hold one item for each true place in the mask.
+        """
+        if not mask.any():
+            return self
+        at = np.flatnonzero(mask)
+        if column is not None and received is None:
+            received = as_text(self[column].take(at))
+        errors = self.problems(at, type, column, cause, expected, received, detail)
+        faulty = dict(self.faulty)
+        if column is not None:
+            errors = errors.filter(~self.is_faulty(column)[at] & self._first_of_cell(at, column))
+            faulty[column] = self.is_faulty(column) | mask
+        rejected = self.rejected | mask
+        return replace(self, rejected=rejected, faulty=faulty, errors=self.errors + errors)
+
+    def blame(self, mask: Mask, type: ProblemType, column: str | None, cause: str) -> "Rows":
+        """Leaves rows out for a fault of the whole row, which `column` only helps to find."""
+        if not mask.any():
+            return self
+        errors = self.errors + self.problems(np.flatnonzero(mask), type, column, cause)
+        return replace(self, rejected=self.rejected | mask, errors=errors)
+
+    def problems(
+        self,
+        at: Ints,
+        type: ProblemType,
+        column: str | None,
+        cause: str | pa.Array,
+        expected: str | None = None,
+        received: pa.Array | None = None,
+        detail: str | pa.Array = "",
+    ) -> Problems:
+        sheets, letters, rows = self.cells(at, column)
+        found = "" if received is None else _found(received)
+        name = f" ({column})" if column else ""
+        message = join(self.addresses(at, column), f"{name}: ", found, cause, ".", detail)
+        return Problems.from_columns(
+            len(at),
+            type=type,
+            message=message,
+            sheet=sheets,
+            row=rows,
+            column=letters,
+            table=self.table,
+            expected=expected,
+            received=received,
+            field=column,
+            cause=cause,
+        )
+
+    def cells(self, at: Ints, column: str | None) -> tuple[pa.Array, pa.Array, pa.Array]:
+        """The sheet, column letter and row number of some rows' cells in one column."""
+        origin = self.origin[at]
+        sheets = pa.array([o.sheet for o in self.origins], pa.string())
+        indexes = [o.columns.get(column or "") for o in self.origins]
+        letters = pa.array([None if i is None else column_letter(i) for i in indexes], pa.string())
+        pinned = np.array([o.pinned.get(column or "", 0) for o in self.origins], np.int64)[origin]
+        rows = pa.array(np.where(pinned > 0, pinned, self.row[at]))
+        return sheets.take(origin), letters.take(origin), rows
+
+    def addresses(self, at: Ints, column: str | None) -> pa.Array:
+        """Such as "Orders!E14", or "Orders row 14" where the column has no cell."""
+        sheets, letters, rows = self.cells(at, column)
+        cell = join(pc.binary_join_element_wise(sheets, "!", ""), letters)
+        line = pc.binary_join_element_wise(sheets, " row ", "").fill_null("Row ")
+        return join(pc.if_else(letters.is_valid(), cell, line), rows.cast(pa.string()))
+
+    def _first_of_cell(self, at: Ints, column: str) -> Mask:
+        """Several rows share a cell where it is a title, or beside a grid."""
+        if len(self.origins) == 1 and not self.origins[0].pinned:
+            return np.ones(len(at), dtype=bool)
+        return np.asarray(occurrence(row_codes(self.cells(at, column))) == 0)
+
+
+def _found(received: pa.Array) -> pa.Array:
+    cut = pc.utf8_slice_codeunits(received, 0, _LONGEST_QUOTE)
+    end = pc.if_else(pc.equal(cut, received), '", ', '…", ')
+    quote = pc.binary_join_element_wise('found "', cut, end, "")
+    return quote.fill_null("found an empty cell, ")

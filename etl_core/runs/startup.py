@@ -1,0 +1,62 @@
+"""Makes Sheetdock's own processes start quickly. Programs that import `etl_core` are left alone."""
+
+import atexit
+import gc
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+_LARGE = 1 << 20
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("pandas is kept out of this process", name=name)
+
+
+def tune() -> None:
+    """Call it before Arrow and NumPy are imported."""
+    # Or Arrow alone reserves a gigabyte of addresses, which a cap on memory may count.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _skip_pandas()
+    _spare_the_collector()
+
+
+def _skip_pandas() -> None:
+    """Arrow imports pandas at its first array, just to ask whether that is a Series."""
+    if "pandas" not in sys.modules:
+        sys.meta_path.insert(0, _NoPandas)
+
+
+def _spare_the_collector() -> None:
+    """Imports and cells make millions of objects and next to no cycles."""
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)  # so that the interpreter does not search them all as it ends
+
+
+def read_ahead(file: Path, workspace: Path | None) -> None:
+    """Starts on a large workbook, before the database libraries are imported."""
+    if (
+        file.suffix.lower() in (".xlsx", ".xlsm")
+        and file.is_file()
+        and file.stat().st_size > _LARGE
+    ):
+        from etl_core.config.settings import locate, read_settings
+        from etl_core.read.formats import ahead
+
+        sys.setswitchinterval(0.0005)  # the reader needs the interpreter often, but briefly
+        ahead.read_ahead(file, read_settings(locate(workspace)).limits)
+
+
+def warm_up() -> None:
+    """So that a worker's first file is no slower than its next."""
+    for module in ("etl_core.api.workspace", "duckdb_sqlalchemy", "bs4"):
+        importlib.import_module(module)
+    importlib.import_module("etl_core.tabular.sql").query("SELECT 1")
+    importlib.import_module("etl_core.config.jobs").Job.model_rebuild()
+    gc.freeze()

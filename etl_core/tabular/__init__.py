@@ -1,0 +1,1 @@
+"""Cells and columns in memory: addresses, Arrow arrays, display text, time zones and SQL."""

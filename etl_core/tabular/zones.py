@@ -1,0 +1,47 @@
+"""Between wall-clock time and UTC. Arrow's own kernels forget daylight saving after 2037."""
+
+import datetime as dt
+from collections.abc import Callable
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from etl_core.tabular.arrays import Ints, only, present, to_ints
+
+WALL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
+_DAY = 86_400_000_000
+_EPOCH, _MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
+# Two days inside the calendar, so that no offset leads out of it.
+_FIRST, _LAST = (
+    (dt.datetime(*day) - _EPOCH) // _MICROSECOND for day in [(1, 1, 3), (9999, 12, 29)]
+)
+
+
+def to_wall(instants: pa.Array, timezone: str) -> pa.Array:
+    zone, micros = ZoneInfo(timezone), to_ints(instants)
+    offsets = _offsets(micros, lambda moment: moment.replace(tzinfo=dt.UTC).astimezone(zone))
+    return only(pa.array(micros + offsets), present(instants)).cast(WALL)
+
+
+def to_instants(wall: pa.Array, timezone: str, fold: int) -> pa.Array:
+    """The two folds differ for a time that the clocks skip or repeat."""
+    zone, micros = ZoneInfo(timezone), to_ints(wall)
+    offsets = _offsets(micros, lambda moment: moment.replace(tzinfo=zone, fold=fold))
+    return only(pa.array(micros - offsets), present(wall)).cast(UTC)
+
+
+def _offsets(micros: Ints, zoned: Callable[[dt.datetime], dt.datetime]) -> Ints:
+    """Asked once for each day, and for each value only on a day when the clocks change."""
+
+    def at(moments: Ints) -> Ints:
+        found = (zoned(_EPOCH + n * _MICROSECOND) for n in moments.clip(_FIRST, _LAST).tolist())
+        return np.array(
+            [(m.utcoffset() or dt.timedelta()) // _MICROSECOND for m in found], np.int64
+        )
+
+    days, day = np.unique(micros // _DAY * _DAY, return_inverse=True)
+    start = at(days)
+    offsets, changing = start[day], (start != at(days + _DAY))[day]
+    offsets[changing] = at(micros[changing])
+    return offsets

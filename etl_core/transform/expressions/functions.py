@@ -1,0 +1,72 @@
+"""The functions that an expression can call."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from etl_core.results.rows import Rows
+from etl_core.transform.expressions import operators, totals
+from etl_core.transform.expressions.values import (
+    Operand,
+    Unevaluable,
+    Value,
+    empty,
+    number,
+    single,
+    text,
+    truth,
+)
+
+
+def call(name: str, arguments: Sequence[Operand], timezone: str) -> Value:
+    first = arguments[0]
+    if name == "count":
+        return number(_count(first))
+    if name == "isEmpty":
+        return _is_empty(first)
+    if name == "contains":
+        return _contains(first, single(arguments[1]), timezone)
+    values = [part for given in arguments for part in _parts(given)]
+    values = [_summary(name, value) if value.shape == "list" else value for value in values]
+    if name == "sum":
+        return reduce(partial(operators.calculate, "+"), values, number(0))
+    pick = partial(operators.pick, "<" if name == "min" else ">", timezone=timezone)
+    return reduce(pick, values) if values else empty()
+
+
+def _parts(operand: Operand) -> list[Value]:
+    if isinstance(operand, Rows):
+        raise Unevaluable("found a whole table, expected one of its columns, such as $data.amount")
+    if isinstance(operand, dict):
+        return [text(key) for key in operand]
+    if isinstance(operand, list):
+        return [single(item) for item in operand]
+    return [operand]
+
+
+def _count(operand: Operand) -> int:
+    if isinstance(operand, Rows):
+        return int((~operand.rejected).sum())
+    return totals.count(operand) if isinstance(operand, Value) else len(operand)
+
+
+def _is_empty(operand: Operand) -> Value:
+    if not isinstance(operand, Value):
+        return truth(_count(operand) == 0)
+    return (
+        truth(not operand.known.any()) if operand.shape == "list" else operators.is_empty(operand)
+    )
+
+
+def _contains(among: Operand, value: Value, timezone: str) -> Value:
+    if isinstance(among, Value):
+        if among.shape == "list":
+            return operators.is_among(value, among, timezone)
+        return operators.has_text(among, value)
+    matches = (operators.compare("==", part, value, timezone) for part in _parts(among))
+    return reduce(partial(operators.connect, "||"), matches, truth(False))
+
+
+def _summary(name: str, values: Value) -> Value:
+    if name == "sum":
+        return totals.total(values)
+    return totals.extreme(values, greatest=name == "max")

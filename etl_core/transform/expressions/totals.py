@@ -1,0 +1,69 @@
+"""One value from many: counts, sums and extremes. Empty cells are passed over."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.tabular.arrays import Ints, row_codes, to_ints, to_mask
+from etl_core.transform.expressions.exact import Exact
+from etl_core.transform.expressions.values import TOO_LARGE, Value, empty, number, read_as
+
+# With more distinct denominators than this, an exact sum has more digits than can be afforded.
+_MOST_DENOMINATORS = 20
+
+
+def count(values: Value) -> int:
+    """Of truth values only the true ones count, so that count($amount > 5) means what it says."""
+    return int((to_mask(values.data) if values.kind == "boolean" else values.known).sum())
+
+
+def sums(values: Value, groups: Ints, length: int) -> Value:
+    """The sum of a column's cells in each group, empty where they all are."""
+    if values.is_exact:
+        return Value("number", values.data.sums(groups, length), "rows")
+    totals = np.bincount(groups, values.data.fill_null(0.0).to_numpy(), length).astype(np.float64)
+    filled, finite = np.bincount(groups[values.known], minlength=length) > 0, np.isfinite(totals)
+    array = pa.array(totals, mask=~(filled & finite))
+    return Value("number", array, "rows", faults=~finite * TOO_LARGE)
+
+
+def total(values: Value) -> Value:
+    values = read_as(values, "number")
+    if not values.known.any():
+        return number(0)
+    if values.is_exact and len(values.data.bottom) > 1:
+        if len(np.unique(values.data.bottom)) > _MOST_DENOMINATORS:
+            return Value("number", pa.array([math.fsum(values.array.drop_null().to_numpy())]))
+        exact = Exact.of(sum(values.data.fractions(), Fraction())).bounded()
+        return Value("number", exact, faults=~exact.known * TOO_LARGE)
+    return sums(values, np.zeros(len(values.data), dtype=np.int64), 1).take(np.array([0]), "one")
+
+
+def in_order(values: Value) -> Ints:
+    """The positions of the cells that are not empty, from the least to the greatest."""
+    at = np.flatnonzero(values.known)
+    if not values.is_exact:
+        return at[to_ints(pc.sort_indices(values.data.take(at)))]
+    plain = len(values.data.bottom) == 1
+    return at[np.argsort(values.data.top[at] if plain else np.array(values.data.fractions()))]
+
+
+def extreme(values: Value, *, greatest: bool) -> Value:
+    if not values.known.any():
+        return empty(values.kind)
+    if values.is_exact:  # floats find the few that are worth comparing exactly
+        rough = values.array.to_numpy(zero_copy_only=False)
+        near = np.isclose(rough, np.nanmax(rough) if greatest else np.nanmin(rough), 1e-12, 0)
+        values = values.take(np.flatnonzero(near), "list")
+    return values.take(in_order(values)[[-1 if greatest else 0]], "one")
+
+
+def first_of_each(values: Value) -> tuple[Ints, Ints]:
+    """Where each distinct value first occurs, in that order, and how often it does."""
+    at = np.flatnonzero(values.known)
+    keys = values.data.keys() if values.is_exact else values.data
+    _, first, counts = np.unique(row_codes([keys.take(at)]), return_index=True, return_counts=True)
+    return at[first], counts

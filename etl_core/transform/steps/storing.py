@@ -1,0 +1,125 @@
+"""Puts what a step worked out into a column. What does not fit rejects its row."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.read.types import Column, Decimal, Parsed, Spelling
+from etl_core.read.types.numerals import ROUNDED_BY_EXCEL
+from etl_core.results.problems import ProblemType
+from etl_core.results.rows import Rows, instants_of
+from etl_core.tabular.arrays import Mask, join, only, present, to_mask
+from etl_core.tabular.cells import Cells
+from etl_core.transform.expressions.exact import Exact
+from etl_core.transform.expressions.values import FAULTS, Unevaluable, Value, kind_of, read_as
+from etl_core.transform.expressions.variables import Scope
+
+# More than any column holds, so that a parser sees that a fraction goes on.
+_DIGITS = 80
+_ENDLESS = "expected a number that can be written out in full; make this a decimal column"
+_INEXACT = "expected at most 15 digits, since a float holds no more exactly"
+
+
+def admitted(value: Value, name: str, scope: Scope) -> Value:
+    """Raises `Unevaluable` where no row's result could be of the column's type."""
+    column = scope.column(name)
+    try:
+        if value.kind == "empty" or value.spelling is not None:
+            return read_as(value, kind_of(column), scope.timezone)
+        if value.kind in (*column.readers(), "uuid"):
+            return value
+        raise Unevaluable(f"found {value.noun}, expected {column.wanted}")
+    except Unevaluable as fault:
+        near = "" if value.spelling is None else " (a bare word that names no column is text)"
+        raise Unevaluable(f"{name}: {fault}{near if value.kind == 'text' else ''}") from None
+
+
+def store(rows: Rows, name: str, value: Value, scope: Scope, subject: str, report: Mask) -> Rows:
+    """Sets a column. Only the rows in `report` get an error; the others have one already."""
+    column = scope.column(name)
+    parsed = _convert(value, column, scope.timezone)
+    rows = rows.with_column(name, only(parsed.values, ~rows.is_faulty(name)))
+    if instants_of(name) in rows:
+        rows = replace(rows, values=rows.values.drop_columns(instants_of(name)))
+    if parsed.instants is not None:
+        rows = rows.with_column(instants_of(name), parsed.instants)
+    failed = np.broadcast_to(value.faults > 0, len(rows))
+    rows = reject_faults(rows, value, report, "DataTypeMismatch", name, subject)
+    if parsed.causes is not None:
+        unfit = present(parsed.causes)
+        failed, shown = failed | unfit, unfit & report
+        rows = rows.reject(
+            shown,
+            "DataTypeMismatch",
+            name,
+            parsed.causes.filter(shown),
+            column.type,
+            received=value.take(np.flatnonzero(shown), "rows").shown(),
+            detail=f" It is the result of {subject}.",
+        )
+    return with_faulty(rows, name, failed)
+
+
+def with_faulty(rows: Rows, name: str, cells: Mask) -> Rows:
+    """Marks cells as unknown, so that no rule takes them for empty and reports them again."""
+    if not cells.any():
+        return rows
+    return replace(rows, faulty={**rows.faulty, name: rows.is_faulty(name) | cells})
+
+
+def reject_faults(
+    rows: Rows, value: Value, report: Mask, type: ProblemType, name: str | None, subject: str
+) -> Rows:
+    """For the rows in which the calculation itself failed."""
+    faults = np.broadcast_to(value.faults, len(rows))
+    failed = (faults > 0) & report
+    if not failed.any():
+        return rows
+    causes = join(f"{subject} ", pa.array(FAULTS).take(faults[failed]))
+    errors = rows.problems(np.flatnonzero(failed), type, name, causes)
+    return replace(rows, rejected=rows.rejected | failed, errors=rows.errors + errors)
+
+
+def _convert(value: Value, column: Column, timezone: str) -> Parsed:
+    if value.is_exact:
+        return _from_exact(value.data, column)
+    if value.kind in ("text", "uuid"):
+        return _from_text(value.data, column, timezone)
+    parsed = column.parse(Cells.of(value.kind, value.data), Spelling(timezone=timezone))
+    if parsed.causes is None:
+        return parsed
+    return replace(parsed, causes=pc.replace_substring(parsed.causes, ROUNDED_BY_EXCEL, _INEXACT))
+
+
+def _from_exact(numbers: Exact, column: Column) -> Parsed:
+    if column.type == "float":
+        return Parsed(numbers.floats())
+    cells = pa.nulls(len(numbers), column.arrow_type)
+    if isinstance(column, Decimal):
+        cells = numbers.decimals(column.arrow_type, round=column.round)
+    elif column.type in ("integer", "text"):
+        cells = numbers.decimals(pa.decimal128(18, 0)).cast(pa.int64()).cast(column.arrow_type)
+    rest = numbers.known & ~present(cells)
+    if not rest.any():
+        return Parsed(cells)
+    # The type's own parser takes the unusual values, and words the refusals.
+    digits = numbers.take(np.flatnonzero(rest)).text(_DIGITS)
+    part = column.parse(Cells.of("digits", digits), Spelling())
+    if column.type == "text":
+        part = part.refuse(to_mask(pc.greater_equal(pc.binary_length(digits), _DIGITS)), _ENDLESS)
+    return Parsed(cells).otherwise(rest, part)
+
+
+def _from_text(text: pa.Array, column: Column, timezone: str) -> Parsed:
+    """No evidence was gathered on how this text is written, so two readings must not differ."""
+    cells = column.cleaned(Cells.of("text", text))
+    cells = cells.only(~column.null_words(cells))
+    order, mark = getattr(column, "date_order", None), getattr(column, "decimal_mark", None)
+    parsed = column.parse(cells, Spelling(order or "dmy", mark or ".", timezone))
+    for key in {"date_order", "decimal_mark"} & set(type(column).model_fields):
+        other = column.parse(cells, Spelling(order or "mdy", mark or ",", timezone))
+        cause = f"expected text that can be read in only one way; set the column's {key}"
+        parsed = parsed.refuse(to_mask(pc.not_equal(parsed.values, other.values)), cause)
+    return parsed

@@ -1,0 +1,1 @@
+"""Finds the rows and loads that must not be written. Start at `validate_table`."""

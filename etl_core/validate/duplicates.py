@@ -1,0 +1,131 @@
+"""Rows of a file that repeat each other: `distinct`, `dedup`, keys and `unique`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.config.jobs import Table
+from etl_core.databases import Database
+from etl_core.databases.database import Sql
+from etl_core.databases.target import ROW
+from etl_core.results.problems import ProblemType
+from etl_core.results.rows import Rows
+from etl_core.tabular.arrays import Ints, Mask, join, occurrence, only, present, row_codes, to_ints
+from etl_core.wording import listed
+from etl_core.write.change_set import marked_gone
+from etl_core.write.modes.mode import Dedup
+
+_MOST_NAMED = 3
+ALONE = -1
+
+
+def groups(rows: Rows, names: Sequence[str], among: Mask | None = None) -> Ints:
+    """A code for each row, shared by rows that are equal in these columns. Null equals nothing."""
+    first = rows[names[0]]
+    if (
+        pa.types.is_integer(first.type)
+        and not first.null_count
+        and (np.diff(first.to_numpy()) > 0).all()
+    ):
+        return np.full(len(rows), ALONE)  # ids in order, as most exports have them
+    known = np.logical_and.reduce([present(rows[name]) for name in names])
+    return np.where(
+        known if among is None else known & among, row_codes([rows[n] for n in names]), ALONE
+    )
+
+
+def groups_in_database(
+    database: Database, rows: sa.FromClause, parts: Sequence[Sql], length: int
+) -> Ints:
+    """Like `groups`, by the database's own idea of equal."""
+    windows = [f.over(partition_by=parts) for f in (sa.func.min(rows.c[ROW]), sa.func.count())]
+    inner = sa.select(rows.c[ROW], windows[0].label("first"), windows[1].label("size"))
+    sized = inner.where(*(part.is_not(None) for part in parts)).subquery()
+    found = database.fetch(sa.select(sized.c[ROW], sized.c.first).where(sized.c.size > 1))
+    codes = np.full(length, ALONE)
+    codes[to_ints(found[ROW])] = to_ints(found["first"])
+    return codes
+
+
+def _sizes(codes: Ints) -> Ints:
+    return np.where(codes == ALONE, 1, np.bincount(codes + 1, minlength=1)[codes + 1])
+
+
+def reject_shared(
+    rows: Rows, codes: Ints, type: ProblemType, column: str | None, cause: str
+) -> Rows:
+    """Rejects all rows that share a code, and names the others in each message."""
+    sizes = _sizes(codes)
+    if not (shared := sizes > 1).any():
+        return rows
+    at = np.flatnonzero(shared)
+    members = at[np.argsort(codes[at], kind="stable")]
+    start, nth = np.searchsorted(codes[members], codes[at]), occurrence(codes[at])
+    names = []
+    for place in range(_MOST_NAMED):
+        other = place + (place >= nth)
+        exists = other < sizes[at]
+        address = rows.addresses(members[np.where(exists, start + other, 0)], column)
+        names.append(only(address, exists))
+    more = sizes[at] - 1 - _MOST_NAMED
+    rest = only(join(" and ", pa.array(more).cast(pa.string()), " more"), more > 0)
+    others = pc.binary_join_element_wise(*names, ", ", null_handling="skip")
+    detail = join(" It is also in ", others, rest, ".")
+    return rows.reject(shared, type, column, cause, "a unique value", detail=detail)
+
+
+def one_of_each(names: Sequence[str]) -> str:
+    what = "a value" if len(names) == 1 else f"a combination of {listed(names)}"
+    return f"expected {what} that no other row has"
+
+
+def _whole_rows(rows: Rows, table: Table) -> Ints:
+    names = [name for name, column in table.columns.items() if name in rows and not column.is_audit]
+    return row_codes([pa.array(rows.rejected), *(rows[name] for name in names)])
+
+
+def skip_equal(rows: Rows, table: Table) -> Rows:
+    return rows.skip(occurrence(_whole_rows(rows, table)) > 0) if table.distinct else rows
+
+
+def keep_winners(rows: Rows, table: Table, dedup: Dedup) -> Rows:
+    """A rejected row competes too, so that a typo in the newest never lets an older one win."""
+    key, by = table.write.key, dedup.by
+    codes = groups(rows, key)
+    if not (_sizes(codes) > 1).any():
+        return rows
+    order = "descending" if dedup.keep == "highest" else "ascending"
+    rank = to_ints(pc.rank(rows[by], order, tiebreaker="dense"))
+    best = np.full(len(rows) + 1, np.iinfo(np.int64).max)
+    np.minimum.at(best, codes, rank)
+    unranked = np.isin(codes, codes[rows.is_faulty(by) & ~present(rows[by])])
+    leading = (codes == ALONE) | (rank == best[codes]) | unranked
+    repeated = occurrence(_whole_rows(rows, table)) > 0
+    tied = np.where(leading & ~(repeated & ~rows.rejected), codes, ALONE)
+    cause = f"expected one row for this key, or a {by} that tells which is to win"
+    rejected = reject_shared(rows, tied, "RuleViolation", key[0], cause)
+    contested = np.isin(codes, tied[_sizes(tied) > 1])
+    rejected = rejected.reject(
+        leading & contested & ~rejected.rejected, "RuleViolation", key[0], cause
+    )
+    return rejected.skip((codes != ALONE) & (~leading | repeated))
+
+
+def reject_duplicates(rows: Rows, table: Table) -> Rows:
+    key = table.write.key
+    if table.write.dedup:
+        rows = keep_winners(rows, table, table.write.dedup)
+    elif key:
+        # Of a key from several places, point at a part that is in the row itself.
+        pinned = rows.origins[0].pinned if rows.origins else {}
+        own = [name for name in key if table.columns[name].in_file and name not in pinned]
+        column = table.unpivot.value if table.unpivot else next(iter(own), key[0])
+        rows = reject_shared(rows, groups(rows, key), "RuleViolation", column, one_of_each(key))
+    for name, settings in table.columns.items():
+        if settings.unique and name in rows and key != (name,):
+            codes = groups(rows, [name], ~marked_gone(table, rows))
+            rows = reject_shared(rows, codes, "RuleViolation", name, one_of_each([name]))
+    return rows

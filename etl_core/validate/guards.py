@@ -1,0 +1,116 @@
+"""Guards that halt a whole load which is sound row by row, but probably not what was meant."""
+
+import math
+from collections.abc import Sequence
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.config.jobs import Job
+from etl_core.databases import Database
+from etl_core.databases.table_schema import Reference
+from etl_core.databases.target import DIGEST, ROW
+from etl_core.results.problems import Problem
+from etl_core.tabular.display import as_text
+from etl_core.validate.repeats import Overlap
+from etl_core.validate.rows_after_write import staged_rows_after_write
+from etl_core.validate.rules import mentioned
+from etl_core.wording import counted
+from etl_core.write.blocked_deletes import stranded
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.compare import TableContext
+from etl_core.write.modes.diff_query import Action, DiffQuery
+
+_SMALL_SCOPE = 20
+
+
+def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
+    """Why the rows with errors halt this load, if they do."""
+    counts = [change.counts for change in changes]
+    if not any(count.rejected for count in counts):
+        return None
+    if job.on_bad_rows == "halt":
+        return "This job loads a file only when every row is good."
+    for change, count in zip(changes, counts, strict=True):
+        if count.rejected and change.table.write.removes:
+            return (
+                f"Every row for {count.table} must be good, "
+                "since leaving one out would remove its old version."
+            )
+    if not any(
+        count.inserted + count.updated + count.unchanged + count.deleted for count in counts
+    ):
+        return "No row is left to load."
+    return None
+
+
+def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) -> list[Problem]:
+    counts, own = change.counts, change.table.write.max_shrink
+    most = context.job.max_shrink if own is None else own
+    if diff is None or not counts.deleted:
+        return []
+    if (lost := counts.deleted - counts.inserted + _outside(context, change, diff)) <= 0:
+        return []
+    if not len(change.rows) and not change.table.write.source_filter:
+        message = (
+            f"The file has no rows for {counts.table}, so this load would only remove "
+            f"{counted(lost, 'row')} from it. If that is meant, load it with --force."
+        )
+        return [Problem("LoadGuard", message, table=counts.table)]
+    # Counting can stop where the scope is known to be large enough.
+    enough = max(math.ceil(lost / most), _SMALL_SCOPE) + 1 if most else None
+    size = diff.scope_size(enough)
+    if size <= _SMALL_SCOPE or lost <= size * most:
+        return []
+    message = (
+        f"This load would shrink {counts.table} from {size:,} to "
+        f"{counted(size - lost, 'row')} where it applies, "
+        f"by more than {most:.0%} (max_shrink). Is the file complete? If so, load it with --force."
+    )
+    return [
+        Problem(
+            "LoadGuard", message, table=counts.table, expected=f"{size}", received=f"{size - lost}"
+        )
+    ]
+
+
+def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
+    """How many new rows land outside `destination_scope`, and so make up for no deletion."""
+    if diff.scope is None:
+        return 0
+    schema = change.target.schema
+    scope = diff.scope.replace("{table}.", f"{context.database.quote(schema.name.name)}.")
+    names = mentioned(scope, [column.name for column in schema.columns])
+    count, new = 0, change.where(Action.INSERT)
+    for rows in staged_rows_after_write(context, change, names) if names else ():
+        inside = sa.case((diff.staging.condition(scope), 1), else_=0)
+        count += int(new[diff.staging.positions(sa.select(rows.c[ROW]).where(inside == 0))].sum())
+    return count
+
+
+def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:
+    """With whether it halts."""
+    halts = found.count * 2 > total
+    message = (
+        f"Run {found.run_id} already loaded {found.count:,} of these {counted(total, 'row')} "
+        f"into {table}."
+    )
+    if halts:
+        message += (
+            f" Choose: --replace-run {found.run_id} to load this file in its place, "
+            "--only-new to skip the repeats, or --force to load them again."
+        )
+    return Problem("LoadGuard", message, table=table, received=found.run_id), halts
+
+
+def stranding(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:
+    def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
+        for child in changes if database.capabilities.deletes_parent_with_child else ():
+            if child.target.live and child.target.live.name == link.child:
+                old, new = child.to_update
+                moved = [old] if set(link.columns) & set(new.values.column_names) else []
+                digests = [as_text(rows[DIGEST]) for rows in (child.to_delete, *moved)]
+                return child.target.live.stored, pa.concat_arrays(digests)
+        return None
+
+    return [p for c in changes for p in stranded(database, c.target.schema, [c.to_delete], leaving)]

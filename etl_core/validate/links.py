@@ -1,0 +1,109 @@
+"""How a job's tables refer to others: by foreign key, `references` or `lookup`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+
+from etl_core.config.jobs import Table
+from etl_core.databases import Database, TableName, TableSchema
+from etl_core.databases.target import Target
+from etl_core.validate.table_fit import Mismatch, lacking, mismatch
+from etl_core.wording import did_you_mean
+
+Kind = Literal["key", "references", "lookup"]
+
+
+@dataclass(frozen=True)
+class Link:
+    kind: Kind
+    child: str
+    """As the job names it."""
+    fields: tuple[str, ...]
+    parent: TableSchema
+    parent_columns: tuple[str, ...]
+    in_job: str | None
+    """The job's name for the parent, if this load writes it too."""
+    take: str | None = None
+
+
+def find_links(
+    database: Database, tables: Sequence[Table], targets: Mapping[str, Target]
+) -> tuple[list[Link], list[Mismatch]]:
+    links: list[Link] = []
+    found: list[Mismatch] = []
+    for table in tables:
+        for kind, fields, name, columns in _declared(table, targets[table.table]):
+            link = _resolve(database, table, kind, fields, name, columns, targets)
+            if isinstance(link, Link):
+                links.append(link)
+            else:
+                found += [problem for problem in link if problem not in found]
+    return links, found
+
+
+def _declared(
+    table: Table, target: Target
+) -> Iterator[tuple[Kind, tuple[str, ...], TableName, tuple[str, ...]]]:
+    for field, column in table.columns.items():
+        if column.lookup:
+            parts = (column.lookup.match, column.lookup.take)
+            yield "lookup", (field,), TableName.parse(column.lookup.table), parts
+        if column.references:
+            name, _, parent_column = column.references.rpartition(".")
+            yield "references", (field,), TableName.parse(name), (parent_column,)
+    for key in target.schema.references:
+        if fields := target.fields(key.columns):
+            yield "key", tuple(fields), key.parent, key.parent_columns
+
+
+def _resolve(
+    database: Database,
+    table: Table,
+    kind: Kind,
+    fields: tuple[str, ...],
+    name: TableName,
+    columns: tuple[str, ...],
+    targets: Mapping[str, Target],
+) -> Link | list[Mismatch]:
+    in_job = next((own for own in targets if own.lower() == str(name).lower()), None)
+    schema = targets[in_job].schema if in_job else database.table_schema(name)
+    purpose = f"for {table.table}.{fields[0]}"
+    if schema is None:
+        hint = did_you_mean(name.name, database.table_names(name.schema))
+        message = f"The database has no table {name}, which is needed {purpose}.{hint}"
+        return [mismatch(table.table, message, column=fields[0], expected=str(name))]
+    in_job = next(
+        (own for own, target in targets.items() if target.schema.name == schema.name), None
+    )
+    if not in_job and (grants := database.missing_grants(schema.name, ["SELECT"])):
+        return lacking(table.table, grants, purpose)
+    names = []
+    for wanted in columns:
+        if (column := schema.find(wanted)) is None:
+            hint = did_you_mean(wanted, (column.name for column in schema.columns))
+            message = f'{name} has no column "{wanted}", which is needed {purpose}.{hint}'
+            return [mismatch(table.table, message, column=fields[0], expected=f"{name}.{wanted}")]
+        names.append(column.name)
+    take = names.pop() if kind == "lookup" else None
+    return Link(kind, table.table, fields, schema, tuple(names), in_job, take)
+
+
+def parents_first(
+    tables: Sequence[Table], targets: Mapping[str, Target], links: Sequence[Link]
+) -> list[Table]:
+    """Tables that refer to each other in a circle keep the job's order."""
+    by_name = {target.schema.name: own for own, target in targets.items()}
+    parents = {
+        table.table: [
+            *(link.in_job for link in links if link.child == table.table),
+            *(by_name.get(key.parent) for key in targets[table.table].schema.references),
+        ]
+        for table in tables
+    }
+    graph = {own: [p for p in names if p and p != own] for own, names in parents.items()}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError:
+        return list(tables)
+    return sorted(tables, key=lambda table: order.index(table.table))

@@ -1,0 +1,147 @@
+"""Foreign keys and `references`, and the rows that go when a related row is rejected."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from etl_core.databases.target import ROW
+from etl_core.results.problems import ProblemType
+from etl_core.results.rows import Rows, names_of
+from etl_core.tabular.arrays import Mask, join, occurrence, present, row_codes, to_ints
+from etl_core.tabular.display import as_text
+from etl_core.validate.links import Link
+from etl_core.validate.parent_rows import held_rows, own_fields, position_among
+from etl_core.wording import listed
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.compare import TableContext
+from etl_core.write.modes.diff_query import Action
+
+_STAYING = (Action.INSERT, Action.UPDATE, Action.UNCHANGED)
+
+
+def _type(link: Link) -> ProblemType:
+    return "DbInsertError" if link.kind == "key" else "RuleViolation"
+
+
+def reject_orphans(
+    context: TableContext, change: ChangeSet, link: Link, parent: ChangeSet | None
+) -> ChangeSet:
+    """A value must be in the parent's table already, or in a good row of this load."""
+    rows = change.rows
+    if not all(field in rows for field in link.fields):
+        return change
+    place = f"{link.parent.name}.{listed(link.parent_columns)}"
+    cause, given = f"expected a value that is in {place}", _linked_values(rows, link)[0]
+    if link.kind == "lookup":
+        if link.in_job != link.child:
+            return change
+        # A lookup in the table itself comes before it is known which of its rows stay.
+        cause = f"but after this load no row of {link.child} would have the {link.take} it has"
+        link = replace(link, parent_columns=(str(link.take),), take=None)
+    asked = (
+        change.where(Action.INSERT, Action.UPDATE)
+        if link.kind == "key"
+        else change.action != Action.SKIP
+    )
+    for field in link.fields:
+        asked = asked & present(rows[field]) & ~change.pending(field) & ~rows.is_faulty(field)
+    if parent and (fields := own_fields(link, parent)):
+        good = [parent.rows[field].filter(parent.where(*_STAYING)) for field in fields]
+        asked &= position_among([rows[field] for field in link.fields], good) < 0
+    if not asked.any():
+        return change
+    values = [rows[field].filter(asked) for field in link.fields]
+    codes = row_codes(values)
+    first = occurrence(codes) == 0
+    like = [context.staged_as(field) for field in link.fields]
+    found = held_rows(context.database, link, parent, [v.filter(first) for v in values], like)
+    missing = asked.copy()
+    missing[asked] = ~np.isin(codes, codes[first][to_ints(found[ROW])])
+    received = as_text(given.filter(missing))
+    return change.with_rows(
+        rows.reject(missing, _type(link), link.fields[0], cause, place, received=received)
+    )
+
+
+def spread_rejections(
+    contexts: Mapping[str, TableContext], changes: Mapping[str, ChangeSet], links: Sequence[Link]
+) -> dict[str, ChangeSet]:
+    """Children follow a rejected parent; with `reject_together`, siblings and parents do too."""
+    done = dict(changes)
+    links = [link for link in links if link.child in done and link.in_job in done]
+    before = 0
+    while before != (before := sum(int(change.rows.rejected.sum()) for change in done.values())):
+        for name in done:
+            _reject_together(done, name, links)
+        for link in links:
+            child, parent = done[link.child], done[str(link.in_job)]
+            if link.kind != "references":
+                done[link.child] = follow_parent(child, link, parent)
+            elif parent.rows.rejected.any():  # the table may hold the row already
+                done[link.child] = reject_orphans(contexts[link.child], child, link, parent)
+    return done
+
+
+def _linked_values(rows: Rows, link: Link) -> list[pa.Array]:
+    return [rows[names_of(field) if link.kind == "lookup" else field] for field in link.fields]
+
+
+def follow_parent(child: ChangeSet, link: Link, parent: ChangeSet) -> ChangeSet:
+    fields = own_fields(link, parent)
+    left_out = parent.rows.rejected
+    if not fields or not left_out.any() or not all(field in child.rows for field in link.fields):
+        return child
+    values = _linked_values(child.rows, link)
+    at = position_among(values, [parent.rows[field].filter(left_out) for field in fields])
+    good = position_among(
+        values, [parent.rows[field].filter(~parent.rows.rejected) for field in fields]
+    )
+    mask = (at >= 0) & (good < 0) & ~child.rows.rejected
+    detail = join(" See ", parent.rows.addresses(np.flatnonzero(left_out)[at[mask]], None), ".")
+    cause = f"but its row for {parent.table.table} is left out"
+    received = as_text(values[0].filter(mask))
+    rows = child.rows.reject(
+        mask, _type(link), link.fields[0], cause, received=received, detail=detail
+    )
+    return child.with_rows(rows)
+
+
+def _reject_together(done: dict[str, ChangeSet], name: str, links: Sequence[Link]) -> None:
+    rows, field = done[name].rows, done[name].table.reject_together
+    if field is None or field not in rows or not rows.rejected.any():
+        return
+    own = rows[names_of(field) if names_of(field) in rows else field]
+    culprits = np.flatnonzero(rows.rejected)
+    # The first of each value is named, and that is one with an error of its own.
+    culprits = culprits[occurrence(row_codes([own.take(culprits)])) == 0]
+    for other, values in [(name, own), *_parents(done, name, field, links)]:
+        at = position_among([values], [own.take(culprits)])
+        mask: Mask = (at >= 0) & ~done[other].rows.rejected
+        detail = join(" See ", rows.addresses(culprits[at[mask]], None), ".")
+        cause = f"it is left out together with a bad row for {name} that has the same {field}"
+        done[other] = done[other].with_rows(
+            done[other].rows.reject(mask, "RuleViolation", None, cause, detail=detail)
+        )
+
+
+def _parents(
+    done: Mapping[str, ChangeSet], name: str, field: str, links: Sequence[Link]
+) -> list[tuple[str, pa.Array]]:
+    """Each parent's values that the child's column stands for: by a link, or else by name."""
+    linked = [
+        (link.in_job, fields[0])
+        for link in links
+        if link.in_job and link.in_job != name and (link.child, link.fields) == (name, (field,))
+        if (fields := own_fields(link, done[link.in_job]))
+    ]
+    header = done[name].table.header(field)
+    namesakes = [
+        (other, own)
+        for other, change in done.items()
+        for own in change.table.write.key or [field]
+        if other != name and own in change.rows and len(change.table.write.key) < 2
+        if own == field or change.table.header(own) == header
+    ]
+    return [(other, done[other].rows[own]) for other, own in linked or namesakes]

@@ -1,0 +1,116 @@
+"""Rules over one row: required, min, max, max_length, pattern, allowed and `checks`."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.config.jobs import Table
+from etl_core.config.jobs.table import Check
+from etl_core.read.types import Column
+from etl_core.results.rows import Rows
+from etl_core.tabular import sql
+from etl_core.tabular.arrays import Mask, by_value, matches, present, to_mask
+from etl_core.tabular.display import as_text
+from etl_core.wording import counted, did_you_mean, listed
+from etl_core.write.change_set import marked_gone
+
+_MOST_SUGGESTIONS = 200
+_WIDEST = pa.decimal256(76, 38)
+
+
+def apply_rules(rows: Rows, table: Table) -> Rows:
+    gone = marked_gone(table, rows)  # a delete marker need only have its key
+    for name, column in table.columns.items():
+        if name not in rows:
+            continue
+        values = rows[name]
+        if values.null_count and (column.required or name in table.write.needed):
+            empty = ~present(values) & (name in table.write.needed or ~gone)
+            rows = rows.reject(empty, "RuleViolation", name, "expected a value", "a value")
+        for mask, wanted in _violations(values, column):
+            rows = rows.reject(mask, "RuleViolation", name, f"expected {wanted}", wanted)
+        if column.allowed is not None:
+            rows = _allowed(rows, name, column)
+    for check in table.checks:
+        rows = _check(rows, table, check, gone)
+    return rows
+
+
+def _violations(values: pa.Array, column: Column) -> Iterator[tuple[Mask, str]]:
+    for limit, beyond, words in zip(
+        column.limits, (pc.less, pc.greater), ("at least", "at most"), strict=True
+    ):
+        if limit is not None:
+            shown = as_text(pa.array([Decimal(limit) if isinstance(limit, int) else limit]))[0]
+            yield to_mask(beyond(*_comparable(values, limit))), f"{words} {shown}"
+    if most := getattr(column, "max_length", None):
+        yield (
+            to_mask(pc.greater(pc.utf8_length(values), most)),
+            f"at most {counted(most, 'character')}",
+        )
+    if pattern := getattr(column, "pattern", None):
+        yield present(values) & ~_matching(values, pattern), f"text of the form {pattern}"
+
+
+def _comparable(values: pa.Array, limit: Any) -> tuple[pa.Array, pa.Scalar]:
+    try:
+        return values, pa.scalar(limit, values.type)
+    except (pa.ArrowInvalid, OverflowError):  # the limit is finer or larger than the type
+        return values.cast(_WIDEST), pa.scalar(Decimal(limit), _WIDEST)
+
+
+def _matching(text: pa.Array, pattern: str) -> Mask:
+    """RE2 is quick, but knows only ASCII letters and cannot look around. Python does the rest."""
+    try:
+        result, rest = matches(text, pattern), ~to_mask(pc.string_is_ascii(text)) & present(text)
+    except pa.ArrowInvalid:
+        result, rest = np.zeros(len(text), dtype=bool), present(text)
+    full = re.compile(pattern).fullmatch
+    result[rest] = to_mask(by_value(text.filter(rest), lambda value: bool(full(value)), pa.bool_()))
+    return result
+
+
+def _allowed(rows: Rows, name: str, column: Column) -> Rows:
+    allowed = column.allowed_values()
+    bad = present(rows[name]) & ~to_mask(pc.is_in(rows[name], allowed))
+    if not bad.any():
+        return rows
+    words = as_text(allowed).to_pylist()
+    wanted = listed(words, 12, "or")
+    detail = suggestions(rows[name].filter(bad), words) if column.type == "text" else ""
+    return rows.reject(bad, "RuleViolation", name, f"expected {wanted}", wanted, detail=detail)
+
+
+def suggestions(values: pa.Array, choices: list[str], most: int = 1) -> pa.Array:
+    """A "Did you mean" for each value. Only the first distinct values get one, as it is slow."""
+    first = pc.unique(values)[: max(10, min(_MOST_SUGGESTIONS, 100_000 // (len(choices) + 1)))]
+    hints = pa.array([did_you_mean(v, choices, most) for v in first.to_pylist()], pa.string())
+    return hints.take(pc.index_in(values, first))
+
+
+def mentioned(expression: str, names: list[str]) -> list[str]:
+    """The columns that a piece of SQL names, in its own order."""
+    bare = re.sub(r"'[^']*'", "", expression)
+    places = {n: re.search(rf"(?<!\w){re.escape(n)}(?![\w(])", bare, re.IGNORECASE) for n in names}
+    return [name for _, name in sorted((m.start(), n) for n, m in places.items() if m)]
+
+
+def _check(rows: Rows, table: Table, check: Check, gone: Mask) -> Rows:
+    values = {
+        n: rows[n] if n in rows else pa.nulls(len(rows), c.arrow_type)
+        for n, c in table.columns.items()
+    }
+    test = f"coalesce(\n{check.expression}\n, true)"
+    try:
+        result = sql.query(f"SELECT {test} FROM rows", rows=pa.table(values))
+    except sql.SqlError:  # it fails on some rows, such as by a cast; those do not pass
+        result = sql.query(f"SELECT TRY({test}) FROM rows", rows=pa.table(values))
+    names = mentioned(check.expression, list(table.columns))
+    failed = ~to_mask(result.column(0)) & ~rows.is_faulty(*names) & ~gone
+    cause = (check.message or f"expected {check.expression}").rstrip(".")
+    return rows.blame(failed, "RuleViolation", next(iter(names), None), cause)

@@ -1,0 +1,221 @@
+"""Stage 3: compares a job's table with the live one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from etl_core.config.jobs import Table
+from etl_core.databases import Database, TableName, TableSchema, TargetColumn, ddl
+from etl_core.databases.database import Grant
+from etl_core.databases.table_schema import Unique
+from etl_core.databases.target import Target
+from etl_core.results.problems import Problem
+from etl_core.wording import did_you_mean, listed
+from etl_core.write.compare import new_column
+from etl_core.write.modes import Scd2
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    problem: Problem
+    sql: str | None = None
+    """A statement that would mend it."""
+
+
+def mismatch(
+    table: str,
+    message: str,
+    sql: str | None = None,
+    column: str | None = None,
+    expected: str | None = None,
+    received: str | None = None,
+) -> Mismatch:
+    place = {"table": table, "column": column, "expected": expected, "received": received}
+    return Mismatch(Problem("TargetMismatch", message, row=None, **place), sql)
+
+
+def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]:
+    return [
+        mismatch(
+            table,
+            f"The database account lacks {g.privilege}, needed {purpose}. An owner can run: "
+            f"{g.statement}",
+            g.statement,
+            expected=g.privilege,
+        )
+        for g in grants
+    ]
+
+
+def bind(
+    database: Database, table: Table, added: Sequence[str] = ()
+) -> tuple[Target, list[Mismatch]]:
+    """`added` are the columns that the load may add. A mismatch makes the target unusable."""
+    name = TableName.parse(table.table)
+    live = database.table_schema(name)
+    wanted = _wanted(database, table)
+    if live is None:
+        target = _to_create(database, table, name, wanted)
+        found = [*_names(database, table, name, wanted), *_missing(database, table, target)]
+    else:
+        columns = {field: live.find(field) for field in wanted}
+        new = {field: wanted[field] for field in added if field in wanted and not columns[field]}
+        bound = {field: column for field, column in (columns | new).items() if column}
+        target = Target(live, replace(live, columns=(*live.columns, *new.values())), bound)
+        found = [
+            *_names(database, table, name, wanted, bound),
+            *_differences(database, table, target, wanted),
+        ]
+    found += _modes(database, table, target)
+    privileges = [*table.write.privileges, *["ALTER"] * bool(target.added)]
+    if live or table.create:
+        grants = database.missing_grants(target.schema.name, privileges if live else ["CREATE"])
+        found += lacking(table.table, grants, f"to load {table.table}")
+    return target, found
+
+
+def _wanted(database: Database, table: Table) -> dict[str, TargetColumn]:
+    """The columns as `create` would make them."""
+    mode = table.write
+    wanted = {
+        n: new_column(database, n, c, n in mode.key) for n, c in table.columns.items() if c.load
+    }
+    wanted |= {name: replace(wanted[name], nullable=False) for name in mode.key if name in wanted}
+    if isinstance(mode, Scd2):
+        wanted |= {
+            name: database.new_column(name, "datetime") for name in (mode.valid_from, mode.valid_to)
+        }
+    return wanted
+
+
+def _to_create(
+    database: Database, table: Table, name: TableName, columns: dict[str, TargetColumn]
+) -> Target:
+    key = () if isinstance(table.write, Scd2) else table.write.key
+    if name.schema == database.connection.dialect.default_schema_name:
+        name = TableName(name.name)
+    schema = TableSchema(name, tuple(columns.values()), key, (Unique(key),) if key else ())
+    return Target(None, schema, columns)
+
+
+def _missing(database: Database, table: Table, target: Target) -> Iterator[Mismatch]:
+    name = target.schema.name
+    if table.create and not (name.schema and database.connection.dialect.name == "sqlite"):
+        return
+    statements = [*ddl.create_schema(database, name), ddl.create_table(database, target.schema)]
+    hint = did_you_mean(name.name, database.table_names(name.schema))
+    message = (
+        f"The database has no table {name}.{hint} An owner can create it, or set create: true."
+    )
+    yield mismatch(
+        table.table, message, None if table.infers else "\n".join(statements), expected=str(name)
+    )
+
+
+def _names(
+    database: Database,
+    table: Table,
+    name: TableName,
+    wanted: dict[str, TargetColumn],
+    bound: dict[str, TargetColumn] | None = None,
+) -> Iterator[Mismatch]:
+    longest = database.capabilities.longest_name
+    for part in filter(None, (name.schema, name.name, *wanted)):
+        if len(part.encode()) > longest:
+            message = (
+                f'The name "{part}" is too long: the database keeps {longest} bytes of a name.'
+            )
+            yield mismatch(table.table, message, column=part if part in wanted else None)
+    seen: dict[str, str] = {}
+    for field in wanted:
+        stored = bound[field].name if bound and field in bound else field.lower()
+        if seen.setdefault(stored, field) != field:
+            message = f'"{seen[stored]}" and "{field}" would be one column of {name}. Rename one.'
+            yield mismatch(table.table, message, column=field)
+
+
+def _differences(
+    database: Database, table: Table, target: Target, wanted: dict[str, TargetColumn]
+) -> Iterator[Mismatch]:
+    name, schema = table.table, target.schema
+    if schema.unfit:
+        yield mismatch(name, f"Nothing can be loaded into {name}: {schema.unfit}.")
+    used = {column.name for column in target.columns.values()}
+    spare = [column.name for column in schema.columns if column.name not in used]
+    for field, new in wanted.items():
+        kind = table.columns[field].type if field in table.columns else "datetime"
+        column = target.columns.get(field)
+        if column is None and field != table.write.hard_delete:
+            message = f'{name} has no column "{field}".{did_you_mean(field, spare)}'
+            yield mismatch(
+                name, message, ddl.add_column(database, schema.name, new), field, expected=kind
+            )
+        elif (
+            column
+            and kind not in column.holds
+            and not (field not in table.columns and column.kind == "date")
+        ):
+            message = (
+                f"{name}.{column.name} is {column.declared}, "
+                f"which cannot hold the job's type, {kind}. "
+                "An owner can change one of the two."
+            )
+            sql = ddl.retype_column(database, schema.name, replace(new, name=column.name))
+            yield mismatch(name, message, sql, column.name, kind, column.kind or column.declared)
+        elif column and column.fixed:
+            message = (
+                f"Only the database may fill {name}.{column.name}. Give that column load: false."
+            )
+            yield mismatch(name, message, column=column.name)
+    for column in (schema[name] for name in spare if not table.infers):
+        if unfilled(column):
+            message = (
+                f"{name}.{column.name} may not be empty, "
+                "and neither the job nor a default fills it."
+            )
+            sql = ddl.allow_nulls(database, schema.name, column)
+            yield mismatch(name, message, sql, column.name, "a value", "nothing")
+
+
+def unfilled(column: TargetColumn) -> bool:
+    """An insert that leaves this column out is refused."""
+    return not (
+        column.nullable or column.default is not None or column.is_identity or column.computed
+    )
+
+
+def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatch]:
+    mode, name = table.write, table.table
+    if mode.truncates and not database.capabilities.rolls_back_truncate:
+        yield mismatch(
+            name, "This database cannot roll a truncate back. Use replace_strategy: delete."
+        )
+    elif mode.truncates and target.live and database.hides_rows(target.live.name):
+        yield mismatch(
+            name,
+            f"A truncate would also remove the rows of {name} that row-level security hides "
+            "from this account. Use replace_strategy: delete.",
+        )
+    elif mode.truncates and target.live and (links := database.referrers(target.live.name)):
+        children = listed([link.child for link in links])
+        yield mismatch(
+            name,
+            f"{name} cannot be truncated, since {children} refers to it. "
+            "Use replace_strategy: delete.",
+        )
+    if (
+        isinstance(mode, Scd2)
+        and target.live
+        and target.columns.keys() >= {*mode.key, mode.valid_to}
+    ):
+        if unique := target.live.identity(target.names(mode.key)):
+            message = (
+                f"{name} allows one row for each {listed(unique)}, "
+                "so it cannot keep versions of them."
+            )
+            yield mismatch(name, message, column=unique[0])
+        if mode.active_until is None and not (end := target.columns[mode.valid_to]).nullable:
+            yield mismatch(
+                name,
+                f"{name}.{end.name} may not be empty. Set active_until in the job.",
+                column=end.name,
+            )

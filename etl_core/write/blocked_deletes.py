@@ -1,0 +1,67 @@
+"""Finds rows in any table that refer to rows about to be deleted."""
+
+from collections.abc import Callable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.databases import Database, TableSchema
+from etl_core.databases.table_schema import Reference, relation
+from etl_core.databases.target import DIGEST, digest, everything
+from etl_core.results.problems import Problem
+from etl_core.tabular.display import as_text
+from etl_core.wording import counted
+
+Leaving = Callable[[Reference], tuple[Sequence[str], pa.Array] | None]
+"""For a key: the digests of the child's rows that go or are pointed elsewhere, with the columns
+that those digests cover. None if the child is not being written."""
+
+
+def stranded(
+    database: Database, schema: TableSchema, doomed: Sequence[pa.Table], leaving: Leaving
+) -> list[Problem]:
+    """Deleting such a row would fail, or cascade to rows that no plan shows."""
+    problems = []
+    for link in database.referrers(schema.name) if any(map(len, doomed)) else ():
+        if grants := database.missing_grants(link.child, ["SELECT"]):
+            message = (
+                f"{link.child} refers to {schema.name}, and the database account may not look "
+                f"whether it needs the rows to be deleted. An owner can run: {grants[0].statement}"
+            )
+        elif count := sum(_count(database, schema, rows, link, leaving) for rows in doomed):
+            message = (
+                f"{counted(count, 'row')} of {link.child} still "
+                f"{'refers' if count == 1 else 'refer'} "
+                f"to rows of {schema.name} that would be deleted. Remove or change those first."
+            )
+            if leaving(link) is None and not database.capabilities.deletes_parent_with_child:
+                message += " This database cannot delete a parent and its children in one load."
+        else:
+            continue
+        problems.append(
+            Problem(
+                "TargetMismatch",
+                message,
+                table=str(schema.name),
+                column=link.parent_columns[0],
+                received=str(link.child),
+            )
+        )
+    return problems
+
+
+def _count(
+    database: Database, schema: TableSchema, rows: pa.Table, link: Reference, leaving: Leaving
+) -> int:
+    keys = list(link.parent_columns)
+    if not len(rows) or not set(keys) <= set(rows.column_names):
+        return 0
+    going = leaving(link)
+    child = relation(link.child, dict.fromkeys([*link.columns, *(going[0] if going else ())]))
+    staged = database.stage([schema[name] for name in keys], rows, keys)
+    same = [child.c[own] == staged.c[name] for own, name in zip(link.columns, keys, strict=True)]
+    if going is None:
+        return database.count(everything(child).where(*same))
+    found = database.fetch(sa.select(digest(database, child, going[0]).label(DIGEST)).where(*same))
+    return len(found) - (pc.sum(pc.is_in(as_text(found[DIGEST]), going[1])).as_py() or 0)

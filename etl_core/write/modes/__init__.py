@@ -1,0 +1,23 @@
+"""Write modes. Each is one query that labels rows; everything else is shared, in `changes`."""
+
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from etl_core.write.modes.append import Append
+from etl_core.write.modes.delete_insert import DeleteInsert
+from etl_core.write.modes.insert_only import InsertOnly
+from etl_core.write.modes.mode import Mode
+from etl_core.write.modes.replace import Replace
+from etl_core.write.modes.scd2 import Scd2
+from etl_core.write.modes.upsert import Upsert
+
+__all__ = ["MODES", "AnyMode", "Append", "Mode", "Scd2"]
+
+AnyMode = Annotated[
+    Append | Replace | InsertOnly | Upsert | DeleteInsert | Scd2, Field(discriminator="mode")
+]
+MODES: dict[str, type[Mode]] = {
+    get_args(mode.model_fields["mode"].annotation)[0]: mode
+    for mode in get_args(get_args(AnyMode)[0])
+}

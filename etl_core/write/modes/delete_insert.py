@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from etl_core.model import Misplaced
+from etl_core.write.modes.diff_query import DiffQuery, Labels
+from etl_core.write.modes.mode import Mode
+
+
+class DeleteInsert(Mode):
+    """Deletes the rows that match the file on `key` or `merge_key`, then inserts the file's."""
+
+    mode: Literal["delete-insert"]
+
+    takes = ("source_filter", "destination_scope", "merge_key", "hard_delete")
+
+    @property
+    def removes(self) -> bool:
+        return True
+
+    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
+        # Two parts and not an OR, so that each can use an index.
+        if self.key:
+            yield diff.deletions(diff.in_file)
+        if self.merge_key:
+            yield diff.deletions(diff.missing if self.key else diff.in_merge_key)
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        if not (self.key or self.merge_key):
+            raise Misplaced("delete-insert needs a key or a merge_key", "mode")

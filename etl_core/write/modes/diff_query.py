@@ -1,0 +1,216 @@
+"""The parts from which a mode builds its query."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases import TableSchema
+from etl_core.databases.database import Sql
+from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
+from etl_core.tabular.arrays import present, to_ints, whole
+from etl_core.write.modes.staging import Staging
+
+ACTION = "sheetdock_action"
+CHANGED = "sheetdock_changed"
+"""One character for each compared column: 1 where the file's value differs."""
+GONE = "sheetdock_gone"
+"""1 where `hard_delete` marks the row."""
+_IN_SCOPE = "sheetdock_in_scope"
+
+Labels = sa.Select[*tuple[Any, ...]]
+
+
+class Action(IntEnum):
+    UNCHANGED = 0
+    INSERT = 1
+    UPDATE = 2
+    DELETE = 3
+    SKIP = 4
+    OUT_OF_SCOPE = 5
+    """The row has changed, but `destination_scope` forbids closing its old version."""
+
+
+def _constant(value: object) -> Sql:
+    return sa.literal_column(f"'{value}'", sa.String)
+
+
+@dataclass
+class DiffQuery:
+    """`old` is the live table and `new` the file. Columns go by the job's names."""
+
+    staging: Staging
+    live: TableSchema
+    key: Sequence[str]
+    merge_key: Sequence[str]
+    compared: Sequence[str]
+    scope: str | None
+    spared: pa.Table
+    """The keys of rows that `source_filter` set aside."""
+    history: tuple[str, Any] | None
+    """For scd2: the column that closes a version, and its open value."""
+
+    @cached_property
+    def _table(self) -> sa.TableClause:
+        return self.live.relation()
+
+    @cached_property
+    def _scope(self) -> list[sa.TextClause]:
+        return [self.staging.apart().condition(self.scope)] if self.scope else []
+
+    @cached_property
+    def _current(self) -> list[Sql]:
+        if self.history is None:
+            return []
+        end, open_value = self._table.c[self._name(self.history[0])], self.history[1]
+        if open_value is None:
+            return [end.is_(None)]
+        return [sa.or_(end.is_(None), end == self.staging.database.bound(open_value))]
+
+    # Each is a subquery, so that the scope's bare column names cannot mean the file's.
+
+    @cached_property
+    def old(self) -> sa.FromClause:
+        """The table's current rows."""
+        flag = [sa.case((scope, 1), else_=0).label(_IN_SCOPE) for scope in self._scope]
+        return sa.select(self._table, *flag).where(*self._current).subquery("old_rows")
+
+    @cached_property
+    def removable(self) -> sa.FromClause:
+        """The current rows that may be deleted or closed."""
+        return sa.select(self._table).where(*self._current, *self._scope).subquery("removable")
+
+    @cached_property
+    def new(self) -> sa.TableClause:
+        gone = [GONE] if GONE in self.staging.columns else []
+        return self.staging.table([*self.key, *self.compared, *gone], self.key)
+
+    def _name(self, field: str) -> str:
+        return (
+            self.staging.columns[field].name
+            if field in self.staging.columns
+            else (self.staging.target.columns[field].name)
+        )
+
+    def _names(self, fields: Sequence[str]) -> list[str]:
+        return [self._name(field) for field in fields]
+
+    # Conditions on a row of the file beside the table's row with the same key
+
+    @property
+    def absent(self) -> Sql:
+        return self.old.c[self._name(self.key[0])].is_(None)
+
+    @property
+    def gone(self) -> Sql:
+        return self.new.c[GONE] == 1 if GONE in self.new.c else sa.false()
+
+    @property
+    def in_scope(self) -> Sql:
+        return self.old.c[_IN_SCOPE] == 1 if self.scope else sa.true()
+
+    def differs(self, field: str) -> Sql:
+        column = self.staging.columns[field]
+        new: Sql = self.new.c[column.name]
+        if column.name not in self.old.c:  # the load adds it
+            return new.is_not(None)
+        old: Sql = self.old.c[column.name]
+        if column.kind == "text":
+            old, new = map(self.staging.database.exactly, (old, new))
+        return old.is_distinct_from(new)
+
+    def changed(self, version: str | None) -> Sql:
+        if version is None:
+            return sa.or_(sa.false(), *map(self.differs, self.compared))
+        return sa.and_(self.differs(version), self.not_older(version))
+
+    def not_older(self, version: str | None) -> Sql:
+        """A text version, such as a hash, has no order."""
+        if version is None or self.staging.values[version].type == pa.string():
+            return sa.true()
+        old, new = self.old.c[self._name(version)], self.new.c[self._name(version)]
+        return sa.or_(old.is_(None), new.is_(None), new >= old)
+
+    # Conditions on a removable row of the table
+
+    def _among(self, keys: sa.FromClause, fields: Sequence[str]) -> Sql:
+        return everything(keys).where(equal(self.removable, keys, self._names(fields))).exists()
+
+    @property
+    def in_file(self) -> Sql:
+        return self._among(self.staging.table(self.key, self.key), self.key)
+
+    @property
+    def not_spared(self) -> Sql:
+        if not len(self.spared):
+            return sa.true()
+        return ~self._among(self.staging.distinct(self.spared), self.key)
+
+    @property
+    def missing(self) -> Sql:
+        return sa.and_(~self.in_file, self.not_spared, self.in_merge_key)
+
+    @cached_property
+    def in_merge_key(self) -> Sql:
+        if not self.merge_key:
+            return sa.true()
+        values = self.staging.values.select(list(self.merge_key))
+        if GONE in self.staging.columns:  # a marker that gives only its key names no period
+            filled = np.logical_and.reduce([present(whole(column)) for column in values.columns])
+            values = values.filter(filled | (to_ints(self.staging.values[GONE]) == 0))
+        staged = self.staging.distinct(values)
+        same = [
+            old.is_not_distinct_from(new) if column.null_count else old == new
+            for name, column in zip(self._names(self.merge_key), values.columns, strict=True)
+            for old, new in [(self.removable.c[name], staged.c[name])]
+        ]
+        return everything(staged).where(*same).exists()
+
+    # Queries
+
+    def file_rows(self, *cases: tuple[Sql, Action]) -> Labels:
+        """Labels the file's rows by the first case that holds. Unchanged rows are not fetched."""
+        action = sa.case(
+            *((test, _constant(int(label))) for test, label in cases), else_=_constant(0)
+        )
+        flags = [
+            sa.case((self.differs(f), _constant(1)), else_=_constant(0)) for f in self.compared
+        ]
+        changed = reduce(operator.add, flags, _constant("-"))
+        joined = self.new.outerjoin(self.old, equal(self.old, self.new, self._names(self.key)))
+        columns = self._columns(self.old, action, self.new.c[ROW], changed, self.absent)
+        return sa.select(*columns).select_from(joined).where(action != _constant(0))
+
+    def deletions(self, *conditions: Sql) -> Labels:
+        action, row = _constant(int(Action.DELETE)), sa.literal_column("-1", sa.Integer)
+        columns = self._columns(self.removable, action, row, _constant("-"), sa.false())
+        return sa.select(*columns).where(*conditions)
+
+    def _columns(
+        self, table: sa.FromClause, action: Sql, row: Sql, changed: Sql, absent: Sql
+    ) -> list[Sql]:
+        database = self.staging.database
+        hashed = sa.case((absent, sa.null()), else_=digest(database, table, self.live.stored))
+        own = {
+            ACTION: action,
+            ROW: row,
+            CHANGED: sa.case((absent, _constant("-")), else_=changed),
+            DIGEST: hashed,
+        }
+        return [*(v.label(name) for name, v in own.items()), *images(database, table, self.live)]
+
+    def matching_several(self) -> sa.Select[Any]:
+        """The file's rows whose key the table holds more than once."""
+        joined = self.new.join(self.old, equal(self.old, self.new, self._names(self.key)))
+        row = self.new.c[ROW]
+        return sa.select(row).select_from(joined).group_by(row).having(sa.func.count() > 1)
+
+    def scope_size(self, most: int | None) -> int:
+        rows = everything(self.removable).where(self.in_merge_key)
+        return self.staging.database.count(rows, most)

@@ -1,0 +1,133 @@
+"""What every write mode has."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from etl_core.model import Misplaced, Model, Name
+from etl_core.read.types import Column
+from etl_core.wording import suggest
+from etl_core.write.modes.condition import Condition, value_columns
+from etl_core.write.modes.diff_query import DiffQuery, Labels
+
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(
+        lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=list[str] | str
+    ),
+]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class Dedup(Model):
+    by: Name
+    """The column that ranks rows with one key."""
+    keep: Literal["highest", "lowest"] = "highest"
+
+
+class Mode(Model):
+    """The options that several modes share. A mode names those it takes, and adds its own."""
+
+    mode: str
+    key: Names = ()
+    """The columns that tell rows apart. They are required, and unique together."""
+    merge_key: Names = ()
+    """A period or a branch: only the table's rows with the file's values may be removed."""
+    dedup: Dedup | None = None
+    """Which of the rows with one key wins."""
+    hard_delete: Name | None = None
+    """A boolean, date or datetime column that marks a key for deletion."""
+    row_version: Name | None = None
+    """The column that alone decides whether a row changed."""
+    source_filter: Condition | None = None
+    """SQL: only these of the file's rows take part."""
+    destination_scope: Condition | None = None
+    """SQL: only these of the table's rows may be deleted or closed."""
+    max_shrink: Share | None = None
+    """The largest share of its scope that a load may remove unasked."""
+
+    takes: ClassVar[tuple[str, ...]] = ()
+    matches: ClassVar[bool] = False
+    """It compares each row with the table's. Otherwise every row is inserted."""
+    updates: ClassVar[bool] = False
+
+    @property
+    def removes(self) -> bool:
+        """Leaving a row out would delete its old version."""
+        return False
+
+    @property
+    def truncates(self) -> bool:
+        return False
+
+    @property
+    def empties(self) -> bool:
+        """No row of the table survives."""
+        return False
+
+    @property
+    def privileges(self) -> list[str]:
+        deletes = self.removes or self.hard_delete is not None
+        return ["SELECT", "INSERT", *["UPDATE"] * self.updates, *["DELETE"] * deletes]
+
+    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
+        """The query that labels rows, in one part for the file's and one for the table's."""
+        yield from ()
+
+    @classmethod
+    def options(cls) -> list[str]:
+        shared = ("mode", "key", "dedup", "max_shrink", *cls.takes)
+        return [
+            name for name in cls.model_fields if name in shared or name not in Mode.model_fields
+        ]
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """The columns in which no cell may be empty."""
+        return (*self.key, *filter(None, [self.row_version]))
+
+    def named_columns(self) -> Iterator[tuple[str, str]]:
+        """Each option that names a column, with that column."""
+        named: dict[str, Any] = {
+            "key": self.key,
+            "merge_key": self.merge_key,
+            "dedup": [self.dedup and self.dedup.by],
+            "hard_delete": [self.hard_delete],
+            "row_version": [self.row_version],
+        }
+        yield from ((option, name) for option, names in named.items() for name in names if name)
+
+    def verify(self, columns: Mapping[str, Column]) -> None:
+        """Raises `Misplaced` where the options do not fit the table's columns."""
+        conditions = {
+            "source_filter": self.source_filter,
+            "destination_scope": self.destination_scope,
+        }
+        in_values = [
+            (o, name) for o, sql in conditions.items() for name in value_columns(sql or "")
+        ]
+        for option, name in (*self.named_columns(), *in_values):
+            if name not in columns:
+                raise Misplaced(
+                    f'{option}: there is no column "{name}".{suggest(name, columns)}', option
+                )
+            if columns[name].optional and option != "hard_delete":
+                raise Misplaced(
+                    f'"{name}" is needed for {option}, so it cannot be optional', option
+                )
+            if not columns[name].load and option in ("key", "merge_key", "row_version"):
+                raise Misplaced(f'"{name}" is needed for {option}, so it must be loaded', option)
+        if self.hard_delete and columns[self.hard_delete].type not in (
+            "boolean",
+            "date",
+            "datetime",
+        ):
+            raise Misplaced("hard_delete takes a boolean, date or datetime column", "hard_delete")
+
+    def model_post_init(self, context: Any) -> None:
+        if not self.key and (self.matches or self.dedup or self.hard_delete):
+            needs = self.mode if self.matches else "dedup" if self.dedup else "hard_delete"
+            raise Misplaced(f"{needs} needs a key, such as key: [order_id]", "mode")
+        if len(set(self.key)) < len(self.key):
+            raise Misplaced("key names a column twice", "key")

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from etl_core.model import Misplaced
+from etl_core.write.modes.diff_query import DiffQuery, Labels
+from etl_core.write.modes.mode import Mode
+
+
+class Replace(Mode):
+    """Leaves the table holding just the file's rows."""
+
+    mode: Literal["replace"]
+    replace_strategy: Literal["delete", "truncate"] = "delete"
+    """`truncate` is allowed only where it rolls back."""
+
+    takes = ("destination_scope",)
+
+    @property
+    def removes(self) -> bool:
+        return True
+
+    @property
+    def truncates(self) -> bool:
+        return self.replace_strategy == "truncate"
+
+    @property
+    def empties(self) -> bool:
+        return self.destination_scope is None
+
+    @property
+    def privileges(self) -> list[str]:
+        return ["SELECT", "INSERT", "TRUNCATE" if self.truncates else "DELETE"]
+
+    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
+        yield diff.deletions()
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        if self.truncates and self.destination_scope:
+            raise Misplaced("truncate cannot keep to a destination_scope", "replace_strategy")

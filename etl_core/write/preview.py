@@ -1,0 +1,109 @@
+"""A change set as the analyst sees it before confirming."""
+
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl_core.databases import Database
+from etl_core.databases.target import ROW
+from etl_core.read.layout.body import is_amount
+from etl_core.read.types.stored import from_database
+from etl_core.results.report import CellChange, Preview, Total
+from etl_core.results.rows import names_of
+from etl_core.tabular import sql
+from etl_core.tabular.arrays import Ints, to_ints
+from etl_core.tabular.display import as_text
+from etl_core.tabular.zones import to_wall
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.modes.diff_query import Action
+
+_MOST_ROWS = 100
+_MOST_CELLS = 1000
+
+
+def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
+    names, counts = change.written, change.counts
+
+    def old_text(image: pa.Table, name: str) -> list[str | None]:
+        target = change.target.columns[name]
+        if target.name not in image.column_names or not len(image):
+            return [None] * len(image)
+        raw = database.as_text(image[target.name], target)
+        exact = from_database(raw, change.table.columns[name], timezone)
+        return list(pc.coalesce(as_text(exact), raw).to_pylist())
+
+    new = np.flatnonzero(change.where(Action.INSERT))[:_MOST_ROWS]
+    places = change.rows.addresses(new, None).to_pylist()
+    inserted = zip(places, *(_new_text(change, new, name, timezone) for name in names), strict=True)
+    gone = change.old(Action.DELETE)[:_MOST_ROWS]
+    updated = change.old(Action.UPDATE)
+    updated = updated.take(np.argsort(to_ints(updated[ROW]))) if len(updated) else updated
+    differing = change.changed_cells(updated)
+    cells: list[tuple[int, CellChange]] = []
+    for name, mask in differing.items():
+        old = updated[:_MOST_CELLS].filter(mask[:_MOST_CELLS])
+        at = to_ints(old[ROW])
+        keys = zip(
+            *(_new_text(change, at, k, timezone) for k in change.table.write.key), strict=True
+        )
+        addresses = change.rows.addresses(at, name).to_pylist()
+        values = zip(old_text(old, name), _new_text(change, at, name, timezone), strict=True)
+        cells += [
+            (
+                row,
+                CellChange(address=a, key=", ".join(map(str, key)), column=name, old=was, new=now),
+            )
+            for row, a, key, (was, now) in zip(at.tolist(), addresses, keys, values, strict=True)
+        ]
+    return Preview(
+        counts=counts,
+        mode=change.table.write.mode,
+        creates=change.target.live is None,
+        adds=tuple(column.name for column in change.target.added),
+        columns=tuple(names),
+        inserted=tuple(inserted),
+        deleted=tuple(zip(*(old_text(gone, name) for name in names), strict=True)),
+        cells=tuple(cell for _, cell in sorted(cells, key=lambda pair: pair[0])[:_MOST_CELLS]),
+        cell_count=sum(int(mask.sum()) for mask in differing.values()),
+        totals=tuple(_total(database, change, n) for n in names if is_amount(change.table, n)),
+    )
+
+
+def _new_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> list[str | None]:
+    values = change.rows[name].take(at)
+    if getattr(values.type, "tz", None):
+        values = to_wall(values, timezone)
+    text = as_text(values)
+    if (pending := change.pending(name)[at]).any():
+        given = pc.binary_join_element_wise("(new)", change.rows[names_of(name)].take(at), " ")
+        text = pc.if_else(pending, given, text)
+    return list(text.to_pylist())
+
+
+def _total(database: Database, change: ChangeSet, name: str) -> Total:
+    written = change.where(Action.INSERT, Action.UPDATE)
+    new = change.rows[name] if written.all() else change.rows[name].filter(written)
+    old, target = change.old(Action.UPDATE, Action.DELETE), change.target.columns[name]
+    inexact = pa.types.is_floating(new.type)
+    before = None
+    if len(old) and target.name in old.column_names:
+        scale = max(getattr(new.type, "scale", 0), min(target.scale or 0, 38))
+        kind = "DOUBLE" if inexact else f"DECIMAL(38, {scale})"
+        values = pa.table({"v": database.as_text(old[target.name], target)})
+        before = _sum(sql.query(f"SELECT TRY_CAST(v AS {kind}) FROM rows", rows=values).column(0))
+    return Total(column=name, before=before or _sum(new[:0]), after=_sum(new))
+
+
+def _sum(values: pa.Array) -> str:
+    if pa.types.is_floating(values.type):
+        return f"{Decimal(f'{pc.sum(values).as_py() or 0:.15g}'):,f}"
+    scale = getattr(values.type, "scale", 0)
+    if pa.types.is_integer(values.type):
+        # In halves, so that neither sum can overflow.
+        high, low = np.divmod(to_ints(values), 2**32)
+        return f"{int(high.sum()) * 2**32 + int(low.sum()):,}"
+    if values.type.precision > 28:  # so that the sum cannot overflow
+        values = values.cast(pa.decimal256(76, scale))
+    return f"{pc.sum(values).as_py() or 0:,.{scale}f}"

@@ -1,0 +1,200 @@
+"""The three statements that a load and an undo are made of, and their order."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases import Database, TableSchema
+from etl_core.databases.database import Pairs, Sql, matching
+from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
+from etl_core.tabular.arrays import find_rows, occurrence, present, row_codes, to_ints, whole
+from etl_core.tabular.display import as_text
+
+
+class Swallowed(Exception):
+    """The database took a statement, but does not hold its rows."""
+
+
+def failures(database: Database) -> tuple[type[Exception], ...]:
+    """What a write may raise."""
+    return (*database.errors, Swallowed)
+
+
+@dataclass(frozen=True)
+class Writer:
+    database: Database
+    schema: TableSchema
+    key: Sequence[str]
+    """The job's key, which finds rows quickly where the table has none of its own."""
+    digested: Sequence[str]
+    """The columns that an image's DIGEST covers."""
+
+    def identity(self, rows: pa.Table) -> tuple[str, ...]:
+        return self.schema.identity(_filled(rows))
+
+    def find(
+        self, old: pa.Table, new: pa.Table | None = None, exact: bool = False
+    ) -> tuple[sa.TableClause, sa.TableClause, Pairs]:
+        """Stages what singles out the rows of `old`, beside any new values for them."""
+        table, identity = self.schema.relation(), self.identity(old)
+        handle = identity or [name for name in self.key if name in _filled(old)]
+        staged = {f"sheetdock_key_{at}": name for at, name in enumerate(handle)}
+        columns = [replace(self.schema[name], name=alias) for alias, name in staged.items()]
+        values = [old[name] for name in handle]
+        own: list[Sql] = [table.c[name] for name in handle]
+        if exact or not identity:
+            columns.append(self.database.new_column(DIGEST, "digest"))
+            values.append(old[DIGEST])
+            own.append(digest(self.database, table, self.digested))
+        finders = [column.name for column in columns]
+        if new is not None:
+            columns += [self.schema[name] for name in new.column_names]
+            values += new.columns
+        rows = pa.table(values, [column.name for column in columns])
+        if not identity:
+            rows = rows.filter(occurrence(row_codes([old[DIGEST]])) == 0)
+        found = self.database.stage(columns, rows, finders)
+        return table, found, list(zip(own, (found.c[name] for name in finders), strict=True))
+
+    def delete(self, old: pa.Table) -> None:
+        """Also deletes any row that is just like one of these."""
+        for rows in reversed(generations(self.schema, old)):
+            table, _, pairs = self.find(rows)
+            self.expect(self.database.delete(table, pairs), rows)
+
+    def expect(self, count: int, rows: pa.Table) -> None:
+        """A trigger or a policy can keep a statement from a row without an error."""
+        if self.schema.has_triggers and 0 <= count < len(rows):
+            raise Swallowed
+
+    def update(self, old: pa.Table, new: pa.Table) -> None:
+        table, staged, pairs = self.find(old, new)
+        database, names = self.database, new.column_names
+
+        def run(columns: Sequence[str], *conditions: Sql) -> int:
+            statement = table.update().values({name: staged.c[name] for name in columns})
+            statement = statement.where(*matching(pairs), *conditions)
+            return database.connection.execute(statement).rowcount
+
+        if database.capabilities.deletes_parent_with_child or not (
+            indexed := self.schema.indexed(names)
+        ):
+            if 0 <= run(names) < len(old):
+                raise Swallowed
+            return
+        # Setting an indexed column deletes the row for a moment, which its children forbid.
+        same = digest(database, table, indexed) == digest(database, staged, indexed)
+        if plain := [name for name in names if name not in indexed]:
+            run(plain, same)
+        run(names, ~same)
+
+    def insert(self, rows: pa.Table, keep: bool) -> pa.Table:
+        """Gives the rows as they now stand in the table, if `keep`."""
+        database, schema = self.database, self.schema
+        if not schema.has_triggers and (not keep or set(rows.column_names) == set(schema.stored)):
+            database.insert(schema.name, rows)
+            return rows
+        if database.capabilities.returns_inserted:
+            table, staged = schema.relation(), self.stage(rows)
+            statement = table.insert().from_select(rows.column_names, staged.select())
+            image = database.fetch(statement.returning(*images(database, table, schema)))
+            image = self.current(image) if schema.has_triggers and self.identity(image) else image
+        else:
+            image = self.observe(rows, lambda: database.insert(schema.name, rows))
+        if len(image) < len(rows):
+            raise Swallowed
+        return image
+
+    def stage(self, rows: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
+        """With ROW last, if the rows have it."""
+        row = self.database.new_column(ROW, "integer")
+        columns = [row if name == ROW else self.schema[name] for name in rows.column_names]
+        return self.database.stage(columns, rows, index)
+
+    def current(self, rows: pa.Table) -> pa.Table:
+        """The table's rows that have these rows' identities, in the same order."""
+        table, identity = self.schema.relation(), list(self.identity(rows))
+        staged = self.stage(numbered(rows.select(identity)), identity)
+        query = sa.select(staged.c[ROW], *images(self.database, table, self.schema))
+        found = self.database.fetch(query.where(equal(table, staged, identity)))
+        return found.take(np.argsort(to_ints(found[ROW]))).drop_columns(ROW)
+
+    def observe(self, rows: pa.Table, write: Callable[[], None]) -> pa.Table:
+        """The rows that appear while `write` runs, for a database that cannot return them."""
+        database, table = self.database, self.schema.relation()
+        near = self._near(table, rows)
+        hashed = digest(database, table, self.schema.stored).label(DIGEST)
+        before = as_text(database.fetch(sa.select(hashed).where(near))[DIGEST])
+        write()
+        after = database.fetch(sa.select(hashed, *images(database, table, self.schema)).where(near))
+        codes = row_codes([pa.concat_arrays([as_text(after[DIGEST]), before])])
+        own, earlier = codes[: len(after)], np.bincount(codes[len(after) :], minlength=len(codes))
+        return after.filter(occurrence(own) >= earlier[own]).drop_columns(DIGEST)
+
+    def _near(self, table: sa.TableClause, rows: pa.Table) -> Sql:
+        """A condition that holds for the rows about to be written, and for few others."""
+        for column in self.schema.columns:
+            if column.is_identity and column.name not in rows.column_names:
+                highest = self.database.connection.scalar(
+                    sa.func.max(table.c[column.name]).select()
+                )
+                return sa.true() if highest is None else table.c[column.name] > highest
+        if not (handle := list(self.identity(rows) or self.key)):
+            return sa.true()
+        staged = self.stage(rows.select(handle), handle)
+        return everything(staged).where(equal(table, staged, handle)).exists()
+
+
+def _filled(rows: pa.Table) -> list[str]:
+    return [n for n in rows.column_names if present(whole(rows[n])).all()]
+
+
+def numbered(rows: pa.Table) -> pa.Table:
+    return rows.append_column(ROW, pa.arange(0, len(rows)))
+
+
+def generations(schema: TableSchema, rows: pa.Table) -> list[pa.Table]:
+    """Splits the rows of a table that refers to itself, so that parents come before children."""
+    names = set(rows.column_names)
+    links = [link for link in schema.references if link.parent == schema.name]
+    links = [link for link in links if names >= {*link.columns, *link.parent_columns}]
+    if not links or not len(rows):
+        return [rows] if len(rows) else []
+    parents = [
+        find_rows(
+            *([as_text(rows[c]) for c in side] for side in (link.columns, link.parent_columns))
+        )
+        for link in links
+    ]
+    left, groups = np.ones(len(rows) + 1, dtype=bool), []
+    left[-1] = False  # where -1, for no parent here, points
+    while left.any():
+        waiting = np.logical_or.reduce([left[p] & (p != np.arange(len(rows))) for p in parents])
+        ready = left[:-1] & ~waiting
+        ready = ready if ready.any() else left[:-1].copy()  # a circle goes in together
+        groups.append(rows.filter(ready))
+        left[:-1] &= ~ready
+    return groups
+
+
+def in_order(
+    tables: Sequence[tuple[TableSchema, Collection[str]]],
+) -> Iterator[tuple[int, Literal["delete", "write"]]]:
+    """Given tables parents first, each with the columns that it updates: what to do when.
+
+    Rows go first, children before parents, to make room for their keys. But a parent's rows wait
+    where a child must first be pointed elsewhere.
+    """
+    late = set()
+    for schema, updated in reversed(tables):
+        for link in schema.references:
+            if schema.name in late or not set(link.columns).isdisjoint(updated):
+                late.add(link.parent)
+    children_first = list(enumerate(tables))[::-1]
+    yield from ((at, "delete") for at, (schema, _) in children_first if schema.name not in late)
+    yield from ((at, "write") for at in range(len(tables)))
+    yield from ((at, "delete") for at, (schema, _) in children_first if schema.name in late)

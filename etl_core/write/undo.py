@@ -1,0 +1,237 @@
+"""Takes back what a load did, inside the caller's transaction, if none of it has changed since."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.databases import Database
+from etl_core.databases.database import matching
+from etl_core.databases.table_schema import Reference
+from etl_core.databases.target import DIGEST, ROW, digest, equal
+from etl_core.results.problems import Problem
+from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
+from etl_core.tabular.display import as_text
+from etl_core.wording import counted
+from etl_core.write.blocked_deletes import stranded
+from etl_core.write.statements import Writer, generations, in_order, numbered
+from etl_core.write.undo_image import Stage, TableImage
+
+_MOST_NAMED = 100
+_PRIVILEGES = {"inserted": "DELETE", "after": "UPDATE", "deleted": "INSERT"}
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """One table's delta, with each row that the load wrote found again."""
+
+    writer: Writer
+    delta: TableImage
+    """Only in the columns that the table still has. Written rows carry a DIGEST."""
+    twins: tuple[pa.Table, ...]
+    """Rows just like inserted ones, which are not the load's and so must stay."""
+    reset: tuple[list[str], ...]
+    """For each set of updated rows, the columns that differ."""
+
+    @property
+    def reset_columns(self) -> set[str]:
+        return {name for names in self.reset for name in names}
+
+
+def prepare(database: Database, stage: Stage) -> tuple[list[Reversal], list[Problem]]:
+    """Writes nothing. With any problem, the stage must not be reversed."""
+    reversals: list[Reversal] = []
+    problems: list[Problem] = []
+    for delta in filter(None, stage):
+        reversal = _prepare(database, delta, problems)
+        reversals += [reversal] if reversal else []
+
+    def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
+        for child in (r for r in reversals if r.delta.table == link.child):
+            moved = child.delta.after if child.reset_columns & set(link.columns) else ()
+            return child.writer.digested, _digests([*child.delta.inserted, *moved])
+        return None
+
+    for reversal in () if problems else reversals:
+        problems += stranded(database, reversal.writer.schema, reversal.delta.inserted, leaving)
+    return reversals, problems
+
+
+def reverse(reversals: Sequence[Reversal]) -> None:
+    for at, step in in_order([(r.writer.schema, r.reset_columns) for r in reversals]):
+        reversal = reversals[at]
+        writer, delta = reversal.writer, reversal.delta
+        if step == "delete":
+            for rows in reversed(delta.inserted):
+                writer.delete(rows)
+            _restore(writer, reversal.twins)
+        elif writer.schema.points_at_itself(reversal.reset_columns):
+            _restore(writer, delta.deleted)
+            _reset(reversal)
+        else:
+            _reset(reversal)
+            _restore(writer, delta.deleted)
+
+
+def _reset(reversal: Reversal) -> None:
+    delta = reversal.delta
+    for before, after, names in zip(delta.before, delta.after, reversal.reset, strict=True):
+        if names:
+            reversal.writer.update(after, before.select(names))
+
+
+def _restore(writer: Writer, parts: Sequence[pa.Table]) -> None:
+    for rows in (group for part in parts for group in generations(writer.schema, part)):
+        writer.database.restore(writer.schema, rows)
+
+
+def rounds(database: Database, stage: Stage) -> list[Stage]:
+    """The transactions that undoing takes: several where a child's deletion must commit first."""
+    stage = list(filter(None, stage))
+    names = {delta.table for delta in stage if delta.inserted}
+    if database.capabilities.deletes_parent_with_child or not any(
+        link.child in (delta.table for delta in stage)
+        for n in names
+        for link in database.referrers(n)
+    ):
+        return [stage]
+    removals = [
+        [TableImage(d.table, d.key, inserted=(rows,))]
+        for d in stage[::-1]
+        for rows in d.inserted[::-1]
+    ]
+    resets = [TableImage(d.table, d.key, before=d.before, after=d.after) for d in stage]
+    # A removed row may share its key with a restored one, so those come last.
+    restores = [TableImage(d.table, d.key, deleted=d.deleted, closed=d.closed) for d in stage]
+    return [round for round in (resets, *removals, restores) if any(round)]
+
+
+def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> Reversal | None:
+    name = str(delta.table)
+    if (schema := database.table_schema(delta.table)) is None:
+        problems.append(Problem("TargetMismatch", f"The table {name} is gone.", table=name))
+        return None
+    needed = [
+        "SELECT",
+        *(privilege for part, privilege in _PRIVILEGES.items() if getattr(delta, part)),
+    ]
+    if grants := database.missing_grants(schema.name, needed):
+        messages = (
+            f"Undoing needs {g.privilege} on {name}. An owner can run: {g.statement}"
+            for g in grants
+        )
+        problems += [Problem("TargetMismatch", message, table=name) for message in messages]
+        return None
+    if delta.inserted or delta.after:
+        database.keep_writers_out(schema.name)
+    recorded = next(iter((*delta.inserted, *delta.deleted, *delta.after))).column_names
+    if not (known := [column for column in schema.stored if column in recorded]):
+        problems.append(
+            Problem("TargetMismatch", f"{name} has none of the columns that it had.", table=name)
+        )
+        return None
+    # A value in a column added since is a change too, unless it may be the default.
+    newer = [
+        c.name
+        for c in schema.columns
+        if c.name not in recorded and c.nullable and c.default is None and not c.computed
+    ]
+    writer = Writer(database, schema, [k for k in delta.key if k in known], [*known, *newer])
+    deleted, before = (
+        tuple(rows.select(known) for rows in part) for part in (delta.deleted, delta.before)
+    )
+    inserted, after = (
+        tuple(_hashed(writer, rows.select(known)) for rows in part)
+        for part in (delta.inserted, delta.after)
+    )
+    delta = replace(delta, deleted=deleted, before=before, inserted=inserted, after=after)
+    twins = []
+    for rows in (*inserted, *after):
+        spare = _spare_copies(writer, rows)
+        problems += _named(writer, rows, spare < 0, "has been changed or deleted since")
+        twins.append(rows.select(known).take(np.repeat(np.arange(len(rows)), np.maximum(spare, 0))))
+    # A changed row would be its own rival, and so be named twice.
+    for rows in () if problems else (*deleted, *(before if delta.closed else ())):
+        problems += _named(
+            writer,
+            rows,
+            _rivalled(writer, delta, rows),
+            "cannot come back: its key has been used since",
+        )
+    reset = tuple(_differing(writer, *pair) for pair in zip(before, after, strict=True))
+    return Reversal(writer, delta, tuple(twins), reset)
+
+
+def _hashed(writer: Writer, rows: pa.Table) -> pa.Table:
+    """The database takes the digests, so that they are comparable with those of its own rows."""
+    empty = {
+        n: pa.nulls(len(rows), pa.string()) for n in writer.digested if n not in rows.column_names
+    }
+    full = pa.table([*rows.columns, *empty.values()], [*rows.column_names, *empty])
+    staged = writer.stage(numbered(full))
+    hashed = digest(writer.database, staged, writer.digested).label(DIGEST)
+    found = writer.database.fetch(sa.select(staged.c[ROW], hashed))
+    return rows.append_column(DIGEST, as_text(found[DIGEST]).take(np.argsort(to_ints(found[ROW]))))
+
+
+def _digests(parts: Sequence[pa.Table]) -> pa.Array:
+    return pa.concat_arrays([pa.array([], pa.string()), *(as_text(rows[DIGEST]) for rows in parts)])
+
+
+def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
+    """Negative for a row that the table lacks. For the last of equal rows, the table's surplus."""
+    _, _, pairs = writer.find(rows, exact=True)
+    query = sa.select(pairs[-1][0].label(DIGEST)).where(*matching(pairs))
+    held = as_text(writer.database.fetch(query)[DIGEST])
+    codes = row_codes([pa.concat_arrays([as_text(rows[DIGEST]), held])])
+    own, copies = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))
+    nth = occurrence(own) + 1
+    spare = copies[own] - nth
+    return np.where(nth == np.bincount(own)[own], spare, np.minimum(spare, 0))
+
+
+def _rivalled(writer: Writer, delta: TableImage, rows: pa.Table) -> Mask:
+    """Where another row now has the key of one that is to come back."""
+    database, table = writer.database, writer.schema.relation()
+    keys = [tuple(writer.key), *([] if delta.closed else [writer.identity(rows)])]
+    found = np.zeros(len(rows), dtype=bool)
+    for key in filter(None, dict.fromkeys(keys)):
+        staged = writer.stage(numbered(rows.select(list(key))), key)
+        query = sa.select(staged.c[ROW], digest(database, table, writer.digested).label(DIGEST))
+        if delta.closed:  # older versions are no rivals
+            end, moment = table.c[delta.closed[0]], delta.closed[1]
+            parse = dt.datetime.fromisoformat if "T" in moment else dt.date.fromisoformat
+            query = query.where(sa.or_(end.is_(None), end > database.bound(parse(moment))))
+        rivals = database.fetch(query.where(equal(table, staged, key)))
+        ours = to_mask(pc.is_in(as_text(rivals[DIGEST]), _digests([*delta.inserted, *delta.after])))
+        found[to_ints(rivals[ROW])[~ours]] = True
+    return found
+
+
+def _differing(writer: Writer, before: pa.Table, after: pa.Table) -> list[str]:
+    """Setting a column that did not change would trip DuckDB's foreign keys."""
+    names = [name for name in before.column_names if not writer.schema[name].fixed]
+    return [name for name in names if not as_text(before[name]).equals(as_text(after[name]))]
+
+
+def _named(writer: Writer, rows: pa.Table, mask: Mask, what: str) -> list[Problem]:
+    if not mask.any():
+        return []
+    table = str(writer.schema.name)
+    names = (
+        list(writer.key or writer.identity(rows))
+        or [n for n in rows.column_names if n != DIGEST][:6]
+    )
+    shown = rows.filter(mask)[:_MOST_NAMED]
+    texts = zip(
+        *(as_text(shown[name]).fill_null("empty").to_pylist() for name in names), strict=True
+    )
+    labels = [", ".join(f"{n} = {v}" for n, v in zip(names, row, strict=True)) for row in texts]
+    messages = [f"The row of {table} with {label} {what}." for label in labels]
+    if more := int(mask.sum()) - len(shown):
+        messages.append(f"The same goes for {counted(more, 'more row')} of {table}.")
+    return [Problem("LoadGuard", message, table=table, cause=what) for message in messages]

@@ -1,0 +1,74 @@
+"""One run on the History page: all that the ledger has of it."""
+
+import streamlit as st
+
+from etl_core import Run, Workspace
+from etl_core.results.report import Status
+from pages.parts.progress import wait_for
+from pages.parts.run.decisions import show_decisions
+from pages.parts.run.downloading import offer_errors
+from pages.parts.run.report import show_counts, show_tables, show_verdict
+from pages.parts.run.undoing import offer_undo, show_refused_undo
+from pages.parts.setup import page_path
+from pages.parts.text import plain, table, when
+from pages.parts.visit import report_of
+
+STATUSES: dict[Status, str] = {
+    "succeeded": "Loaded",
+    "completed_with_errors": "Loaded with errors",
+    "ready": "Checked only",
+    "awaiting_approval": "Awaiting approval",
+    "running": "At work",
+    "halted": "Halted",
+    "failed": "Failed",
+    "undone": "Undone",
+}
+
+
+def show_record(workspace: Workspace, run_id: str, titles: dict[str, str]) -> None:
+    run = wait_for(workspace, run_id)
+    report = report_of(workspace, run)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader(plain(run.file_name), anchor=False, width="content")
+        job = titles.get(run.job, run.job)
+        st.caption(plain(f"{job}, by {run.person}, {when(run.started_at)}"))
+        _offer_actions(workspace, run)
+    show_refused_undo(workspace, run)
+    show_verdict(report)
+    show_counts(report)
+    if run.has_details:
+        show_tables(report)
+        offer_errors(workspace, run, report.errors)
+    else:
+        st.caption("This run's errors and changes are not kept any more.")
+    show_decisions(run.choices, expanded=True)
+
+    st.subheader("Who did what", anchor=False)
+    events = workspace.history.events(run.id)
+    table(
+        ["When", "Who", "What", "Comment"],
+        ([when(e.at), e.person, e.action.capitalize(), e.comment] for e in events),
+    )
+    with st.expander("The job as it was then", icon=":material/description:"):
+        st.code(workspace.history.job_text(run.id), language="yaml", line_numbers=True)
+    st.caption(plain(f"Run {run.id}. The file's SHA-256 is {run.file_hash or 'not known'}."))
+
+
+def _offer_actions(workspace: Workspace, run: Run) -> None:
+    own = workspace.person.local or workspace.person.is_named(run.person)
+    if own and run.status in ("ready", "halted", "failed") and workspace.rights(run.job).load:
+        st.page_link(
+            page_path("Load"),
+            label="Go on with it",
+            icon=":material/upload_file:",
+            query_params={"run": run.id},
+        )
+    if run.has_original:
+        st.download_button(
+            "Original file",
+            lambda: workspace.history.original(run.id).read_bytes(),
+            file_name=run.file_name,
+            on_click="ignore",
+            icon=":material/download:",
+        )
+    offer_undo(workspace, run)

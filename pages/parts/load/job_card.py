@@ -1,0 +1,77 @@
+"""Choosing a job, and what it expects of a file."""
+
+import streamlit as st
+
+from etl_core import Job, Workspace
+from etl_core.api.workspace import JobFile
+from pages.parts.run.downloading import offer_template
+from pages.parts.text import alert, plain
+from pages.parts.text import table as show_table
+from pages.parts.visit import Visit
+
+_MODES = {
+    "append": "The rows are added to {}.",
+    "replace": "The rows replace everything in {}.",
+    "insert-only": "New rows are added to {}, and those it has stay as they are.",
+    "upsert": "New rows are added to {}, and changed rows are updated.",
+    "delete-insert": "The rows replace the matching rows of {}.",
+    "scd2": "Changed rows get a new version in {}, which keeps the old one.",
+}
+
+
+def choose_job(workspace: Workspace, visit: Visit) -> str | None:
+    """None where there is no job that this person can load a file with."""
+    jobs = {own.name: own for own in workspace.jobs() if workspace.rights(own.name).load}
+    if not jobs:
+        remedy = "Make one on the Jobs page." if workspace.is_owner else "Ask an owner for access."
+        alert("info", f"There is no job for you to load a file with yet. {remedy}")
+        return None
+    if visit.job not in jobs:
+        visit.job = _likeliest(workspace, jobs)
+    titles = [own.title for own in jobs.values()]
+
+    def label(name: str) -> str:
+        title = jobs[name].title
+        return title if titles.count(title) == 1 else f"{title} ({name})"
+
+    def changed() -> None:
+        # Two reruns that overlap may both report one change, the second after a file was taken.
+        with visit.lock:
+            if visit.job != st.session_state["job"]:
+                visit.job = st.session_state["job"]
+                visit.open()
+
+    st.session_state["job"] = visit.job
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = jobs[st.selectbox("Job", jobs, format_func=label, key="job", on_change=changed)]
+        if chosen.job:
+            with st.popover("Expected columns", icon=":material/view_column:"):
+                _show_columns(workspace, chosen.name, chosen.job)
+        if chosen.job and not any(table.infers for table in chosen.job.tables):
+            offer_template(workspace, chosen.name)
+    if not chosen.job:
+        alert("error", chosen.error)
+        return None
+    if chosen.job.description:
+        st.caption(plain(chosen.job.description))
+    return chosen.name
+
+
+def _likeliest(workspace: Workspace, jobs: dict[str, JobFile]) -> str:
+    """The job that this person used last, or for a newcomer the one with most to try."""
+    if last := workspace.history.runs(jobs, people=[workspace.person.name], limit=1):
+        return last[0].job
+    return max(jobs, key=lambda name: (bool(jobs[name].job), len(workspace.samples(name))))
+
+
+def _show_columns(workspace: Workspace, name: str, job: Job) -> None:
+    for table in job.tables:
+        st.text(_MODES.get(table.write.mode, "The rows go to {}.").format(table.table))
+    if any(table.infers for table in job.tables):
+        st.caption("The columns are taken from the file.")
+        return
+    columns = list(zip(*workspace.downloads.guide(name), strict=True))
+    if len(set(columns[0][1:])) == 1 and not (job.tables[0].sheet or job.tables[0].sheets):
+        del columns[0]  # only the template's own name for its sheet, which no file needs
+    filled = {str(header): cells for header, *cells in columns if any(cells)}
+    show_table(list(filled), zip(*filled.values(), strict=True))

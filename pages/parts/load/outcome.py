@@ -1,0 +1,99 @@
+"""One run on the Load page: its report, the ways to put it right, and the next step."""
+
+import streamlit as st
+
+from etl_core import Choices, Report, Run, Workspace
+from pages.parts.errors import plainly
+from pages.parts.load.confirming import load_as_seen, offer_load, offer_withdrawal
+from pages.parts.load.fixing import offer_fixes
+from pages.parts.load.guards import offer_ways_forward
+from pages.parts.load.questions import ask
+from pages.parts.progress import wait_for
+from pages.parts.run.decisions import show_decisions
+from pages.parts.run.downloading import offer_errors
+from pages.parts.run.report import show_counts, show_tables, show_verdict
+from pages.parts.run.undoing import offer_undo, show_refused_undo
+from pages.parts.text import alert, plain, when
+from pages.parts.visit import Visit, recheck, report_of
+
+_OPEN = ("ready", "halted", "failed")
+_RENEWED = (
+    "The table or the job changed after the plan was made, so nothing was written. "
+    "This is the new plan."
+)
+
+
+def show_run(workspace: Workspace, visit: Visit, run_id: str) -> None:
+    """Progress and the next step are at the window's foot, in view wherever the page is."""
+    confirmed, visit.confirmed = visit.confirmed, None
+    with st.bottom:
+        run = wait_for(workspace, run_id)
+    report = report_of(workspace, run)
+    if report.details.next_run:
+        visit.run_id = visit.renewed = report.details.next_run
+        st.rerun()
+    own = workspace.person.local or workspace.person.is_named(run.person)
+    editable = own and run.status in _OPEN and workspace.rights(run.job).load
+
+    editing = _show_plan(workspace, run, report, editable)
+    with st.bottom, plainly():
+        if visit.renewed == run.id and run.status in _OPEN:
+            alert("warning", _RENEWED)
+        if editable and run.status == "ready":
+            if confirmed and not editing:
+                with plainly():
+                    load_as_seen(workspace, confirmed, run)
+            offer_load(workspace, visit, run, report, editing)
+        else:
+            _offer_next_step(workspace, visit, run, report, editable and not editing)
+
+
+def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -> bool:
+    """Whether the grid has edits that the plan lacks."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader(plain(run.file_name), anchor=False, width="content")
+        st.caption(plain(f"Run {run.id[:8]}, by {run.person}, {when(run.started_at)}"))
+    with st.container(), plainly():
+        show_verdict(report)
+        _show_workflow(workspace, run)
+        if editable:
+            ask(workspace, run, report)
+            offer_ways_forward(workspace, run, report)
+    with st.container():
+        show_counts(report)
+        show_tables(report)
+    editing = False
+    with st.container(), plainly():
+        editing = editable and offer_fixes(workspace, run, report)
+    offer_errors(workspace, run, report.errors)
+    box = show_decisions(run.choices)
+    if box and editable and box.button("Take all of these back", icon=":material/undo:"):
+        recheck(workspace, run, Choices())
+    return editing
+
+
+def _show_workflow(workspace: Workspace, run: Run) -> None:
+    if run.is_loaded and (after := workspace.workflows.after(run.id)):
+        status, verdict = after
+        alert("warning" if status == "failed" else "info", verdict)
+        if status == "running":
+            st.button("Look again", icon=":material/refresh:")
+
+
+def _offer_next_step(
+    workspace: Workspace, visit: Visit, run: Run, report: Report, editable: bool
+) -> None:
+    show_refused_undo(workspace, run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        details = report.details
+        asks = editable and (details.questions or details.repeats or details.forceable)
+        st.text(report.verdict + (" Choose how to go on." if asks else ""), width="stretch")
+        offer_withdrawal(workspace, run)
+        offer_undo(workspace, run)
+        # Worth trying once an owner has mended the job or the table, or the database is back.
+        retry = editable and run.has_original and not details.questions
+        if retry and st.button("Check again", icon=":material/refresh:"):
+            recheck(workspace, run, run.choices)
+        if st.button("Load another file", icon=":material/upload_file:"):
+            visit.open()
+            st.rerun()

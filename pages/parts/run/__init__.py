@@ -1,0 +1,1 @@
+"""Parts that show a run, on any page."""
