@@ -1,8 +1,22 @@
-"""Exceptions. Faults in a file's data are not here: they are records, in `problems`."""
+"""Exceptions. Faults in a file's data are not here: they are records, in `results.problems`."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
 
 
 class SheetdockError(Exception):
     """Something a person can put right. The message is fit to show as it is."""
+
+    lines: tuple[int, ...] = ()
+    """The lines at fault, where the error is about a job, a workflow or the settings."""
+
+    @classmethod
+    def at_lines(cls, file: str, faults: Iterable[tuple[int, str]]) -> Self:
+        """Make one error from what is wrong on each line of a file."""
+        first = list(dict.fromkeys(faults))[:10]
+        error = cls("\n".join(f"{file}, line {line}: {fault}" for line, fault in first))
+        error.lines = tuple(line for line, _ in first)
+        return error
 
 
 class SettingsError(SheetdockError):
@@ -26,4 +40,12 @@ class UnreadableFile(SheetdockError):
 
 
 class DatabaseUnavailable(SheetdockError):
-    """The database cannot be reached. A run reports it as a `TargetMismatch`."""
+    """The database cannot be reached. A run reports it under `code`."""
+
+    code: Literal["database_down", "database_busy"] = "database_down"
+
+
+class DatabaseBusy(DatabaseUnavailable):
+    """The database is up, but another client holds what is needed."""
+
+    code = "database_busy"

@@ -35,18 +35,17 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 
 
 def explain(
-    error: ValidationError, root: type[BaseModel], file: str, line_of: Callable[[Location], int]
-) -> str:
-    """One line for each fault: the file, the line, what is wrong and the nearest valid choice."""
+    error: ValidationError, root: type[BaseModel], line_of: Callable[[Location], int]
+) -> list[tuple[int, str]]:
+    """Return each fault's line, with what is wrong there and the nearest valid choice."""
     faults = error.errors()
     # A misspelt key is also a missing one; the spelling is the news.
     misspelt = {fault["loc"][:-1] for fault in faults if fault["type"] == "extra_forbidden"}
-    lines = {
-        f"{file}, line {line_of(_location(fault))}: {_describe(fault, root)}": None
+    return [
+        (line_of(_location(fault)), _describe(fault, root))
         for fault in faults
         if not (fault["type"] == "missing" and fault["loc"][:-1] in misspelt)
-    }
-    return "\n".join(list(lines)[:10])
+    ]
 
 
 def _location(fault: ErrorDetails) -> Location:

@@ -28,7 +28,10 @@ def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.
 
 def did_you_mean(word: str, choices: Iterable[str], most: int = 1) -> str:
     """A sentence to append, with its leading space, or nothing where no choice is near."""
-    near = nearest(word, choices, most)
+    return asking_about(nearest(word, choices, most))
+
+
+def asking_about(near: Sequence[str]) -> str:
     return f" Did you mean {listed(quoted(near), last='or')}?" if near else ""
 
 

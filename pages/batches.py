@@ -7,7 +7,6 @@ import streamlit as st
 from etl_core.api.batches import Batch, Item
 from pages.parts.errors import plainly
 from pages.parts.progress import wait_for_batch
-from pages.parts.run.problems import for_page
 from pages.parts.run.report import show_report
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import TONES, alert, grid, plain, when
@@ -55,9 +54,7 @@ def offer_load(batch: Batch) -> None:
 def row(item: Item) -> list[object]:
     counts = [item.total(name) if item.total("read") else None for name in ("read", "rejected")]
     tables = ", ".join(name for name in item.tables if "*" not in name)
-    verdict = for_page(batches.verdict(item))
-    brief = verdict.partition(". ")[0].rstrip(".") + "." if item.run else verdict
-    words = f"{brief} {item.note}".strip()
+    words = f"{batches.outcome(item)[0]} {item.note}".strip()
     return [item.name, tables, item.outcome, *counts, words]
 
 

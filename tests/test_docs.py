@@ -13,7 +13,7 @@ from etl_core.cli.app import app
 from etl_core.config.jobs import Job, parse_job
 from etl_core.config.settings import Settings
 from etl_core.model import models_in
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import TYPES, ProblemType
 from etl_core.results.report import Status
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +58,7 @@ def test_every_setting(model):
 
 
 def test_every_error_type_and_status():
-    assert missing([*typing.get_args(ProblemType), *typing.get_args(Status)]) == []
+    assert missing([*TYPES, *typing.get_args(ProblemType), *typing.get_args(Status)]) == []
 
 
 def test_whole_jobs_in_the_manual_are_valid():

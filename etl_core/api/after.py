@@ -23,7 +23,7 @@ def follow_upload(folder: WorkspaceFolder, run: Run, report: Report) -> Report:
     if run.task != "load" or report.status not in LOADED or _by_workflow(folder, run):
         return report
     warning = follow(folder, run.id, [run])
-    notices = [Problem("LoadGuard", warning, file=run.file_name)] if warning else []
+    notices = [Problem("run_remark", warning, file=run.file_name)] if warning else []
     return replace(report, notices=report.notices + notices)
 
 

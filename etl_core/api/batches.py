@@ -120,12 +120,17 @@ class Batches:
         return self.permissions.folder.ledger.report(self.permissions.run(item.run_id))
 
     def verdict(self, item: Item) -> str:
-        """What was found or done, in a sentence or two."""
+        """Say what was found or done, followed by the first error of a file that stopped."""
+        verdict, error = self.outcome(item)
+        return f"{verdict} {error.message}" if error else verdict
+
+    def outcome(self, item: Item) -> tuple[str, Problem | None]:
+        """Return the two parts of `verdict`."""
         if item.passed or not (run := item.run):
-            return item.passed or "The batch has not come to this file."
+            return item.passed or "The batch has not come to this file.", None
         if run.status not in ("halted", "failed") or not (report := self.report(item)):
-            return Report(run.id, run.status, run.last_row, run.tables).verdict
-        return " ".join([report.verdict, *(problem.message for problem in report.errors[:1])])
+            return Report(run.id, run.status, run.last_row, run.tables).verdict, None
+        return report.verdict, next(iter(report.errors[:1]), None)
 
     def to_json(self, batch: Batch) -> Iterator[dict[str, Any]]:
         """One file at a time, since together their errors may not fit in memory."""
@@ -133,7 +138,7 @@ class Batches:
             if report := self.report(item):
                 document = report.to_json()
             else:
-                reason = Problems.of([Problem("LoadGuard", self.verdict(item), item.name)])
+                reason = Problems.of([Problem("file_not_taken", self.verdict(item), item.name)])
                 document = Report("", "ready", notices=reason).to_json()
                 document |= {"run_id": None, "status": item.status}
             yield {"file": item.name, **document, "path": item.path, "note": item.note or None}

@@ -13,7 +13,6 @@ from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW
 from etl_core.errors import UsageError
 from etl_core.read import reader
-from etl_core.results.problems import PUBLISHED
 from etl_core.runs.plan import live_schemas
 from etl_core.tabular.csv_text import to_csv
 
@@ -59,7 +58,7 @@ class Downloads:
         return rejected_rows(self._upload(run_id), History(self.permissions).report(run_id))
 
     def errors_csv(self, run_id: str) -> bytes:
-        return to_csv(History(self.permissions).report(run_id).errors.arrow.select(list(PUBLISHED)))
+        return to_csv(History(self.permissions).report(run_id).errors.published())
 
     def _upload(self, run_id: str) -> Upload:
         folder, run = self.permissions.folder, self.permissions.run(run_id)

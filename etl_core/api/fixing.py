@@ -1,6 +1,5 @@
 """What an analyst needs to put a run right: its bad rows' cells, and earlier answers."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -27,7 +26,6 @@ from etl_core.tabular.display import as_text
 from etl_core.wording import nearest
 
 MOST_ROWS, _MOST_COLUMNS, _MOST_VALUES, _RUNS_REMEMBERED = 500, 60, 8, 50
-_HINT = re.compile(r' Did you mean "(.+?)"(?:,| or |\?)')
 _Sheets = Mapping[str | None, tuple[Sheet, Header]]
 
 
@@ -127,18 +125,18 @@ def _reason(problem: Problem, headers: Mapping[str, str]) -> str:
 
 def _bad_values(job: Job, sheets: _Sheets, errors: Problems) -> Iterator[BadValue]:
     """A value that is wrong in itself. One that only clashes with another row stays wrong."""
-    errors = errors.filter(pc.not_equal(errors.arrow["expected"], "a unique value"))
-    errors = errors.filter(errors.arrow["field"].is_valid())
+    errors = errors.with_code(*errors.codes - {"duplicate", "refused_duplicate"})
+    errors = errors.filter(pc.and_(*(errors.arrow[n].is_valid() for n in ("field", "expected"))))
     parts = [part for name, own in sheets.items() for part in _with_text(*own, _on(errors, name))]
     if not parts:
         return
     cells = pa.concat_tables(parts)
     # Two tables that read one cell report it twice.
     cells = cells.group_by(["sheet", "column", "row", "text"], use_threads=False).aggregate(
-        [("table", "first"), ("field", "first"), ("message", "first")]
+        [("table", "first"), ("field", "first"), ("suggestion", "first")]
     )
     found = cells.group_by(["table_first", "field_first", "text"], use_threads=False).aggregate(
-        [([], "count_all"), ("message_first", "first"), ("sheet", "list"), ("column", "list")]
+        [([], "count_all"), ("suggestion_first", "first"), ("sheet", "list"), ("column", "list")]
     )
     tables = {table.table: table for table in job.tables}
     for record in found.sort_by([("count_all", "descending")])[: _MOST_VALUES * 20].to_pylist():
@@ -153,19 +151,20 @@ def _with_text(sheet: Sheet, header: Header, errors: Problems) -> Iterator[pa.Ta
     for letter in below["column"].unique().drop_null().to_pylist():
         own = below.filter(pc.equal(below["column"], letter))
         text = pc.utf8_trim_whitespace(_texts(sheet, column_index(letter), to_ints(own["row"])))
-        yield own.append_column("text", text.fill_null(""))
+        best = pc.binary_join(pc.list_slice(own["suggestions"], 0, 1), "")
+        yield own.append_column("text", text.fill_null("")).append_column("suggestion", best)
 
 
 def _bad_value(table: Table, record: Mapping[str, Any]) -> BadValue:
     name, text = record["field_first"], record["text"]
     column = table.columns.get(name)  # a job need not name the columns that it infers
     allowed = as_text(column.allowed_values()).to_pylist() if column and column.allowed else []
-    near = nearest(text, allowed, cutoff=0.5) or _HINT.findall(record["message_first_first"])
+    near = nearest(text, allowed, cutoff=0.5)
     return BadValue(
         table.header(name) if column else name,
         text or None,
         record["count_all"],
         tuple(dict.fromkeys(zip(record["sheet_list"], record["column_list"], strict=True))),
         tuple(allowed),
-        near[0] if near else None,
+        near[0] if near else record["suggestion_first_first"],
     )

@@ -19,7 +19,7 @@ def inspect_file(
     limits = read_settings(locate(workspace)).limits
     try:
         book = open_book(file, limits, choices.answer("encoding"))
-        notices = Problems.of(Problem("FileError", text, file.name) for text in book.notices)
+        notices = Problems.of(Problem("file_remark", text, file.name) for text in book.notices)
         return {
             **inspect(book, choices.answer("sheet"), rows),
             "errors": [],
@@ -31,5 +31,5 @@ def inspect_file(
         message = f"The file cannot be opened: {error.strerror}."
     return {
         "status": "halted",
-        "errors": Problems.of([Problem("FileError", message, file.name)]).to_json(),
+        "errors": Problems.of([Problem("unreadable_file", message, file.name)]).to_json(),
     }

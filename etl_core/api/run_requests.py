@@ -173,7 +173,8 @@ class RunRequests:
             old,
             status="halted",
             tables=counts,
-            errors=old.errors + [Problem("LoadGuard", message, file=run.file_name)],
+            errors=old.errors
+            + [Problem("withdrawn" if own else "declined", message, file=run.file_name)],
         )
         if not self.folder.ledger.change(
             run, _as_seen(run), report, Event(self.name, "declined", comment), finished_at=now()
@@ -247,4 +248,4 @@ def _as_seen(run: Run) -> dict[str, Any]:
 
 
 def _refused(run: Run, message: str) -> Report:
-    return undo.refused(run, [Problem("LoadGuard", message)])
+    return undo.refused(run, [Problem("confirmed_already", message)])

@@ -72,7 +72,7 @@ class Workflows:
         else:
             return
         line = line_of(YAML(typ="safe", pure=True).compose(folder.job_text(job)), ("after",))
-        raise JobError(f"jobs/{job}.yaml, line {line}: {fault}")
+        raise JobError.at_lines(f"jobs/{job}.yaml", [(line, fault)])
 
     def run(self, name: str, file: str | os.PathLike[str] | None = None) -> WorkflowReport:
         """In this process. Raises `WorkflowError` for what is wrong before anything has run."""

@@ -104,7 +104,9 @@ def read_settings(root: Path) -> Settings:
         text = (root / FILE).read_text(encoding="utf-8-sig")
         return Settings.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        raise SettingsError(explain(error, Settings, FILE, partial(_line_of, text))) from None
+        raise SettingsError.at_lines(
+            FILE, explain(error, Settings, partial(_line_of, text))
+        ) from None
     except (tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
         raise SettingsError(f"{FILE} cannot be read: {error}.") from None
 

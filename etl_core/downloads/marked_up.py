@@ -28,7 +28,7 @@ _OMITTED = "This row was left out on purpose. Delete it, or it is read again."
 def marked_up(upload: Upload, report: Report) -> bytes:
     """An xlsx file keeps its formulas and its looks. Any other becomes a workbook of its values."""
     omissions = upload.facts.choices.omissions
-    omitted = [Problem("LoadGuard", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
+    omitted = [Problem("run_remark", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
     marks = Marks.of(report.errors + omitted)
     advice = f"It is a copy of the whole file. {upload.advice}"
     if isinstance(upload.book, Xlsx):

@@ -186,25 +186,34 @@ def _stored(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _open(database: Database) -> None:
-    """Creates a new ledger, and refuses one that a later release has written."""
-    query = sa.select(schema.version.c.version)
+    """Create a new ledger or upgrade an old one, and refuse one from a later release."""
     with database.transaction():
-        found = (
-            database.connection.scalar(query)
-            if database.catalog(TableName(schema.version.name))
-            else None
-        )
-    if found is None:
-        if database.connection.dialect.name == "sqlite":  # so that readers never wait
-            with FileLock(f"{database.connection.engine.url.database}.lock"):
-                database.run("PRAGMA journal_mode = WAL").all()
-                database.commit()
-        with database.transaction(_TURN):
-            schema.metadata.create_all(database.connection)
-            if database.connection.scalar(query) is None:
-                database.connection.execute(schema.version.insert(), {"version": schema.FORMAT})
+        stored = _stored_format(database)
+    if stored == schema.FORMAT:
+        return
+    if stored is None and database.connection.dialect.name == "sqlite":  # so readers never wait
+        with FileLock(f"{database.connection.engine.url.database}.lock"):
+            database.run("PRAGMA journal_mode = WAL").all()
             database.commit()
-    elif found > schema.FORMAT:
+    with database.transaction(_TURN):
+        stored = _stored_format(database)  # another process may have got there first
+        if stored is None:
+            schema.metadata.create_all(database.connection)
+            database.connection.execute(schema.version.insert(), {"version": schema.FORMAT})
+        elif stored < schema.FORMAT:
+            from etl_core.ledger.migrations import migrate
+
+            migrate(database.connection, stored)
+        database.commit()
+
+
+def _stored_format(database: Database) -> int | None:
+    if not database.catalog(TableName(schema.version.name)):
+        return None
+    stored: int | None = database.connection.scalar(sa.select(schema.version.c.version))
+    if stored is not None and stored not in range(1, schema.FORMAT + 1):
         raise SettingsError(
-            f"The ledger has format {found}, from a newer Sheetdock. Upgrade to use it."
+            f"The ledger has format {stored}, and this Sheetdock knows formats 1 to "
+            f"{schema.FORMAT}. If a newer Sheetdock wrote it, upgrade to use it."
         )
+    return stored

@@ -9,32 +9,36 @@ from etl_core.tabular import sql
 from etl_core.tabular.arrays import to_ints
 
 _DETAILS = ("table", "expected", "received", "field", "cause")
+_RARE_DETAILS = ("suggestions", "brief")
+"""Stored only where a problem has them."""
 
 
 def store(database: Database, table: sa.Table, run_id: str, problems: Problems) -> None:
     if not problems:
         return
-    details = ", ".join(f"'{name}': \"{name}\"" for name in _DETAILS)
+    usual = ", ".join(f"'{name}': \"{name}\"" for name in _DETAILS)
+    rare = ", ".join(f"'{name}': {name}" for name in _RARE_DETAILS)
     query = f"""
-        SELECT {sql.literal(run_id)} AS job_id, type, message, file AS file_name, sheet, "row",
-               "column", to_json({{{details}}})::VARCHAR AS details FROM problems"""
-    database.insert(TableName(table.name), sql.query(query, problems=problems.arrow))
+        SELECT {sql.literal(run_id)} AS job_id, type, code, message, file AS file_name, sheet,
+               "row", "column",
+               CASE WHEN len(suggestions) > 0 OR brief IS NOT NULL THEN to_json({{{usual}, {rare}}})
+                    ELSE to_json({{{usual}}}) END::VARCHAR AS details FROM problems"""
+    typed = problems.arrow.append_column("type", problems.types)
+    database.insert(TableName(table.name), sql.query(query, problems=typed))
 
 
 def recall(database: Database, table: sa.Table, run_id: str) -> Problems:
-    found = database.fetch(sa.select(table).where(table.c.job_id == run_id))
-    if not len(found):
+    stored = database.fetch(sa.select(table).where(table.c.job_id == run_id))
+    if not len(stored):
         return Problems()
-    text = {
-        name: found[name].cast(pa.string())
-        for name in ("type", "message", "sheet", "column", "file_name", "details")
-    }
-    fields = ", ".join(f"details ->> '{name}' AS \"{name}\"" for name in _DETAILS)
-    details = sql.query(
-        f"SELECT {fields} FROM found", found=pa.table({"details": text.pop("details")})
-    )
-    row = to_ints(found["row"])
-    columns = {"file": text.pop("file_name"), "row": pa.array(row, mask=row == 0), **text}
+    texts = ", ".join(f"details ->> '{name}' AS \"{name}\"" for name in (*_DETAILS, "brief"))
+    query = f"SELECT {texts}, (details -> 'suggestions')::VARCHAR[] AS suggestions FROM stored"
+    details = sql.query(query, stored=pa.table({"details": stored["details"].cast(pa.string())}))
+    row = to_ints(stored["row"])
     return Problems.from_columns(
-        len(found), **columns, **{name: details[name] for name in _DETAILS}
+        len(stored),
+        file=stored["file_name"].cast(pa.string()),
+        row=pa.array(row, mask=row == 0),
+        **{name: stored[name].cast(pa.string()) for name in ("code", "message", "sheet", "column")},
+        **{name: details[name] for name in details.column_names},
     )

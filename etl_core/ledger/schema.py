@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
-FORMAT = 1
+FORMAT = 2
 
 metadata = sa.MetaData()
 Id = sa.String(36)
@@ -76,6 +76,7 @@ def _problems(name: str) -> sa.Table:
         sa.Column("row", sa.Integer),
         sa.Column("column", Long),
         sa.Column("details", Long, nullable=False),
+        sa.Column("code", sa.String(30)),
     )
 
 

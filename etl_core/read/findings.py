@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from etl_core.results.problems import Problem, ProblemType
+from etl_core.results.codes import Code
+from etl_core.results.problems import Problem
 from etl_core.results.report import Question
 
 
@@ -14,11 +15,11 @@ class Findings:
     notices: list[Problem] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
-    def halt(self, message: str, type: ProblemType = "DefinitionMismatch", **place: Any) -> None:
-        self.halts.append(Problem(type, message, table=self.table, **place))
+    def halt(self, code: Code, message: str, **place: Any) -> None:
+        self.halts.append(Problem(code, message, table=self.table, **place))
 
-    def note(self, message: str, type: ProblemType = "DefinitionMismatch", **place: Any) -> None:
-        self.notices.append(Problem(type, message, table=self.table, **place))
+    def note(self, code: Code, message: str, **place: Any) -> None:
+        self.notices.append(Problem(code, message, table=self.table, **place))
 
     def ask(self, setting: str, prompt: str, choices: dict[str, str]) -> None:
         if all(question.setting != setting for question in self.questions):

@@ -55,9 +55,9 @@ def clean(gathered: Gathered, table: Table, findings: Findings) -> Gathered:
             at = np.flatnonzero(words)[:1]
             word = gathered.cells[name].take(at).trimmed().shown()
             others = f", as {counted(words.sum() - 1, 'other cell is', 'other cells are')}"
-            cause = "which is read as an empty cell" + others * bool(words.sum() > 1)
+            cause = "it is read as an empty cell" + others * bool(words.sum() > 1)
             findings.notices += gathered.rows.problems(
-                at, "DataTypeMismatch", name, cause, table.columns[name].type, word
+                at, "value_adjusted", name, cause, table.columns[name].type, word, link="and "
             )
     return replace(gathered, cells={name: cells for name, (cells, _) in results.items()})
 
@@ -69,9 +69,7 @@ def extract(gathered: Gathered, table: Table) -> Gathered:
             cells[name], unmatched = extracted(cells[name], column)
             shown = gathered.cells[name].filter(unmatched).shown()
             cause = f"expected text that matches {column.extract}"
-            rows = rows.reject(
-                unmatched, "DataTypeMismatch", name, cause, column.extract, received=shown
-            )
+            rows = rows.reject(unmatched, "wrong_type", name, cause, column.extract, received=shown)
     return replace(gathered, rows=rows, cells=cells)
 
 
@@ -93,7 +91,7 @@ def parse(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -
         cause = (
             "there are more values than headers; put quotes around a value with a separator in it"
         )
-        rows = rows.reject(gathered.surplus, "DataTypeMismatch", None, cause)
+        rows = rows.reject(gathered.surplus, "surplus_values", None, cause)
         # Its values have slid, so whatever else looks wrong with them is not.
         rows = replace(
             rows, faulty={name: rows.is_faulty(name) | gathered.surplus for name in cells}
@@ -103,6 +101,6 @@ def parse(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -
             bad, kind = present(parsed.causes), table.columns[name].type
             shown = cells[name].filter(bad).shown()
             rows = rows.reject(
-                bad, "DataTypeMismatch", name, parsed.causes.drop_null(), kind, received=shown
+                bad, "wrong_type", name, parsed.causes.drop_null(), kind, received=shown
             )
     return rows

@@ -69,14 +69,14 @@ def open_for(job: Job, path: Path, limits: Limits, facts: Facts) -> Book:
 
 
 def unreadable(job: Job, error: UnreadableFile) -> Reading:
-    return Reading(job, halts=Problems.of([Problem("FileError", str(error))]))
+    return Reading(job, halts=Problems.of([Problem("unreadable_file", str(error))]))
 
 
 def read(job: Job, book: Book, facts: Facts, schemas: Mapping[str, TableSchema | None]) -> Reading:
     """Raises `UnreadableFile`. `schemas` is by the job's table names, where `needs_schemas`."""
     tables, added = [], {}
     rows: dict[str, Rows] = {}
-    halts, notices = Problems(), [Problem("FileError", text) for text in book.notices]
+    halts, notices = Problems(), [Problem("file_remark", text) for text in book.notices]
     questions: list[Question] = []
     branches: list[Branch] = []
     last_rows: list[int] = []
@@ -101,7 +101,9 @@ def read(job: Job, book: Book, facts: Facts, schemas: Mapping[str, TableSchema |
         notices += findings.notices
         questions += [question for question in findings.questions if question not in questions]
     if rows and not halts and not any(table.read for table in rows.values()):
-        halts += [Problem("FileError", "The file has its headers, but no rows of data below them.")]
+        halts += [
+            Problem("empty_file", "The file has its headers, but no rows of data below them.")
+        ]
     job = job.model_copy(update={"tables": tuple(tables)})
     found = (Problems.of(notices), tuple(questions), tuple(branches), max(last_rows, default=None))
     return Reading(job, rows, added, halts, *found)
@@ -115,7 +117,7 @@ def _locate(
     sheets = book.read(names)
     filled = [sheet for sheet in sheets if sheet.columns]
     if sheets and not filled:
-        findings.halt(f"{on_sheet(sheets[0].name)} is empty.", "FileError", sheet=sheets[0].name)
+        findings.halt("empty_file", f"{on_sheet(sheets[0].name)} is empty.", sheet=sheets[0].name)
     headed = []
     for sheet in filled:
         header = find_header(sheet, table)

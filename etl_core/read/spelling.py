@@ -164,9 +164,12 @@ class SpellingResolver:
         else:
             doubt = "is written one way, and as many other cells the other way"
         sheet, letter, row = (part[0].as_py() for part in self.rows.cells(at, name))
+        brief = f'{self.rows.addresses(at, name)[0]} ({name}): "{text}" {doubt}.'
+        advice = f'set {setting} to "{options[0]}" or "{options[1]}", in the job or with --set'
         self.findings.halt(
-            f'{self.rows.addresses(at, name)[0]} ({name}): "{text}" {doubt}. Say which: set '
-            f'{setting} to "{options[0]}" or "{options[1]}", in the job or with --set.',
+            "open_question",
+            f"{brief} Say which: {advice}.",
+            brief=brief,
             sheet=sheet,
             row=row,
             column=letter,

@@ -2,28 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.tabular.arrays import Mask, occurrence, row_codes, whole
-
-ProblemType = Literal[
-    "FileError",
-    "DefinitionMismatch",
-    "TargetMismatch",
-    "DataTypeMismatch",
-    "RuleViolation",
-    "DbInsertError",
-    "LoadGuard",
-]
+from etl_core.results.codes import TYPES, Code, ProblemType
+from etl_core.tabular.addresses import column_index, full_address
+from etl_core.tabular.arrays import Mask, by_value, occurrence, row_codes, whole
 
 
 @dataclass(frozen=True)
 class Problem:
-    type: ProblemType
+    code: Code
     message: str
     file: str | None = None
     sheet: str | None = None
@@ -35,13 +27,35 @@ class Problem:
     field: str | None = None
     """The job's name for the column."""
     cause: str | None = None
-    """The part of the message that problems of one sort share."""
+    """What problems of one sort share, as a clause that can stand alone."""
+    suggestions: Sequence[str] = ()
+    """Names or values that may have been meant, best first."""
+    brief: str | None = None
+    """The message without its advice for the command line, where it has any."""
+
+    @property
+    def type(self) -> ProblemType:
+        return TYPES[self.code]
+
+    @property
+    def place(self) -> str:
+        """The cell, the row, or else the sheet or table that the problem is in."""
+        if not self.row:
+            return self.sheet or self.table or ""
+        if self.column:
+            return full_address(self.sheet, self.row, column_index(self.column))
+        return f"{self.sheet} row {self.row}" if self.sheet else f"Row {self.row}"
+
+    @property
+    def explanation(self) -> str:
+        """The message for a page that shows the place beside it, and has controls for options."""
+        label = f"{self.place} ({self.field}): " if self.field else f"{self.place}: "
+        return (self.brief or self.message).removeprefix(label)
 
 
-SCHEMA = pa.schema(
-    [(f.name, pa.int64() if f.name == "row" else pa.string()) for f in fields(Problem)]
-)
-PUBLISHED = ["type", "file", "sheet", "row", "column", "table", "expected", "received", "message"]
+_NOT_TEXT = {"row": pa.int64(), "suggestions": pa.list_(pa.string())}
+SCHEMA = pa.schema([(f.name, _NOT_TEXT.get(f.name, pa.string())) for f in fields(Problem)])
+_PUBLISHED = ["file", "sheet", "row", "column", "table", "expected", "received", "message", "code"]
 _EMPTY = pa.Table.from_batches([], SCHEMA)
 
 
@@ -84,7 +98,7 @@ class Problems(Sequence[Problem]):
 
     def __iter__(self) -> Iterator[Problem]:
         for batch in self.arrow.to_batches(4096):
-            yield from (Problem(**record) for record in batch.to_pylist())
+            yield from map(_problem, batch.to_pylist())
 
     @overload
     def __getitem__(self, index: int) -> Problem: ...
@@ -93,7 +107,7 @@ class Problems(Sequence[Problem]):
     def __getitem__(self, index: int | slice) -> "Problem | Problems":
         if isinstance(index, slice):
             return Problems(self.arrow[index])
-        return Problem(**self.arrow.slice(range(len(self))[index], 1).to_pylist()[0])
+        return _problem(self.arrow.slice(range(len(self))[index], 1).to_pylist()[0])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -105,7 +119,18 @@ class Problems(Sequence[Problem]):
         return Problems(self.arrow.filter(mask))
 
     def of_type(self, *types: ProblemType) -> "Problems":
-        return self.filter(pc.is_in(self.arrow["type"], pa.array(types, pa.string())))
+        return self.with_code(*(code for code, type in TYPES.items() if type in types))
+
+    def with_code(self, *codes: Code) -> "Problems":
+        return self.filter(pc.is_in(self.arrow["code"], pa.array(codes, pa.string())))
+
+    @property
+    def codes(self) -> set[Code]:
+        return set(self.arrow["code"].unique().to_pylist())
+
+    @property
+    def types(self) -> pa.Array:
+        return by_value(self.arrow["code"], TYPES.get)
 
     def in_file(self, name: str) -> "Problems":
         if not self:
@@ -131,8 +156,8 @@ class Problems(Sequence[Problem]):
         """So that 40,000 problems of one sort read as one."""
         if not self:
             return []
-        causes = whole(pc.coalesce(self.arrow["cause"], self.arrow["message"]))
-        codes = row_codes([*(self.arrow[name] for name in ("type", "table", "field")), causes])
+        causes = whole(pc.coalesce(*self.arrow.select(["cause", "brief", "message"]).columns))
+        codes = row_codes([*(self.arrow[name] for name in ("code", "table", "field")), causes])
         order, counts = np.argsort(codes, kind="stable"), np.bincount(codes).tolist()
         shown = order[occurrence(codes[order]) < examples]
         firsts = causes.take(order[np.cumsum([0, *counts[:-1]])]).to_pylist()
@@ -142,8 +167,17 @@ class Problems(Sequence[Problem]):
             for count, cause, stop in zip(counts, firsts, stops, strict=True)
         ]
 
+    def published(self) -> pa.Table:
+        """The columns that a download of the errors has."""
+        return self.arrow.select(_PUBLISHED).add_column(0, "type", self.types)
+
     def to_json(self) -> list[dict[str, Any]]:
-        return list(self.arrow.select(PUBLISHED).to_pylist())
+        suggestions = self.arrow["suggestions"].fill_null([])
+        return list(self.published().append_column("suggestions", suggestions).to_pylist())
+
+
+def _problem(record: dict[str, Any]) -> Problem:
+    return Problem(**{**record, "suggestions": tuple(record["suggestions"] or ())})
 
 
 def _column(value: Any, kind: pa.DataType, length: int) -> pa.Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from etl_core.model import Model
+from etl_core.results.codes import TYPES, Code, ProblemType
 from etl_core.results.problems import Problems
 from etl_core.wording import counted, listed
 
@@ -18,6 +19,24 @@ Status = Literal[
     "undone",
 ]
 LOADED: tuple[Status, ...] = ("succeeded", "completed_with_errors")
+
+# Why nothing was written. An ending outranks whatever else is wrong with the file.
+_ENDINGS: dict[Code, str] = {
+    "declined": "an approver declined the load",
+    "withdrawn": "its sender withdrew the load",
+    "stale_plan": "things have changed since this plan was made",
+    "interrupted": "the run was cut short",
+    "database_down": "the database cannot be reached",
+    "database_busy": "the database is busy",
+    "undo_refused": "the load cannot be undone",
+    "confirmed_already": "this plan is no longer open",
+    "file_not_taken": "the file could not be taken",
+}
+_MISMATCHES: dict[ProblemType, str] = {
+    "FileError": "the file cannot be read",
+    "DefinitionMismatch": "the file does not match the job",
+    "TargetMismatch": "the job does not fit the database",
+}
 
 
 class Counts(Model):
@@ -170,22 +189,16 @@ class Report:
         return "This run is still at work."
 
     def _obstacle(self) -> str:
-        types = set(self.errors.arrow["type"].unique().to_pylist())
-        if self.details.next_run:
-            return "things have changed since this plan was made"
+        codes = self.errors.codes
+        if ending := next((words for code, words in _ENDINGS.items() if code in codes), None):
+            return ending
         if self.status == "failed":
-            refused = "DbInsertError" in types
+            refused = self.errors.of_type("DbInsertError")
             return "the database refused the load" if refused else "the run was cut short"
-        if self.details.questions and all(q.choices for q in self.details.questions):
-            columns = any(q.setting.startswith("column.") for q in self.details.questions)
-            types -= set() if columns else {"DefinitionMismatch"}
-        reasons = {
-            "FileError": "the file cannot be read",
-            "DefinitionMismatch": "the file does not match the job",
-            "TargetMismatch": "the job does not fit the database",
-        }
-        if found := [reason for type, reason in reasons.items() if type in types]:
-            return listed(found)
+        choosable = all(question.choices for question in self.details.questions)
+        types = {TYPES[code] for code in codes if not (choosable and code == "open_question")}
+        if mismatches := [words for type, words in _MISMATCHES.items() if type in types]:
+            return listed(mismatches)
         if self.details.questions:
             return "the file can be read in more than one way"
         if rejected := self.total("rejected"):

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.results.problems import Problem, Problems, ProblemType
+from etl_core.results.codes import Code
+from etl_core.results.problems import Problem, Problems
 from etl_core.tabular.addresses import column_letter
 from etl_core.tabular.arrays import Ints, Mask, join, occurrence, row_codes, whole, with_column
 from etl_core.tabular.display import as_text
@@ -96,32 +97,37 @@ class Rows:
             return self
         return replace(self.take(np.flatnonzero(~mask)), skipped=self.skipped + int(mask.sum()))
 
-    def note(self, type: ProblemType, message: str) -> "Rows":
-        notice = Problem(type, message, table=self.table)
+    def note(self, code: Code, message: str) -> "Rows":
+        notice = Problem(code, message, table=self.table)
         return replace(self, notices=self.notices + [notice])
 
     def reject(
         self,
         mask: Mask,
-        type: ProblemType,
+        code: Code,
         column: str | None,
         cause: str | pa.Array,
         expected: str | None = None,
         *,
         received: pa.Array | None = None,
         detail: str | pa.Array = "",
+        suggestions: pa.Array | None = None,
+        link: str = "",
     ) -> "Rows":
         """Leaves rows out, with an error at `column` in each. A cell gets one error at most.
 
         The message reads `B4 (column): found "x", CAUSE.DETAIL`, or `Row 4: CAUSE.DETAIL` without
-        a column. Arrays hold one item for each true place in the mask.
+        a column. `link`, such as "but ", leads into a cause that does not start with "expected".
+        Arrays hold one item for each true place in the mask.
         """
         if not mask.any():
             return self
         at = np.flatnonzero(mask)
         if column is not None and received is None:
             received = as_text(self[column].take(at))
-        errors = self.problems(at, type, column, cause, expected, received, detail)
+        errors = self.problems(
+            at, code, column, cause, expected, received, detail, suggestions, link
+        )
         faulty = dict(self.faulty)
         if column is not None:
             errors = errors.filter(~self.is_faulty(column)[at] & self._first_of_cell(at, column))
@@ -129,30 +135,32 @@ class Rows:
         rejected = self.rejected | mask
         return replace(self, rejected=rejected, faulty=faulty, errors=self.errors + errors)
 
-    def blame(self, mask: Mask, type: ProblemType, column: str | None, cause: str) -> "Rows":
+    def blame(self, mask: Mask, code: Code, column: str | None, cause: str) -> "Rows":
         """Leaves rows out for a fault of the whole row, which `column` only helps to find."""
         if not mask.any():
             return self
-        errors = self.errors + self.problems(np.flatnonzero(mask), type, column, cause)
+        errors = self.errors + self.problems(np.flatnonzero(mask), code, column, cause)
         return replace(self, rejected=self.rejected | mask, errors=errors)
 
     def problems(
         self,
         at: Ints,
-        type: ProblemType,
+        code: Code,
         column: str | None,
         cause: str | pa.Array,
         expected: str | None = None,
         received: pa.Array | None = None,
         detail: str | pa.Array = "",
+        suggestions: pa.Array | None = None,
+        link: str = "",
     ) -> Problems:
         sheets, letters, rows = self.cells(at, column)
         found = "" if received is None else _found(received)
         name = f" ({column})" if column else ""
-        message = join(self.addresses(at, column), f"{name}: ", found, cause, ".", detail)
+        message = join(self.addresses(at, column), f"{name}: ", found, link, cause, ".", detail)
         return Problems.from_columns(
             len(at),
-            type=type,
+            code=code,
             message=message,
             sheet=sheets,
             row=rows,
@@ -162,6 +170,7 @@ class Rows:
             received=received,
             field=column,
             cause=cause,
+            suggestions=suggestions,
         )
 
     def cells(self, at: Ints, column: str | None) -> tuple[pa.Array, pa.Array, pa.Array]:

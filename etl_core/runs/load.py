@@ -42,7 +42,7 @@ def load(folder: WorkspaceFolder, run: Run, read: Reading, progress: Progress = 
     except DatabaseUnavailable as error:
         if folder.ledger.get(run.id).phase == "writing":
             raise  # it may have committed; the receipt will tell
-        return _stop(folder, run, Outcome(read, [Problem("TargetMismatch", str(error))]), "halted")
+        return _stop(folder, run, Outcome(read, [Problem(error.code, str(error))]), "halted")
     return _stop(folder, run, attempt.outcome, "failed" if attempt.wrote else "halted")
 
 
@@ -162,7 +162,7 @@ class _Attempt:
             outcome.changes = reject_refused_rows(outcome.changes, self._try)
             if sum(len(change.rows.errors) for change in outcome.changes) == before:
                 message = f"The database refused the load: {self._reason(error)}."
-                outcome.halts.append(Problem("DbInsertError", message))
+                outcome.halts.append(Problem("refused_load", message))
         else:
             outcome.halts.append(query_failed(self._reason(error)))
         with suppress(*database.errors), database.transaction():

@@ -47,7 +47,7 @@ def unnamed(folder: WorkspaceFolder, job: Job, file_name: str) -> Reading:
     """For a run whose job still has its *."""
     fault = name_for(folder, job, file_name).fault
     message = fault or "The job now names its tables after the file. Upload the file again."
-    return Reading(job, halts=Problems.of([Problem("DefinitionMismatch", message)]))
+    return Reading(job, halts=Problems.of([Problem("unusable_file_name", message)]))
 
 
 def verify_script(job: Job) -> None:

@@ -153,10 +153,10 @@ def rehearse(folder: WorkspaceFolder, run: Run, read: Reading) -> Outcome:
             except database.errors as error:
                 return Outcome(read, [query_failed(reason(url, error))])
     except DatabaseUnavailable as error:
-        return Outcome(read, [Problem("TargetMismatch", str(error))])
+        return Outcome(read, [Problem(error.code, str(error))])
 
 
 def query_failed(why: str) -> Problem:
     return Problem(
-        "TargetMismatch", f"The database cannot do what the job asks: {why}. Tell an owner."
+        "table_mismatch", f"The database cannot do what the job asks: {why}. Tell an owner."
     )

@@ -68,7 +68,7 @@ class Outcome:
             Problems.concat([reading.notices, *(c.rows.notices for c in changes)]) + self.notices
         )
         if self.bad_rows:
-            notices += [Problem("LoadGuard", self.bad_rows)]
+            notices += [Problem("guard", self.bad_rows)]
         details = Details(
             previews=previews,
             questions=reading.questions if reading.halts else (),
@@ -155,8 +155,8 @@ def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:
         return
     reason = f" Reason: {run.choices.reason}" if run.choices.reason else ""
     for stop in stops:
-        message = f"Passed by {run.person}: {stop.message.partition('. ')[0].rstrip('.')}.{reason}"
-        outcome.notices.append(Problem("LoadGuard", message, table=stop.table))
+        message = f"Passed by {run.person}: {stop.brief}{reason}"
+        outcome.notices.append(Problem("run_remark", message, table=stop.table))
 
 
 def _preview(database: Database, change: ChangeSet, outcome: Outcome) -> Preview:
@@ -171,7 +171,7 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
     notes = (
         []
         if job.undo
-        else [Problem("LoadGuard", "This job keeps no undo image, so the load cannot be undone.")]
+        else [Problem("run_remark", "This job keeps no undo image, so the load cannot be undone.")]
     )
     for change in changes:
         name, live = change.table.table, change.target.live
@@ -184,5 +184,5 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
         elif job.undo:
             grants = database.missing_grants(live.name, ["DELETE"])
             texts += [f"To undo this load, an owner must first run: {g.statement}" for g in grants]
-        notes += [Problem("TargetMismatch", text, table=name) for text in texts]
+        notes += [Problem("table_altered", text, table=name) for text in texts]
     return notes

@@ -57,7 +57,7 @@ def _receipts(folder: WorkspaceFolder, run: Run) -> list[str]:
 
 def _fail(folder: WorkspaceFolder, run: Run, message: str) -> None:
     report = folder.ledger.report(run)
-    problem = Problem("LoadGuard", message, file=run.file_name)
+    problem = Problem("interrupted", message, file=run.file_name)
     counts = run.unwritten
     report = replace(report, status="failed", tables=counts, errors=report.errors + [problem])
     folder.storage.discard(folder.storage.undo_image(run.id))

@@ -28,7 +28,7 @@ def unreceipted(database: Database, run: Run) -> list[Problem]:
     if receipts.LOAD in receipts.read(database, run.id):
         return []
     message = f"The database has no receipt for run {run.id}. Is it still the one that was loaded?"
-    return [Problem("TargetMismatch", message)]
+    return [Problem("table_mismatch", message)]
 
 
 def turns(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
@@ -44,11 +44,11 @@ def take_back(
     """Gives what was done, as an undo image of its own, or else why it cannot be done."""
     earlier = folder.ledger.get(str(run.choices.replace_run))
     if reason := why_not_undoable(earlier):
-        return (), [Problem("LoadGuard", reason)]
+        return (), [Problem("undo_refused", reason)]
     try:
         stages = undo_image.read(folder.storage.undo_image(earlier.id))[::-1]
     except UsageError as error:
-        return (), [Problem("LoadGuard", str(error))]
+        return (), [Problem("undo_refused", str(error))]
     # What that run itself replaced stays replaced.
     stages = stages[:1]
     ours = {target.schema.name for target in targets}
@@ -57,7 +57,7 @@ def take_back(
             f"Run {earlier.id} wrote to {other}, which this job does not load, "
             "so this file cannot take its place. Is it the right run?"
         )
-        return (), [Problem("LoadGuard", message)]
+        return (), [Problem("undo_refused", message)]
     needs_ddl = any(target.added or not target.live for target in targets) or not receipts.exist(
         database
     )
@@ -68,7 +68,7 @@ def take_back(
             f"This database cannot undo run {earlier.id} and load in one transaction. "
             "Undo it first."
         )
-        return (), [Problem("TargetMismatch", message)]
+        return (), [Problem("table_mismatch", message)]
     reversals, problems = undo.prepare(database, stages[0])
     if problems := unreceipted(database, earlier) or problems:
         return (), problems

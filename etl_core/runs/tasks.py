@@ -72,7 +72,7 @@ def _replan(folder: WorkspaceFolder, run: Run, why: str, cached: bool) -> Report
         old,
         status="halted",
         tables=run.unwritten,
-        errors=Problems.of([Problem("LoadGuard", message, file=run.file_name)]) + halts,
+        errors=Problems.of([Problem("stale_plan", message, file=run.file_name)]) + halts,
         details=old.details.model_copy(update={"next_run": fresh and fresh.run_id}),
     )
     folder.ledger.change(run, report=report, finished_at=now(), **AT_REST)

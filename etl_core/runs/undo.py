@@ -30,9 +30,9 @@ def undo(folder: WorkspaceFolder, run: Run) -> Report:
                         f"The database went away: {reason(url, error)}."
                     ) from None
                 why = reason(url, error) or "a trigger dropped a change"
-                problems = [Problem("DbInsertError", f"The database refused the undo: {why}.")]
+                problems = [Problem("refused_load", f"The database refused the undo: {why}.")]
     except UsageError as error:
-        problems = [Problem("LoadGuard", str(error))]
+        problems = [Problem("undo_refused", str(error))]
     if problems:
         comment = "\n".join(problem.message for problem in problems)
         folder.ledger.change(run, event=Event(actor, "undo refused", comment), **AT_REST)

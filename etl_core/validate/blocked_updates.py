@@ -34,8 +34,8 @@ def reject_referred(database: Database, change: ChangeSet) -> ChangeSet:
         found = database.fetch(sa.select(staged.c[ROW]).where(*same).distinct())
         at = to_ints(old[ROW])
         held = np.isin(at, to_ints(found[ROW]))
-        cause = f"but the database cannot change it while rows of {link.child} refer to this row"
+        cause = f"the database cannot change the value while rows of {link.child} refer to this row"
         for field in moving:
             mask = flags_at(at[held & changed[field]], len(rows))
-            rows = rows.reject(mask, "DbInsertError", field, cause)
+            rows = rows.reject(mask, "refused_row", field, cause, link="but ")
     return change.with_rows(rows)

@@ -46,12 +46,12 @@ def _not_null(change: ChangeSet) -> Rows:
         if name in rows and not column.nullable and rows[name].null_count:
             empty = ~present(rows[name]) & np.isin(change.action, (Action.INSERT, Action.UPDATE))
             cause = f"expected a value, since {table}.{column.name} may not be empty"
-            rows = rows.reject(empty, "DbInsertError", name, cause, "a value")
+            rows = rows.reject(empty, "refused_row", name, cause, "a value")
         elif name not in rows and name in change.table.columns and unfilled(column):
             cause = (
                 f'a new row of {table} needs "{change.table.header(name)}", which the file lacks'
             )
-            rows = rows.blame(change.where(Action.INSERT), "DbInsertError", None, cause)
+            rows = rows.blame(change.where(Action.INSERT), "refused_row", None, cause)
     return rows
 
 
@@ -68,7 +68,7 @@ def _check(context: TableContext, change: ChangeSet, check: str) -> Rows:
         failed = context.database.fetch(sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
         mask = flags_at(to_ints(failed[ROW]), len(rows))
         cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
-        rows = rows.reject(mask, "DbInsertError", _field(change, names), cause, check)
+        rows = rows.reject(mask, "refused_row", _field(change, names), cause, check)
     return rows
 
 
@@ -91,7 +91,7 @@ def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> 
         query = sa.select(staged.c[ROW]).where(*(part.is_not(None) for part in own), ~held.exists())
         mask = flags_at(to_ints(database.fetch(query)[ROW]), len(rows))
         cause = f"expected a combination of {listed(link.columns)} that is in {place}"
-        rows = rows.reject(mask, "DbInsertError", given[0], cause, place)
+        rows = rows.reject(mask, "missing_parent", given[0], cause, place)
     return rows
 
 
@@ -145,7 +145,7 @@ def _unique_in_file(context: TableContext, change: ChangeSet, unique: Unique) ->
     else:
         return rows
     return duplicates.reject_shared(
-        rows, codes, "DbInsertError", _field(change, names), duplicates.one_of_each(names)
+        rows, codes, "refused_duplicate", _field(change, names), duplicates.one_of_each(names)
     )
 
 
@@ -174,12 +174,13 @@ def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -
             pc.equal(holders, own.take(at))
         )
         what = "this value" if len(names) == 1 else f"this {listed(names)}"
-        cause = f"but {change.table.table} already has a row with {what}"
+        cause = f"the table {change.table.table} already has a row with {what}"
         rows = rows.reject(
             flags_at(at[~harmless], len(rows)),
-            "DbInsertError",
+            "refused_row",
             _field(change, names),
             cause,
             "a new value",
+            link="but ",
         )
     return rows

@@ -11,7 +11,7 @@ from etl_core.config.jobs import Table
 from etl_core.databases import Database
 from etl_core.databases.database import Sql
 from etl_core.databases.target import ROW
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import Code
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, join, occurrence, only, present, row_codes, to_ints
 from etl_core.wording import listed
@@ -54,9 +54,7 @@ def _sizes(codes: Ints) -> Ints:
     return np.where(codes == ALONE, 1, np.bincount(codes + 1, minlength=1)[codes + 1])
 
 
-def reject_shared(
-    rows: Rows, codes: Ints, type: ProblemType, column: str | None, cause: str
-) -> Rows:
+def reject_shared(rows: Rows, codes: Ints, code: Code, column: str | None, cause: str) -> Rows:
     """Rejects all rows that share a code, and names the others in each message."""
     sizes = _sizes(codes)
     if not (shared := sizes > 1).any():
@@ -74,7 +72,7 @@ def reject_shared(
     rest = only(join(" and ", pa.array(more).cast(pa.string()), " more"), more > 0)
     others = pc.binary_join_element_wise(*names, ", ", null_handling="skip")
     detail = join(" It is also in ", others, rest, ".")
-    return rows.reject(shared, type, column, cause, "a unique value", detail=detail)
+    return rows.reject(shared, code, column, cause, "a unique value", detail=detail)
 
 
 def one_of_each(names: Sequence[str]) -> str:
@@ -106,11 +104,9 @@ def keep_winners(rows: Rows, table: Table, dedup: Dedup) -> Rows:
     repeated = occurrence(_whole_rows(rows, table)) > 0
     tied = np.where(leading & ~(repeated & ~rows.rejected), codes, ALONE)
     cause = f"expected one row for this key, or a {by} that tells which is to win"
-    rejected = reject_shared(rows, tied, "RuleViolation", key[0], cause)
+    rejected = reject_shared(rows, tied, "duplicate", key[0], cause)
     contested = np.isin(codes, tied[_sizes(tied) > 1])
-    rejected = rejected.reject(
-        leading & contested & ~rejected.rejected, "RuleViolation", key[0], cause
-    )
+    rejected = rejected.reject(leading & contested & ~rejected.rejected, "duplicate", key[0], cause)
     return rejected.skip((codes != ALONE) & (~leading | repeated))
 
 
@@ -123,9 +119,9 @@ def reject_duplicates(rows: Rows, table: Table) -> Rows:
         pinned = rows.origins[0].pinned if rows.origins else {}
         own = [name for name in key if table.columns[name].in_file and name not in pinned]
         column = table.unpivot.value if table.unpivot else next(iter(own), key[0])
-        rows = reject_shared(rows, groups(rows, key), "RuleViolation", column, one_of_each(key))
+        rows = reject_shared(rows, groups(rows, key), "duplicate", column, one_of_each(key))
     for name, settings in table.columns.items():
         if settings.unique and name in rows and key != (name,):
             codes = groups(rows, [name], ~marked_gone(table, rows))
-            rows = reject_shared(rows, codes, "RuleViolation", name, one_of_each([name]))
+            rows = reject_shared(rows, codes, "duplicate", name, one_of_each([name]))
     return rows

@@ -52,24 +52,31 @@ def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) 
     if (lost := counts.deleted - counts.inserted + _outside(context, change, diff)) <= 0:
         return []
     if not len(change.rows) and not change.table.write.source_filter:
-        message = (
+        brief = (
             f"The file has no rows for {counts.table}, so this load would only remove "
-            f"{counted(lost, 'row')} from it. If that is meant, load it with --force."
+            f"{counted(lost, 'row')} from it."
         )
-        return [Problem("LoadGuard", message, table=counts.table)]
+        message = f"{brief} If that is meant, load it with --force."
+        return [Problem("guard", message, table=counts.table, brief=brief)]
     # Counting can stop where the scope is known to be large enough.
     enough = max(math.ceil(lost / most), _SMALL_SCOPE) + 1 if most else None
     size = diff.scope_size(enough)
     if size <= _SMALL_SCOPE or lost <= size * most:
         return []
-    message = (
+    brief = (
         f"This load would shrink {counts.table} from {size:,} to "
         f"{counted(size - lost, 'row')} where it applies, "
-        f"by more than {most:.0%} (max_shrink). Is the file complete? If so, load it with --force."
+        f"by more than {most:.0%} (max_shrink)."
     )
+    message = f"{brief} Is the file complete? If so, load it with --force."
     return [
         Problem(
-            "LoadGuard", message, table=counts.table, expected=f"{size}", received=f"{size - lost}"
+            "guard",
+            message,
+            table=counts.table,
+            expected=f"{size}",
+            received=f"{size - lost}",
+            brief=brief,
         )
     ]
 
@@ -91,16 +98,14 @@ def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
 def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:
     """With whether it halts."""
     halts = found.count * 2 > total
-    message = (
-        f"Run {found.run_id} already loaded {found.count:,} of these {counted(total, 'row')} "
-        f"into {table}."
-    )
+    deed = f"already loaded {found.count:,} of these {counted(total, 'row')} into {table}."
+    message, brief = f"Run {found.run_id} {deed}", f"Run {str(found.run_id)[:8]} {deed}"
     if halts:
         message += (
             f" Choose: --replace-run {found.run_id} to load this file in its place, "
             "--only-new to skip the repeats, or --force to load them again."
         )
-    return Problem("LoadGuard", message, table=table, received=found.run_id), halts
+    return Problem("guard", message, table=table, received=found.run_id, brief=brief), halts
 
 
 def stranding(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:

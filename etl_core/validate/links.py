@@ -9,7 +9,7 @@ from etl_core.config.jobs import Table
 from etl_core.databases import Database, TableName, TableSchema
 from etl_core.databases.target import Target
 from etl_core.validate.table_fit import Mismatch, lacking, mismatch
-from etl_core.wording import did_you_mean
+from etl_core.wording import asking_about, nearest
 
 Kind = Literal["key", "references", "lookup"]
 
@@ -70,9 +70,11 @@ def _resolve(
     schema = targets[in_job].schema if in_job else database.table_schema(name)
     purpose = f"for {table.table}.{fields[0]}"
     if schema is None:
-        hint = did_you_mean(name.name, database.table_names(name.schema))
-        message = f"The database has no table {name}, which is needed {purpose}.{hint}"
-        return [mismatch(table.table, message, column=fields[0], expected=str(name))]
+        near = nearest(name.name, database.table_names(name.schema))
+        message = (
+            f"The database has no table {name}, which is needed {purpose}.{asking_about(near)}"
+        )
+        return [mismatch(table.table, message, column=fields[0], expected=str(name), near=near)]
     in_job = next(
         (own for own, target in targets.items() if target.schema.name == schema.name), None
     )
@@ -81,9 +83,15 @@ def _resolve(
     names = []
     for wanted in columns:
         if (column := schema.find(wanted)) is None:
-            hint = did_you_mean(wanted, (column.name for column in schema.columns))
-            message = f'{name} has no column "{wanted}", which is needed {purpose}.{hint}'
-            return [mismatch(table.table, message, column=fields[0], expected=f"{name}.{wanted}")]
+            near = nearest(wanted, (column.name for column in schema.columns))
+            message = (
+                f'{name} has no column "{wanted}", which is needed {purpose}.{asking_about(near)}'
+            )
+            return [
+                mismatch(
+                    table.table, message, column=fields[0], expected=f"{name}.{wanted}", near=near
+                )
+            ]
         names.append(column.name)
     take = names.pop() if kind == "lookup" else None
     return Link(kind, table.table, fields, schema, tuple(names), in_job, take)

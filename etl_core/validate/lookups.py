@@ -1,6 +1,7 @@
 """`lookup`: turns names in the file into a parent's ids, one query for each column."""
 
 import uuid
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -71,14 +72,16 @@ def look_up(
     rows = rows.with_column(names_of(field), given).with_column(field, values.take(picks))
     rows = rows.with_column(pending_of(field), found["pending"].take(picks))
 
-    def reject(rows: Rows, mask: Mask, cause: str, detail: pa.Array | str = "") -> Rows:
+    def reject(rows: Rows, mask: Mask, cause: str, **advice: Any) -> Rows:
+        received = given.filter(mask)
         return rows.reject(
-            mask, "RuleViolation", field, cause, place, received=given.filter(mask), detail=detail
+            mask, "unknown_reference", field, cause, place, received=received, **advice
         )
 
     if (unknown := count == 0).any():
-        hints = _hints(database, given.filter(unknown), link, parent)
-        rows = reject(rows, unknown, f"expected a value that is in {place}", hints)
+        near, hints = _hints(database, given.filter(unknown), link, parent)
+        cause = f"expected a value that is in {place}"
+        rows = reject(rows, unknown, cause, detail=hints, suggestions=near)
     rows = reject(
         rows, count > 1, f"expected a value that is in {place} only once, but several rows have it"
     )
@@ -174,7 +177,9 @@ def _stand_ins(
     return column.parse(Cells.of("digits", digits), Spelling()).values
 
 
-def _hints(database: Database, unknown: pa.Array, link: Link, parent: ChangeSet | None) -> pa.Array:
+def _hints(
+    database: Database, unknown: pa.Array, link: Link, parent: ChangeSet | None
+) -> tuple[pa.Array, pa.Array]:
     known: list[str] = []
     match = link.parent[link.parent_columns[0]]
     if (live := parent.target.live if parent else link.parent) and live.find(match.name):
@@ -185,6 +190,6 @@ def _hints(database: Database, unknown: pa.Array, link: Link, parent: ChangeSet 
         own = as_text(parent.rows[fields[0]])
         known += own.filter(~parent.rows.rejected).drop_null()[:_MOST_CANDIDATES].to_pylist()
         left_out = to_mask(pc.is_in(unknown, own.filter(parent.rows.rejected)))
-    return pc.if_else(
-        left_out, f" Its row for {link.parent.name} is left out.", suggestions(unknown, known, 3)
-    )
+    near, hints = suggestions(unknown, known, 3)
+    note = f" Its row for {link.parent.name} is left out."
+    return only(near, ~left_out), pc.if_else(left_out, note, hints)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from etl_core.databases.target import ROW
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import Code
 from etl_core.results.rows import Rows, names_of
 from etl_core.tabular.arrays import Mask, join, occurrence, present, row_codes, to_ints
 from etl_core.tabular.display import as_text
@@ -21,8 +21,8 @@ from etl_core.write.modes.diff_query import Action
 _STAYING = (Action.INSERT, Action.UPDATE, Action.UNCHANGED)
 
 
-def _type(link: Link) -> ProblemType:
-    return "DbInsertError" if link.kind == "key" else "RuleViolation"
+def _code(link: Link) -> Code:
+    return "missing_parent" if link.kind == "key" else "unknown_reference"
 
 
 def reject_orphans(
@@ -38,7 +38,7 @@ def reject_orphans(
         if link.in_job != link.child:
             return change
         # A lookup in the table itself comes before it is known which of its rows stay.
-        cause = f"but after this load no row of {link.child} would have the {link.take} it has"
+        cause = f"expected a row whose {link.take} is still in {link.child} after this load"
         link = replace(link, parent_columns=(str(link.take),), take=None)
     asked = (
         change.where(Action.INSERT, Action.UPDATE)
@@ -61,7 +61,7 @@ def reject_orphans(
     missing[asked] = ~np.isin(codes, codes[first][to_ints(found[ROW])])
     received = as_text(given.filter(missing))
     return change.with_rows(
-        rows.reject(missing, _type(link), link.fields[0], cause, place, received=received)
+        rows.reject(missing, _code(link), link.fields[0], cause, place, received=received)
     )
 
 
@@ -100,10 +100,10 @@ def follow_parent(child: ChangeSet, link: Link, parent: ChangeSet) -> ChangeSet:
     )
     mask = (at >= 0) & (good < 0) & ~child.rows.rejected
     detail = join(" See ", parent.rows.addresses(np.flatnonzero(left_out)[at[mask]], None), ".")
-    cause = f"but its row for {parent.table.table} is left out"
+    cause = f"its row for {parent.table.table} is left out"
     received = as_text(values[0].filter(mask))
     rows = child.rows.reject(
-        mask, _type(link), link.fields[0], cause, received=received, detail=detail
+        mask, _code(link), link.fields[0], cause, received=received, detail=detail, link="but "
     )
     return child.with_rows(rows)
 
@@ -122,7 +122,7 @@ def _reject_together(done: dict[str, ChangeSet], name: str, links: Sequence[Link
         detail = join(" See ", rows.addresses(culprits[at[mask]], None), ".")
         cause = f"it is left out together with a bad row for {name} that has the same {field}"
         done[other] = done[other].with_rows(
-            done[other].rows.reject(mask, "RuleViolation", None, cause, detail=detail)
+            done[other].rows.reject(mask, "left_out_together", None, cause, detail=detail)
         )
 
 

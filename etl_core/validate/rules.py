@@ -16,7 +16,7 @@ from etl_core.results.rows import Rows
 from etl_core.tabular import sql
 from etl_core.tabular.arrays import Mask, by_value, matches, present, to_mask
 from etl_core.tabular.display import as_text
-from etl_core.wording import counted, did_you_mean, listed
+from etl_core.wording import asking_about, counted, listed, nearest
 from etl_core.write.change_set import marked_gone
 
 _MOST_SUGGESTIONS = 200
@@ -31,9 +31,9 @@ def apply_rules(rows: Rows, table: Table) -> Rows:
         values = rows[name]
         if values.null_count and (column.required or name in table.write.needed):
             empty = ~present(values) & (name in table.write.needed or ~gone)
-            rows = rows.reject(empty, "RuleViolation", name, "expected a value", "a value")
+            rows = rows.reject(empty, "broken_rule", name, "expected a value", "a value")
         for mask, wanted in _violations(values, column):
-            rows = rows.reject(mask, "RuleViolation", name, f"expected {wanted}", wanted)
+            rows = rows.reject(mask, "broken_rule", name, f"expected {wanted}", wanted)
         if column.allowed is not None:
             rows = _allowed(rows, name, column)
     for check in table.checks:
@@ -82,15 +82,21 @@ def _allowed(rows: Rows, name: str, column: Column) -> Rows:
         return rows
     words = as_text(allowed).to_pylist()
     wanted = listed(words, 12, "or")
-    detail = suggestions(rows[name].filter(bad), words) if column.type == "text" else ""
-    return rows.reject(bad, "RuleViolation", name, f"expected {wanted}", wanted, detail=detail)
+    near, hint = suggestions(rows[name].filter(bad), words) if column.type == "text" else (None, "")
+    cause = f"expected {wanted}"
+    return rows.reject(bad, "broken_rule", name, cause, wanted, detail=hint, suggestions=near)
 
 
-def suggestions(values: pa.Array, choices: list[str], most: int = 1) -> pa.Array:
-    """A "Did you mean" for each value. Only the first distinct values get one, as it is slow."""
+def suggestions(values: pa.Array, choices: list[str], most: int = 1) -> tuple[pa.Array, pa.Array]:
+    """Return the choices nearest to each value, and a "Did you mean" about them.
+
+    Only the first distinct values get any, since the search is slow.
+    """
     first = pc.unique(values)[: max(10, min(_MOST_SUGGESTIONS, 100_000 // (len(choices) + 1)))]
-    hints = pa.array([did_you_mean(v, choices, most) for v in first.to_pylist()], pa.string())
-    return hints.take(pc.index_in(values, first))
+    near = [nearest(value, choices, most) for value in first.to_pylist()]
+    at = pc.index_in(values, first)
+    hints = pa.array(map(asking_about, near), pa.string())
+    return pa.array(near, pa.list_(pa.string())).take(at), hints.take(at)
 
 
 def mentioned(expression: str, names: list[str]) -> list[str]:
@@ -113,4 +119,4 @@ def _check(rows: Rows, table: Table, check: Check, gone: Mask) -> Rows:
     names = mentioned(check.expression, list(table.columns))
     failed = ~to_mask(result.column(0)) & ~rows.is_faulty(*names) & ~gone
     cause = (check.message or f"expected {check.expression}").rstrip(".")
-    return rows.blame(failed, "RuleViolation", next(iter(names), None), cause)
+    return rows.blame(failed, "broken_rule", next(iter(names), None), cause)

@@ -9,7 +9,7 @@ from etl_core.databases.database import Grant
 from etl_core.databases.table_schema import Unique
 from etl_core.databases.target import Target
 from etl_core.results.problems import Problem
-from etl_core.wording import did_you_mean, listed
+from etl_core.wording import asking_about, listed, nearest
 from etl_core.write.compare import new_column
 from etl_core.write.modes import Scd2
 
@@ -28,9 +28,10 @@ def mismatch(
     column: str | None = None,
     expected: str | None = None,
     received: str | None = None,
+    near: Sequence[str] = (),
 ) -> Mismatch:
     place = {"table": table, "column": column, "expected": expected, "received": received}
-    return Mismatch(Problem("TargetMismatch", message, row=None, **place), sql)
+    return Mismatch(Problem("table_mismatch", message, row=None, suggestions=near, **place), sql)
 
 
 def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]:
@@ -102,12 +103,15 @@ def _missing(database: Database, table: Table, target: Target) -> Iterator[Misma
     if table.create and not (name.schema and database.connection.dialect.name == "sqlite"):
         return
     statements = [*ddl.create_schema(database, name), ddl.create_table(database, target.schema)]
-    hint = did_you_mean(name.name, database.table_names(name.schema))
-    message = (
-        f"The database has no table {name}.{hint} An owner can create it, or set create: true."
-    )
+    near = nearest(name.name, database.table_names(name.schema))
+    remedy = "An owner can create it, or set create: true."
+    message = f"The database has no table {name}.{asking_about(near)} {remedy}"
     yield mismatch(
-        table.table, message, None if table.infers else "\n".join(statements), expected=str(name)
+        table.table,
+        message,
+        None if table.infers else "\n".join(statements),
+        expected=str(name),
+        near=near,
     )
 
 
@@ -145,9 +149,15 @@ def _differences(
         kind = table.columns[field].type if field in table.columns else "datetime"
         column = target.columns.get(field)
         if column is None and field != table.write.hard_delete:
-            message = f'{name} has no column "{field}".{did_you_mean(field, spare)}'
+            near = nearest(field, spare)
+            message = f'{name} has no column "{field}".{asking_about(near)}'
             yield mismatch(
-                name, message, ddl.add_column(database, schema.name, new), field, expected=kind
+                name,
+                message,
+                ddl.add_column(database, schema.name, new),
+                field,
+                expected=kind,
+                near=near,
             )
         elif (
             column

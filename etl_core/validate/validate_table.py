@@ -100,4 +100,4 @@ def _folded_keys(context: TableContext, rows: Rows) -> Rows:
     cause = (
         f"{duplicates.one_of_each(key)}, as the table compares them: it may ignore case and accents"
     )
-    return duplicates.reject_shared(rows, codes, "DbInsertError", texts[0], cause)
+    return duplicates.reject_shared(rows, codes, "refused_duplicate", texts[0], cause)

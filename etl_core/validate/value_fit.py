@@ -26,7 +26,7 @@ def fit(rows: Rows, name: str, column: TargetColumn, timezone: str) -> Rows:
         rows = _at_precision(_zoned(rows, name, timezone) if column.zoned else rows, name, column)
     for mask, wanted in _misfits(rows[name], column):
         cause = f"expected {wanted}, since the table's column is {column.declared}"
-        rows = rows.reject(mask, "DataTypeMismatch", name, cause, column.declared)
+        rows = rows.reject(mask, "does_not_fit", name, cause, column.declared)
     values = fitting(rows[name], column) if name in rows.faulty else rows[name]
     rows = rows.with_column(name, values)  # so that no misfit is ever staged
     if pa.types.is_floating(values.type) and column.kind == "decimal" and column.precision:
@@ -56,7 +56,7 @@ def _zoned(rows: Rows, name: str, timezone: str) -> Rows:
         f"expected a time that occurs once in {timezone}; the clocks change then, "
         "so add an offset such as +01:00"
     )
-    rows = rows.reject(doubtful, "DataTypeMismatch", name, cause, "datetime")
+    rows = rows.reject(doubtful, "wrong_type", name, cause, "datetime")
     return rows.with_column(name, only(early, ~doubtful))
 
 
@@ -71,7 +71,7 @@ def _at_precision(rows: Rows, name: str, column: TargetColumn) -> Rows:
         f"that, first at {address}."
     )
     cut = pc.subtract(rows[name], pa.array(finer).cast(pa.duration("us")))
-    return rows.note("DataTypeMismatch", message).with_column(name, cut)
+    return rows.note("value_adjusted", message).with_column(name, cut)
 
 
 def _misfits(values: pa.Array, column: TargetColumn) -> Misfits:

@@ -41,7 +41,7 @@ def stranded(
             continue
         problems.append(
             Problem(
-                "TargetMismatch",
+                "blocked_delete",
                 message,
                 table=str(schema.name),
                 column=link.parent_columns[0],

@@ -140,6 +140,8 @@ def _compare(context: TableContext, diff: DiffQuery) -> tuple[pa.Table | None, I
 def _refuse_unclear(table: Table, rows: Rows, action: Ints, several: Mask) -> Rows:
     key = next(iter(table.write.key), None)
     cause = "the row has changed, but its current version is outside the job's destination_scope"
-    rows = rows.blame(action == Action.OUT_OF_SCOPE, "DbInsertError", key, cause)
-    cause = f"{table.table} has this key more than once, so it is unclear which row to update"
-    return rows.blame(several, "DbInsertError", key, cause)
+    rows = rows.blame(action == Action.OUT_OF_SCOPE, "refused_row", key, cause)
+    cause = (
+        f"the table {table.table} has this key more than once, so it is unclear which row to update"
+    )
+    return rows.blame(several, "refused_row", key, cause)

@@ -47,7 +47,7 @@ def with_history(
             f"The boundary {mode.boundary} is before the newest version in {change.table.table}, "
             f"from {newest.astimezone(zone).replace(tzinfo=None)}. Set a later boundary, or none."
         )
-        halts.append(Problem("LoadGuard", message, table=change.table.table))
+        halts.append(Problem("guard", message, table=change.table.table))
     history = {
         "valid_from": stored(boundary, start, zone),
         "closed": stored(boundary, end, zone),

@@ -38,7 +38,7 @@ def reject_refused_rows(changes: Sequence[ChangeSet], attempt: Attempt) -> list[
         result = change.rows
         for position, reason in sorted(found.items()):
             mask = flags_at(np.array([position]), len(result))
-            result = result.blame(mask, "DbInsertError", None, f"the database refused it: {reason}")
+            result = result.blame(mask, "refused_row", None, f"the database refused it: {reason}")
         done[at] = change.with_rows(result)
         break
     return done

@@ -113,7 +113,7 @@ def rounds(database: Database, stage: Stage) -> list[Stage]:
 def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> Reversal | None:
     name = str(delta.table)
     if (schema := database.table_schema(delta.table)) is None:
-        problems.append(Problem("TargetMismatch", f"The table {name} is gone.", table=name))
+        problems.append(Problem("table_mismatch", f"The table {name} is gone.", table=name))
         return None
     needed = [
         "SELECT",
@@ -124,14 +124,14 @@ def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> 
             f"Undoing needs {g.privilege} on {name}. An owner can run: {g.statement}"
             for g in grants
         )
-        problems += [Problem("TargetMismatch", message, table=name) for message in messages]
+        problems += [Problem("table_mismatch", message, table=name) for message in messages]
         return None
     if delta.inserted or delta.after:
         database.keep_writers_out(schema.name)
     recorded = next(iter((*delta.inserted, *delta.deleted, *delta.after))).column_names
     if not (known := [column for column in schema.stored if column in recorded]):
         problems.append(
-            Problem("TargetMismatch", f"{name} has none of the columns that it had.", table=name)
+            Problem("table_mismatch", f"{name} has none of the columns that it had.", table=name)
         )
         return None
     # A value in a column added since is a change too, unless it may be the default.
@@ -234,4 +234,4 @@ def _named(writer: Writer, rows: pa.Table, mask: Mask, what: str) -> list[Proble
     messages = [f"The row of {table} with {label} {what}." for label in labels]
     if more := int(mask.sum()) - len(shown):
         messages.append(f"The same goes for {counted(more, 'more row')} of {table}.")
-    return [Problem("LoadGuard", message, table=table, cause=what) for message in messages]
+    return [Problem("undo_refused", message, table=table, cause=what) for message in messages]

@@ -47,6 +47,8 @@ def test_from_workbook_to_rows_and_errors(two_docks):
     )
     assert report.to_json()["errors"][1] == {
         "type": "DataTypeMismatch",
+        "code": "wrong_type",
+        "suggestions": [],
         "file": "in.xlsx",
         "sheet": "Orders",
         "row": 3,

@@ -13,7 +13,7 @@ from etl_core.config.jobs.files import Files
 from etl_core.errors import UnreadableFile
 from etl_core.ledger import Run
 from etl_core.ledger.batches import Item
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import ProblemType
 from etl_core.results.report import Report
 from etl_core.runs.workspace_folder import WorkspaceFolder
 

@@ -113,4 +113,4 @@ class Ahead:
             message = CHANGED
         except SheetdockError as error:
             message = str(error)
-        return replace(parcel, stop=Problem("LoadGuard", message))
+        return replace(parcel, stop=Problem("file_not_taken", message))

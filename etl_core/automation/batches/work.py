@@ -133,8 +133,8 @@ class _Line:
         if parcel.stop or not parcel.file_hash:
             return parcel
         if self.memory and not self.memory.inbox.still_holds(parcel.item, parcel.file_hash):
-            return replace(parcel, stop=Problem("LoadGuard", CHANGED))
-        return replace(parcel, stop=Problem("TargetMismatch", down)) if down else parcel
+            return replace(parcel, stop=Problem("file_not_taken", CHANGED))
+        return replace(parcel, stop=Problem("database_down", down)) if down else parcel
 
     def _cleared(self, item: Item, report: Report | None) -> Item:
         if not self.memory or self.batch.stage != "loading":

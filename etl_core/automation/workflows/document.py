@@ -22,7 +22,6 @@ from etl_core.wording import nearest, suggest
 
 FOLDER = "workflows"
 _Settings = TypeVar("_Settings", bound=Common)
-_MOST_FAULTS = 10
 
 
 @dataclass(frozen=True)
@@ -85,15 +84,15 @@ def parse_workflow(name: str, text: str, root: Path) -> Workflow:
 class _Reader:
     file: str
     top: Heading
-    faults: dict[str, None] = field(default_factory=dict)
+    faults: list[tuple[int, str]] = field(default_factory=list)
     used: set[Block] = field(default_factory=set)
 
     def refuse(self, line: int, message: str) -> None:
-        self.faults[f"{self.file}, line {line}: {message}"] = None
+        self.faults.append((line, message))
 
     def stop_at_faults(self) -> None:
         if self.faults:
-            raise WorkflowError("\n".join(list(self.faults)[:_MOST_FAULTS]))
+            raise WorkflowError.at_lines(self.file, self.faults)
 
     def data(self, heading: Heading) -> dict[str, Any]:
         if not (block := heading.settings):
@@ -131,8 +130,7 @@ class _Reader:
             try:
                 return model.model_validate(data, context=blocks)
             except ValidationError as error:
-                faults = explain(error, model, self.file, partial(_line, own))
-                self.faults.update(dict.fromkeys(faults.splitlines()))
+                self.faults.extend(explain(error, model, partial(_line, own)))
                 return cast(_Settings, model.model_construct())  # never used: a fault stops all
 
         def task(own: Heading, data: dict[str, Any]) -> Task:

@@ -23,13 +23,15 @@ def parse_job(text: str, file: str) -> Job:
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        line = f", line {mark.line + 1}" if mark else ""
-        raise JobError(f"{file}{line}: this is not valid YAML: {problem}.") from None
+        fault = f"this is not valid YAML: {problem}."
+        if mark is None:
+            raise JobError(f"{file}: {fault}") from None
+        raise JobError.at_lines(file, [(mark.line + 1, fault)]) from None
     try:
         return Job.model_validate({} if data is None else data)
     except ValidationError as error:
         tree = YAML(typ="safe", pure=True).compose(text)
-        raise JobError(explain(error, Job, file, partial(line_of, tree))) from None
+        raise JobError.at_lines(file, explain(error, Job, partial(line_of, tree))) from None
 
 
 def line_of(node: Any, location: Location) -> int:

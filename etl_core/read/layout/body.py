@@ -88,7 +88,12 @@ def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> N
         ]
         noun, verb = ("row", "is") if len(rows) == 1 else ("rows", "are")
         place = f"{sheet} {noun}" if sheet else noun.title()
-        findings.note(f"{place} {listed(spans, 30)} {verb} {what}.", sheet=sheet, row=int(rows[0]))
+        findings.note(
+            "unusual_rows",
+            f"{place} {listed(spans, 30)} {verb} {what}.",
+            sheet=sheet,
+            row=int(rows[0]),
+        )
 
 
 def _any_filled(columns: list[Cells], length: int) -> Mask:

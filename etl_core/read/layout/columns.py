@@ -28,12 +28,16 @@ def complete_columns(
     completed = table.model_copy(update={"columns": columns})
     if not columns:
         headers = ", ".join(sheets[0][1].texts.values())
-        findings.halt(f"None of the file's headers is a column of {table.table}.", received=headers)
+        findings.halt(
+            "wrong_layout",
+            f"None of the file's headers is a column of {table.table}.",
+            received=headers,
+        )
     elif table.infers:
         try:
             completed.verify()
         except Misplaced as error:
-            findings.halt(f"The file's columns do not fit the job: {error}")
+            findings.halt("wrong_layout", f"The file's columns do not fit the job: {error}")
             return table
     return completed
 

@@ -74,6 +74,7 @@ def gather(
         having = [part for part in parts if name in part.cells]
         if having and len(having) < len(parts):
             findings.halt(
+                "missing_column",
                 f'Sheet "{having[0].body.located.sheet.name}" has the column '
                 f'"{table.header(name)}" and another lacks it. Give it to all sheets or to none.',
                 field=name,
@@ -117,9 +118,11 @@ def _asked(job: Job, table: Table, facts: Facts, findings: Findings) -> dict[str
             and name not in given
             and not column.optional
         ):
+            brief = f'This job needs a value for "{table.header(name)}".'
             findings.halt(
-                f'This job needs a value for "{table.header(name)}". '
-                f"Enter it on the page, or answer with --set extras.{name}=VALUE.",
+                "open_question",
+                f"{brief} Enter it on the page, or answer with --set extras.{name}=VALUE.",
+                brief=brief,
                 expected=column.type,
                 field=name,
             )

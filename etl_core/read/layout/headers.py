@@ -89,7 +89,9 @@ def locate(
     if table.unpivot and not located.grid and columns:
         wanted = table.columns[table.unpivot.into].cause("text")
         message = f"{on_sheet(sheet.name)} has no grid in row {header.row}: {wanted} as a header."
-        findings.halt(message, sheet=sheet.name, row=header.row, field=table.unpivot.into)
+        findings.halt(
+            "wrong_layout", message, sheet=sheet.name, row=header.row, field=table.unpivot.into
+        )
     if columns or not found:
         unread = {i: text for i, text in spare.items() if folded(text) not in siblings}
         _report_unknown(located, table, unread, findings)
@@ -115,6 +117,7 @@ def _report_stranger(located: Located, table: Table, findings: Findings) -> None
     expected = [table.header(name) for name in table.file_columns]
     received = list(located.header.texts.values())
     findings.halt(
+        "wrong_layout",
         f"{on_sheet(located.sheet.name)} has none of this job's headers: expected "
         f"{listed(quoted(expected), 6)}, found {listed(quoted(received), 6) or 'nothing'}. "
         "Is it the right file for this job?",
@@ -128,6 +131,7 @@ def _report_twice(
     located: Located, table: Table, name: str, indexes: list[int], findings: Findings
 ) -> None:
     findings.halt(
+        "wrong_layout",
         f"{listed([located.address(index) for index in indexes])} all fit the column "
         f'"{table.header(name)}". Keep one, and rename or remove the rest.',
         **located.place(indexes[1]),
@@ -143,11 +147,15 @@ def _report_spelling(located: Located, table: Table, name: str, findings: Findin
     place = {**located.place(index), "expected": expected, "received": text, "field": name}
     if table.headers == "exact" and text not in table.spellings(name):
         findings.halt(
-            f'{located.address(index)}: found the header "{text}", expected "{expected}".', **place
+            "header_spelling",
+            f'{located.address(index)}: found the header "{text}", expected "{expected}".',
+            **place,
         )
     elif table.columns[name].header and text != expected:
         findings.note(
-            f'{located.address(index)}: the header "{text}" was read as "{expected}".', **place
+            "header_spelling",
+            f'{located.address(index)}: the header "{text}" was read as "{expected}".',
+            **place,
         )
 
 
@@ -159,7 +167,11 @@ def _report_missing(
     rewrites = table.write.removes and not table.write.matches
     if table.columns[name].optional and not (rewrites and table.columns[name].load):
         findings.note(
-            f"{message}, so the load leaves {name} alone.", sheet=sheet, expected=header, field=name
+            "missing_column",
+            f"{message}, so the load leaves {name} alone.",
+            sheet=sheet,
+            expected=header,
+            field=name,
         )
         return
     if table.columns[name].optional:
@@ -169,7 +181,13 @@ def _report_missing(
     if say:
         remedy = "Add it." if at is None else f'Is it "{near}", in column {column_letter(at)}?'
         findings.halt(
-            f"{message}. {remedy}", sheet=sheet, expected=header, received=near, field=name
+            "missing_column",
+            f"{message}. {remedy}",
+            sheet=sheet,
+            expected=header,
+            received=near,
+            field=name,
+            suggestions=[near] if near else (),
         )
     if spare:
         ranked = nearest(header, spare.values(), len(spare), cutoff=0)
@@ -182,6 +200,7 @@ def _report_order(located: Located, table: Table, findings: Findings) -> None:
         if located.columns[name] != index:
             text, expected = located.header.texts[index], table.header(name)
             findings.halt(
+                "wrong_layout",
                 f'{located.address(index)}: found the header "{text}", expected "{expected}". '
                 "This job needs its columns in order.",
                 **located.place(index),
@@ -199,7 +218,13 @@ def _report_unknown(
     outcome = "Remove it, or ask an owner to add it." if halts else "It is not loaded."
     for index, text in spare.items():
         message = f'{located.address(index)}: the job has no column "{text}". {outcome}'
-        report(message, **located.place(index), received=text, cause="the job has no such column")
+        report(
+            "unknown_column",
+            message,
+            **located.place(index),
+            received=text,
+            cause="the job has no such column",
+        )
     sheet, start = located.sheet, located.sheet.position(located.header.row + 1)
     beyond = sheet.widths[start - 1] if sheet.widths is not None and start else np.inf
     for index in sorted(sheet.columns.keys() - located.header.texts.keys()):
@@ -207,6 +232,7 @@ def _report_unknown(
         if filled.any() and index < beyond:
             row = int(sheet.row[start + filled.argmax()])
             report(
+                "unknown_column",
                 f"{full_address(sheet.name, row, index)} is in a column with no header. {outcome}",
                 **{**located.place(index), "row": row},
                 cause="the column has no header",

@@ -9,7 +9,7 @@ from etl_core.config.jobs.table import folded
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Book
 from etl_core.read.layout.header_row import find_header
-from etl_core.wording import listed, quoted, suggest
+from etl_core.wording import listed, nearest, quoted, suggest
 
 # The sheets that Sheetdock adds to a template or a marked-up copy. They hold no data.
 GUIDE_SHEET, ERRORS_SHEET = OWN_SHEETS = ("Sheetdock guide", "Sheetdock errors")
@@ -34,8 +34,10 @@ def choose_sheets(
     if wanted in names or len(alike) == 1:
         return [wanted if wanted in names else alike[0]]
     findings.halt(
+        "missing_sheet",
         f'The file has no sheet "{wanted}".{suggest(wanted, visible)}',
         expected=wanted,
+        suggestions=nearest(wanted, visible),
         received=", ".join(visible),
     )
     _ask(visible, table, findings)
@@ -53,7 +55,7 @@ def _by_wildcard(visible: list[str], sheets: Sheets, findings: Findings) -> list
     ]
     if not chosen:
         message = f'No sheet matches "{sheets.match}"; the file has {listed(quoted(visible))}.'
-        findings.halt(message, expected=sheets.match, received=", ".join(visible))
+        findings.halt("missing_sheet", message, expected=sheets.match, received=", ".join(visible))
     return chosen
 
 
@@ -66,9 +68,11 @@ def _by_headers(book: Book, names: list[str], table: Table, findings: Findings) 
     matched, filled = max(merits)
     if len(best) == 1 or not filled or not (matched or table.infers):
         return [best[0]]
+    brief = f"The sheets {listed(quoted(best))} fit {table.table} equally well."
     findings.halt(
-        f"The sheets {listed(quoted(best))} fit {table.table} equally well. Choose one: "
-        "set sheet in the job, or answer with --set sheet=NAME.",
+        "open_question",
+        f"{brief} Choose one: set sheet in the job, or answer with --set sheet=NAME.",
+        brief=brief,
         expected="one sheet",
         received=", ".join(best),
     )

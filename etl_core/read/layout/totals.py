@@ -130,10 +130,10 @@ def check_control_total(
             found = as_excel_text(pa.array([total]))[0].as_py()
             shown = cell.shown()[0].as_py()
             findings.halt(
+                "guard",
                 f"{full_address(sheet.name, row, index)} gives the total of {name} as "
                 f"{shown or 'nothing'}, but the rows add up to {found}. "
                 "Look for a row that is missing, wrong or unreadable.",
-                "LoadGuard",
                 sheet=sheet.name,
                 row=row,
                 column=column_letter(index),

@@ -44,5 +44,5 @@ def run_steps(steps: Sequence[AnyStep], rows: Rows, scope: Scope) -> Stepped:
     try:
         rows = run_all(steps, rows, context)
     except Halted as halt:
-        rows, halts = halt.rows, Problems.of([Problem("LoadGuard", str(halt), table=rows.table)])
+        rows, halts = halt.rows, Problems.of([Problem("guard", str(halt), table=rows.table)])
     return Stepped(rows, tuple(context.branches), halts)

@@ -59,7 +59,7 @@ class Cube(Step):
             elif name in rows and name not in dimensions and not column.is_audit:
                 cubed = _where_agreed(name, column, rows, cubed, groups, firsts)
         summary = f"Summed {counted(len(rows), 'row')} of {rows.table} into {len(cubed):,}."
-        return cubed.note("RuleViolation", summary)
+        return cubed.note("step_remark", summary)
 
 
 def _groups(rows: Rows, dimensions: list[str]) -> Ints:
@@ -85,7 +85,7 @@ def _reject_short_sums(rows: Rows, dimensions: list[str]) -> Rows:
     short = (culprit >= 0) & ~rows.rejected
     detail = join(" Mend ", rows.addresses(culprit[short], None), ".")
     cause = "left out, because its sum would be short of a row that has an error"
-    return rows.reject(short, "RuleViolation", None, cause, detail=detail)
+    return rows.reject(short, "left_out_together", None, cause, detail=detail)
 
 
 def _in_any(mask: Mask, groups: Ints) -> Mask:
@@ -122,4 +122,4 @@ def _where_agreed(
     if not mixed.any() or not (column.load or column.required):
         return cubed
     where = counted(int(mixed.sum()), "summed row")
-    return cubed.note("RuleViolation", f"{name} is empty in {where}: its values differed.")
+    return cubed.note("step_remark", f"{name} is empty in {where}: its values differed.")

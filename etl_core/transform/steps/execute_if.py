@@ -38,7 +38,7 @@ class ExecuteIf(Step):
         except Unevaluable as fault:
             value, reason = None, sentence(fault)
             opening = f"The condition `{self.condition}` cannot be evaluated and counts as false"
-            rows = rows.note("RuleViolation", f"{opening}: {reason}")
+            rows = rows.note("step_remark", f"{opening}: {reason}")
         path = self.then if value else self.otherwise
         taken: Literal["then", "else", "none"] = "then" if value else "else"
         context.branches.append(

@@ -21,7 +21,7 @@ class Filter(Step):
         matches = _matches(evaluation).for_rows(len(rows))
         subject = f"the filter `{self.where}`"
         rows = note_absent(rows, evaluation.columns(), subject)
-        rows = reject_faults(rows, matches, ~rows.rejected, "RuleViolation", None, subject)
+        rows = reject_faults(rows, matches, ~rows.rejected, "broken_rule", None, subject)
         return rows.skip(~to_mask(matches.data))
 
 

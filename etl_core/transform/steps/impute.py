@@ -64,7 +64,7 @@ class Impute(Step):
             faulty = {**stored.faulty, name: rows.is_faulty(name) | (stored.is_faulty(name) & gaps)}
             merged = pc.if_else(gaps, stored[name], rows[name])
             rows = replace(stored, faulty=faulty).with_column(name, merged)
-        return rows.note("RuleViolation", self._summary(name, rows[name].filter(gaps)))
+        return rows.note("step_remark", self._summary(name, rows[name].filter(gaps)))
 
     def _summary(self, name: str, cells: pa.Array) -> str:
         filled = cells.drop_null()
@@ -113,4 +113,4 @@ def _from_above(name: str, rows: Rows, gaps: Mask) -> Rows:
     unknown = gaps & faulty[above]
     rows = _copied(name, rows, gaps & ~unknown, above)
     cause = "expected a value, since the cell above that would fill it has an error"
-    return rows.reject(unknown, "DataTypeMismatch", name, cause)
+    return rows.reject(unknown, "wrong_type", name, cause)

@@ -15,4 +15,4 @@ class Log(Step):
 
     def run(self, rows: Rows, context: Context) -> Rows:
         message = filled_in(self.message, context.variables(rows))
-        return rows.note("RuleViolation", _OPENINGS.get(self.level, "") + message)
+        return rows.note("step_remark", _OPENINGS.get(self.level, "") + message)

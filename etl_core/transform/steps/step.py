@@ -93,5 +93,5 @@ def note_absent(rows: Rows, columns: Sequence[str], step: str) -> Rows:
     for name in columns:
         if name not in rows:
             message = f"The file has no column {name}, so {step} takes it as empty in every row."
-            rows = rows.note("DefinitionMismatch", message)
+            rows = rows.note("missing_column", message)
     return rows

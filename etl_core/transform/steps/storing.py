@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from etl_core.read.types import Column, Decimal, Parsed, Spelling
 from etl_core.read.types.numerals import ROUNDED_BY_EXCEL
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import Code
 from etl_core.results.rows import Rows, instants_of
 from etl_core.tabular.arrays import Mask, join, only, present, to_mask
 from etl_core.tabular.cells import Cells
@@ -46,13 +46,13 @@ def store(rows: Rows, name: str, value: Value, scope: Scope, subject: str, repor
     if parsed.instants is not None:
         rows = rows.with_column(instants_of(name), parsed.instants)
     failed = np.broadcast_to(value.faults > 0, len(rows))
-    rows = reject_faults(rows, value, report, "DataTypeMismatch", name, subject)
+    rows = reject_faults(rows, value, report, "wrong_type", name, subject)
     if parsed.causes is not None:
         unfit = present(parsed.causes)
         failed, shown = failed | unfit, unfit & report
         rows = rows.reject(
             shown,
-            "DataTypeMismatch",
+            "wrong_type",
             name,
             parsed.causes.filter(shown),
             column.type,
@@ -70,7 +70,7 @@ def with_faulty(rows: Rows, name: str, cells: Mask) -> Rows:
 
 
 def reject_faults(
-    rows: Rows, value: Value, report: Mask, type: ProblemType, name: str | None, subject: str
+    rows: Rows, value: Value, report: Mask, code: Code, name: str | None, subject: str
 ) -> Rows:
     """For the rows in which the calculation itself failed."""
     faults = np.broadcast_to(value.faults, len(rows))
@@ -78,7 +78,7 @@ def reject_faults(
     if not failed.any():
         return rows
     causes = join(f"{subject} ", pa.array(FAULTS).take(faults[failed]))
-    errors = rows.problems(np.flatnonzero(failed), type, name, causes)
+    errors = rows.problems(np.flatnonzero(failed), code, name, causes)
     return replace(rows, rejected=rows.rejected | failed, errors=rows.errors + errors)
 
 

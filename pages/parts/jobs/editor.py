@@ -1,7 +1,6 @@
 """Editing one job: its errors as they arise, a trial on a file, and saving."""
 
 import difflib
-import re
 import uuid
 from dataclasses import dataclass, field
 from typing import Literal
@@ -133,9 +132,8 @@ def _show_errors(workspace: Workspace, editing: Editing) -> bool:
         workspace.authoring.parse(text, name)
     except (JobError, SettingsError) as error:
         alert("error", error)
-        numbers = {int(number) for number in re.findall(r", line (\d+):", str(error))}
-        lines = [f"{n:>3}  {line}" for n, line in enumerate(text.splitlines(), 1) if n in numbers]
-        if lines:
+        numbered = enumerate(text.splitlines(), 1)
+        if lines := [f"{n:>3}  {line}" for n, line in numbered if n in error.lines]:
             st.code("\n".join(lines), language=None)
         return False
     verdict = kept(

@@ -4,7 +4,6 @@ import streamlit as st
 
 from etl_core import Workspace
 from pages.parts.progress import wait_for_batch
-from pages.parts.run.problems import for_page
 from pages.parts.text import TONES, alert, plain
 from pages.parts.visit import Visit, kept
 
@@ -20,11 +19,12 @@ def show_files(workspace: Workspace, visit: Visit, batch_id: str) -> None:
             "Each file is a load of its own, and they go in this order. "
             "Open one to see what it changes, or to fix it."
         )
-    verdicts = kept("verdicts", batch, lambda: [*map(workspace.batches.verdict, batch.items)])
-    for item, verdict in zip(batch.items, verdicts, strict=True):
+    outcomes = kept("outcomes", batch, lambda: [*map(workspace.batches.outcome, batch.items)])
+    for item, (verdict, error) in zip(batch.items, outcomes, strict=True):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{plain(item.name)}**", width=240)
-            st.text(f"{for_page(verdict)} {item.note}".strip(), width="stretch")
+            reason = f" {error.brief or error.message}" if error else ""
+            st.text(f"{verdict}{reason} {item.note}".strip(), width="stretch")
             if item.run and st.button("Open", key=item.run_id):
                 visit.run_id = item.run_id
                 st.rerun()

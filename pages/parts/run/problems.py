@@ -1,7 +1,5 @@
 """Errors or notices: grouped by column and cause, then listed."""
 
-import re
-
 import streamlit as st
 
 from etl_core import Problem, Problems
@@ -11,16 +9,6 @@ from pages.parts.text import grid, table
 
 MOST_LISTED = 1000
 _MOST_GROUPS, _EXAMPLES = 25, 3
-_ABOUT_OPTIONS = re.compile(
-    r"(?<=[.?]) (?:Say which|Choose|Enter it|If so|If that is meant)\b[^\n]{0,200}? "
-    r"--(?:set|force|replace-run)\b.*$"
-)
-_RUN_ID = re.compile(r"^(Run [0-9a-f]{8})-[0-9a-f-]{27}")
-
-
-def for_page(message: str) -> str:
-    """Without the closing advice on command-line options, for which the page has controls."""
-    return _RUN_ID.sub(r"\1", _ABOUT_OPTIONS.sub("", message))
 
 
 def show_problems(problems: Problems) -> None:
@@ -39,24 +27,12 @@ def show_problems(problems: Problems) -> None:
 
 
 def _line(problem: Problem) -> list[str | None]:
-    """The message, less the place and column that it starts with."""
-    place = _place(problem)
-    start = f"{place} ({problem.field}): " if problem.field else f"{place}: "
-    return [place, problem.field, for_page(problem.message).removeprefix(start)]
+    return [problem.place, problem.field, problem.explanation]
 
 
 def _summary(group: Group) -> list[str | None]:
-    place, column, message = _line(group.examples[0])
-    if group.count == 1:
-        return ["1", column, message, place]
+    first = group.examples[0]
     more = [f"{group.count - _EXAMPLES:,} more"] if group.count > _EXAMPLES else []
-    places = listed([*map(_place, group.examples), *more])
-    return [f"{group.count:,}", column, for_page(group.cause), places]
-
-
-def _place(problem: Problem) -> str:
-    if not problem.row:
-        return problem.sheet or problem.table or ""
-    if problem.column:
-        return f"{problem.sheet + '!' if problem.sheet else ''}{problem.column}{problem.row}"
-    return f"{problem.sheet} row {problem.row}" if problem.sheet else f"Row {problem.row}"
+    places = listed([*(problem.place for problem in group.examples), *more])
+    text = first.explanation if group.count == 1 else group.cause
+    return [f"{group.count:,}", first.field, text, places]

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from etl_core import Report
-from etl_core.results.problems import ProblemType
+from etl_core.results.codes import ProblemType
 from pages.parts.run.changes import show_changes
-from pages.parts.run.problems import for_page, show_problems
+from pages.parts.run.problems import show_problems
 from pages.parts.text import TONES, Tone, alert, grid
 
 _TABLES: dict[str, tuple[ProblemType, str]] = {
@@ -42,12 +42,12 @@ def show_verdict(report: Report) -> None:
     alert(_tone(report), report.verdict)
     whole = report.errors.of_type("FileError", "LoadGuard")
     if report.status == "halted" and report.total("rejected"):  # why bad rows stop all the others
-        whole += report.notices.of_type("LoadGuard")
+        whole += report.notices.with_code("guard")
     if len(whole) > _MOST_ALERTS:
         show_problems(whole)
         return
     for problem in whole:
-        st.text(for_page(problem.message))
+        st.text(problem.brief or problem.message)
 
 
 def show_counts(report: Report) -> None:

@@ -17,15 +17,15 @@ from tests.servers import free_port, wait_until
 # The first worker to be given 03.csv dies with it.
 DYING = """
 import os, signal
-from etl_core import reading
+from etl_core.read import reader
 
-def read(job, book, facts, shapes, read=reading.read):
+def read(job, book, facts, schemas, read=reader.read):
     if facts.file_name == "03.csv" and not os.path.exists(os.environ["GRAVE"]):
         open(os.environ["GRAVE"], "w").close()
         os.kill(os.getpid(), signal.SIGKILL)
-    return read(job, book, facts, shapes)
+    return read(job, book, facts, schemas)
 
-reading.read = read
+reader.read = read
 """
 WORKER = """
 import asyncio, sys

@@ -1,0 +1,39 @@
+"""Format 2 gives each error and notice a code."""
+
+import sqlalchemy as sa
+from alembic.operations import Operations
+
+_BROADEST_CODES = {
+    "FileError": "unreadable_file",
+    "DefinitionMismatch": "wrong_layout",
+    "TargetMismatch": "table_mismatch",
+    "DataTypeMismatch": "wrong_type",
+    "RuleViolation": "broken_rule",
+    "DbInsertError": "refused_row",
+    "LoadGuard": "guard",
+}
+# Format 1 told these apart only by their messages. A run's verdict depends on them.
+_BY_MESSAGE = [
+    ("LoadGuard", "Declined by %", "declined"),
+    ("LoadGuard", "Withdrawn by %", "withdrawn"),
+    ("LoadGuard", "% has changed since this plan was made%", "stale_plan"),
+    ("LoadGuard", "The % was cut short%", "interrupted"),
+    ("TargetMismatch", "The database cannot be reached%", "database_down"),
+    ("DefinitionMismatch", "% --set%", "open_question"),
+    ("RuleViolation", "% It is also in %", "duplicate"),
+    ("DbInsertError", "% It is also in %", "refused_duplicate"),
+]
+
+
+def upgrade(operations: Operations) -> None:
+    for name in ("errors", "notices"):
+        columns = sa.inspect(operations.get_bind()).get_columns(name)
+        if all(column["name"] != "code" for column in columns):
+            operations.add_column(name, sa.Column("code", sa.String(30)))
+        table = sa.table(name, sa.column("type"), sa.column("message"), sa.column("code"))
+        exact = (
+            ((table.c.type == type) & table.c.message.like(pattern), code)
+            for type, pattern, code in _BY_MESSAGE
+        )
+        code = sa.case(*exact, else_=sa.case(_BROADEST_CODES, value=table.c.type))
+        operations.execute(table.update().values(code=code))
