@@ -24,7 +24,8 @@ from etl_core.ledger import Run, now
 from etl_core.read import reader
 from etl_core.read.formats import open_book
 from etl_core.results.report import Report
-from etl_core.runs.plan import live_schemas, new_id, rehearse
+from etl_core.runs.file_reading import live_schemas
+from etl_core.runs.plan import new_id, rehearse
 from etl_core.runs.verify import Verdict, verify
 from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
 

@@ -13,7 +13,7 @@ from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW
 from etl_core.errors import UsageError
 from etl_core.read import reader
-from etl_core.runs.plan import live_schemas
+from etl_core.runs.file_reading import live_schemas
 from etl_core.tabular.csv_text import to_csv
 
 

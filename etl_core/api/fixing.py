@@ -19,7 +19,7 @@ from etl_core.read.formats import Sheet
 from etl_core.read.layout.fixes import fixed, replaced
 from etl_core.read.layout.header_row import Header, find_header
 from etl_core.results.problems import Problem, Problems
-from etl_core.runs.plan import book_key
+from etl_core.runs.file_reading import book_key
 from etl_core.tabular.addresses import column_index, column_letter
 from etl_core.tabular.arrays import Ints, present, to_ints, whole
 from etl_core.tabular.display import as_text

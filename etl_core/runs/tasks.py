@@ -10,6 +10,7 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs import load, plan, recovery, undo
+from etl_core.runs.file_reading import read_file
 from etl_core.runs.plan import AT_REST, Progress, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
 
@@ -39,7 +40,7 @@ def perform(
         return _replan(folder, run, "The job has changed", cached)
     if read is None:
         progress("reading")
-        read = plan.read_file(folder, run, folder.job_of(run), cached)
+        read = read_file(folder, run, folder.job_of(run), cached)
     if run.task == "check":
         return plan.check(folder, run, read, progress)
     try:

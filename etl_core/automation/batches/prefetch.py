@@ -17,7 +17,8 @@ from etl_core.ledger.batches import Batch, Item
 from etl_core.read import reader
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
-from etl_core.runs import naming, plan
+from etl_core.runs import naming
+from etl_core.runs.file_reading import live_schemas
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _MOST_BYTES = 64 << 20
@@ -77,7 +78,7 @@ class Ahead:
 
     def _schemas(self, job: Job) -> Mapping[str, TableSchema | None]:
         known = reader.needs_schemas(job) and not self.turns.take()
-        return plan.live_schemas(self.folder, job) if known else {}
+        return live_schemas(self.folder, job) if known else {}
 
     def _job(self, parcel: Parcel) -> Job:
         return self.job.named(parcel.table_name) if parcel.table_name else self.job
