@@ -66,7 +66,7 @@ class Authoring:
     def table_names(self, connection: str = "default") -> list[str]:
         """In the connection's default schema."""
         with asking(self.folder.url(connection)) as database:
-            return sorted(set(database.table_names()) - {receipts.NAME.name})
+            return sorted(set(database.catalog.table_names()) - {receipts.NAME.name})
 
     # Unsaved text
 

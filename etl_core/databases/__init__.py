@@ -5,20 +5,34 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
 
 import sqlalchemy as sa
 
 from etl_core.databases.database import Database
+from etl_core.databases.dialect import Sql
 from etl_core.databases.duckdb import DuckDB
 from etl_core.databases.mysql import MySQL
 from etl_core.databases.postgresql import PostgreSQL
 from etl_core.databases.sqlite import SQLite
 from etl_core.databases.sqlserver import SQLServer
-from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
-from etl_core.errors import DatabaseUnavailable, SettingsError
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn, Unique
+from etl_core.databases.target import DIGEST, ROW, Target
+from etl_core.errors import SettingsError
 
-__all__ = ["Database", "TableName", "TableSchema", "TargetColumn", "connect", "reason"]
+__all__ = [
+    "DIGEST",
+    "ROW",
+    "Database",
+    "Reference",
+    "Sql",
+    "TableName",
+    "TableSchema",
+    "Target",
+    "TargetColumn",
+    "Unique",
+    "connect",
+    "reason",
+]
 
 DATABASES: dict[str, type[Database]] = {
     "duckdb": DuckDB,
@@ -42,7 +56,7 @@ _held = _Held()
 
 @contextmanager
 def connect(url: sa.URL, purpose: str = "target") -> Iterator[Database]:
-    """Raises `DatabaseUnavailable`. Nested calls for one purpose share the outer connection."""
+    """Connect, or raise `DatabaseUnavailable`. Nested calls for one purpose share a connection."""
     held = _held.open.get((url, purpose))
     if held and not held.connection.invalidated:
         yield held
@@ -54,22 +68,15 @@ def connect(url: sa.URL, purpose: str = "target") -> Iterator[Database]:
                 Path(url.database).parent.mkdir(parents=True, exist_ok=True)
             database = kind(stack.enter_context(kind.open(_engine(url))))
         except (sa.exc.DBAPIError, OSError) as error:
-            raise DatabaseUnavailable(
-                f"The database cannot be reached: {reason(url, error)}. "
-                "Try again later, or tell an owner."
-            ) from None
+            raise kind.unavailable(url, error) from None
         _held.open[url, purpose] = database
         stack.callback(_held.open.pop, (url, purpose), None)
         yield database
 
 
 def reason(url: sa.URL, error: Exception) -> str:
-    """The database's complaint in one line, with no password in it."""
-    text = _kind(url).reason(error)
-    for secret in (url.password, url.query.get("password")):
-        if secret and isinstance(secret, str):
-            text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
-    return text
+    """Return the database's complaint in one line, with no password in it."""
+    return _kind(url).reason(url, error)
 
 
 def _kind(url: sa.URL) -> type[Database]:

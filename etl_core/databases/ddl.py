@@ -6,24 +6,26 @@ from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 
 
 def create_table(database: Database, schema: TableSchema) -> str:
-    parts = [database.definition(c) + ("" if c.nullable else " NOT NULL") for c in schema.columns]
+    parts = [
+        database.dialect.definition(c) + ("" if c.nullable else " NOT NULL") for c in schema.columns
+    ]
     if schema.primary_key:
-        parts.append(f"PRIMARY KEY ({', '.join(map(database.quote, schema.primary_key))})")
-    return f"CREATE TABLE {database.quote(schema.name)} ({', '.join(parts)});"
+        parts.append(f"PRIMARY KEY ({', '.join(map(database.dialect.quote, schema.primary_key))})")
+    return f"CREATE TABLE {database.dialect.quote(schema.name)} ({', '.join(parts)});"
 
 
 def create_schema(database: Database, name: TableName) -> list[str]:
     """Nothing where the table's schema exists."""
     if name.schema is None or reflection.has_schema(database.connection, name.schema):
         return []
-    return [f"CREATE SCHEMA {database.quote(name.schema)};"]
+    return [f"CREATE SCHEMA {database.dialect.quote(name.schema)};"]
 
 
 def create_index(database: Database, name: TableName, columns: list[str], suffix: str) -> str:
-    index = database.quote(f"{name.name[:20]}_{suffix}")
+    index = database.dialect.quote(f"{name.name[:20]}_{suffix}")
     return (
-        f"CREATE INDEX {index} ON {database.quote(name)} "
-        f"({', '.join(map(database.quote, columns))});"
+        f"CREATE INDEX {index} ON {database.dialect.quote(name)} "
+        f"({', '.join(map(database.dialect.quote, columns))});"
     )
 
 
@@ -43,5 +45,5 @@ def _alter(
     database: Database, action: str | None, name: TableName, column: TargetColumn
 ) -> str | None:
     """None where the database has no such statement."""
-    parts = {"name": database.quote(column.name), "type": column.declared}
-    return action and f"ALTER TABLE {database.quote(name)} {action.format(**parts)};"
+    parts = {"name": database.dialect.quote(column.name), "type": column.declared}
+    return action and f"ALTER TABLE {database.dialect.quote(name)} {action.format(**parts)};"

@@ -3,7 +3,7 @@
 import re
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -11,15 +11,18 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Query, Sql
+from etl_core.databases.catalog import Catalog
+from etl_core.databases.database import Database, driver_error
 from etl_core.databases.declared import SINGLE_DIGITS, integer
-from etl_core.databases.reflection import Catalog
-from etl_core.databases.table_schema import Reference, TableName, TargetColumn
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql
+from etl_core.databases.reflection import TableFacts
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn
+from etl_core.databases.transfer import Query, Transfer
 from etl_core.tabular import sql
 
-_TURN_SECONDS = 600
+_LOCK_SECONDS = 600
 _OTHER_PROGRAM_SECONDS = 30
 # Arrow carries these exactly; every other type is imaged as text.
 _NATIVE = ("BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE", "DECIMAL", "VARCHAR", "DATE")
@@ -37,7 +40,7 @@ WHERE constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower($1) AN
 """
 
 
-class DuckDB(Database):
+class DuckDBDialect(Dialect):
     capabilities = Capabilities(
         {**STANDARD_TYPES, "text": "VARCHAR", "key_text": "VARCHAR", "float": "DOUBLE"},
         own_types={
@@ -54,12 +57,120 @@ class DuckDB(Database):
         longest_name=1024,
         rolls_back_truncate=True,
         returns_inserted=True,
-        deletes_parent_with_child=False,
         gains_from_indexes=False,
         folds_text=False,
     )
-    _catalogs: dict[TableName, Catalog | None] | None = None
-    _altering = False
+
+    def folds(self, column: TargetColumn) -> bool:
+        return " COLLATE " in column.declared
+
+    def image(self, value: Sql, column: TargetColumn) -> Sql:
+        native = column.kind and column.declared.startswith(_NATIVE)
+        return value if native or column.declared == "TIMESTAMP" else sa.cast(value, sa.String)
+
+    def exactly(self, text: Sql) -> Sql:
+        return sa.func.encode(sa.cast(text, sa.String))
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        return sa.func.md5(sa.cast(sa.func.row(*values), sa.String))
+
+
+class DuckDBCatalog(Catalog):
+    remembered: dict[TableName, TableFacts | None] | None = None
+    is_altering = False
+
+    def facts(self, name: TableName) -> TableFacts | None:
+        if self.remembered is None or self.is_altering:  # which may yet be rolled back
+            return self._read_facts(name)
+        if name not in self.remembered:
+            self.remembered[name] = self._read_facts(name)
+        return self.remembered[name]
+
+    def _read_facts(self, name: TableName) -> TableFacts | None:
+        rows = _raw(self.connection).execute(_CATALOG, [name.name, name.schema]).fetchall()
+        if not rows:
+            return None
+        table, indexes, triggers = rows[0][3:]
+        columns = {
+            name: replace(
+                self.dialect.describe(name, type + _collation(name, table)), computed=computed
+            )
+            for name, type, computed, *_ in rows
+        }
+        return TableFacts(columns, triggers, None if table else "it is a view", f"{table}{indexes}")
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        rows = _raw(self.connection).execute(_REFERRERS, [name.name, name.schema]).fetchall()
+        return [Reference(TableName(t, name.schema), tuple(a), name, tuple(b)) for t, a, b in rows]
+
+    # DuckDB checks a foreign key against the committed index, and it sets an indexed column by
+    # deleting the row and inserting it again.
+
+    def referrers_freed_by_commit(self, name: TableName) -> list[Reference]:
+        return self.referrers(name)
+
+    def pinned_columns(self, parent: TableSchema, link: Reference) -> Sequence[str]:
+        return parent.indexed(parent.stored)
+
+
+class DuckDBTransfer(Transfer):
+    def update(
+        self,
+        schema: TableSchema,
+        table: sa.TableClause,
+        values: Mapping[str, Sql],
+        where: Sequence[Sql],
+    ) -> int:
+        """Set the indexed columns only where they change, since a row's children forbid it."""
+        if not (indexed := schema.indexed(values)):
+            return super().update(schema, table, values, where)
+        digest = self.dialect.digest
+        same = digest([table.c[name] for name in indexed]) == digest([values[n] for n in indexed])
+        if plain := {name: value for name, value in values.items() if name not in indexed}:
+            super().update(schema, table, plain, [*where, same])
+        super().update(schema, table, values, [*where, ~same])
+        return -1
+
+    def fetch(self, *queries: Query) -> pa.Table:
+        return pa.concat_tables(map(self._fetch, queries), promote_options="permissive")
+
+    def _fetch(self, query: Query) -> pa.Table:
+        compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
+        values = [compiled.params[name] for name in compiled.positiontup or ()]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # it advises sql(), which cannot run an INSERT
+            return _raw(self.connection).execute(str(compiled), values).to_arrow_table()
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        types = (column.declared.partition(" COLLATE ") for column in columns)
+        casts = (
+            f"CAST(c{at} AS {type}){word}{collation} AS {self.dialect.quote(columns[at].name)}"
+            for at, (type, word, collation) in enumerate(types)
+        )
+        numbered = rows.rename_columns([f"c{i}" for i in range(len(columns))])
+        _raw(self.connection).register(
+            name, _raw(self.connection).from_arrow(numbered).project(", ".join(casts))
+        )
+
+    def insert(self, name: TableName, rows: pa.Table) -> None:
+        source = f"sheetdock_{len(self.staged)}"
+        self.staged.append(source)
+        _raw(self.connection).register(
+            source, rows.rename_columns([f"c{i}" for i in range(rows.num_columns)])
+        )
+        columns = ", ".join(map(self.dialect.quote, rows.column_names))
+        _raw(self.connection).execute(
+            f"INSERT INTO {self.dialect.quote(name)} ({columns}) SELECT * FROM {source}"
+        )
+
+
+class DuckDB(Database):
+    dialect_class = DuckDBDialect
+    catalog_class = DuckDBCatalog
+    transfer_class = DuckDBTransfer
+    catalog: DuckDBCatalog
 
     @classmethod
     def engine(cls, url: sa.URL) -> sa.Engine:
@@ -79,132 +190,70 @@ class DuckDB(Database):
     @contextmanager
     def open(cls, engine: sa.Engine) -> Iterator[sa.Connection]:
         path = engine.url.database
-        turn = (
-            FileLock(f"{path}.lock", is_singleton=True)
-            if path not in (None, "", ":memory:")
-            else None
-        )
+        is_file = path not in (None, "", ":memory:")
+        lock = FileLock(f"{path}.lock", is_singleton=True) if is_file else None
         with (
-            turn.acquire(_TURN_SECONDS, poll_interval=0.01) if turn else nullcontext(),
+            lock.acquire(_LOCK_SECONDS, poll_interval=0.01) if lock else nullcontext(),
             _connect_when_free(engine) as connection,
         ):
             yield connection
 
-    @property
-    def _raw(self) -> Any:
-        return self.connection.connection.dbapi_connection
-
     @contextmanager
     def steady(self) -> Iterator[None]:
-        """Remembers the tables' structure, which no other process can change while the file is
+        """Remember the tables' structure, which no other process can change while the file is
         open. The caller's own DDL must go through `run` meanwhile."""
-        self._catalogs = {}
+        self.catalog.remembered = {}
         try:
             yield
         finally:
-            self._catalogs = None
+            self.catalog.remembered = None
 
     def run(self, sql: str) -> sa.CursorResult[Any]:
-        self._altering = True
-        if self._catalogs:
-            self._catalogs.clear()
+        self.catalog.is_altering = True
+        if self.catalog.remembered:
+            self.catalog.remembered.clear()
         return super().run(sql)
 
     def begin(self, writing: bool) -> None:
-        self._altering = False
+        self.catalog.is_altering = False
         self.connection.begin()
 
     def end(self) -> None:
-        for name in self.staged:
-            self._raw.unregister(name)
+        for name in self.rows.staged:
+            _raw(self.connection).unregister(name)
 
     def is_refusal(self, error: Exception) -> bool:
-        cause = getattr(error, "orig", error)
+        cause = driver_error(error)
         return super().is_refusal(error) or isinstance(cause, duckdb.InvalidInputException)
 
     @classmethod
-    def reason(cls, error: Exception) -> str:
-        return sql.reason(getattr(error, "orig", error))
+    def complaint(cls, error: Exception) -> str:
+        return sql.reason(driver_error(error))
 
-    def catalog(self, name: TableName) -> Catalog | None:
-        if self._catalogs is None or self._altering:  # which may yet be rolled back
-            return self._catalog(name)
-        if name not in self._catalogs:
-            self._catalogs[name] = self._catalog(name)
-        return self._catalogs[name]
-
-    def _catalog(self, name: TableName) -> Catalog | None:
-        rows = self._raw.execute(_CATALOG, [name.name, name.schema]).fetchall()
-        if not rows:
-            return None
-        table, indexes, triggers = rows[0][3:]
-        columns = {
-            name: replace(self.describe(name, type + _collation(name, table)), computed=computed)
-            for name, type, computed, *_ in rows
-        }
-        return Catalog(columns, triggers, None if table else "it is a view", f"{table}{indexes}")
-
-    def folds(self, column: TargetColumn) -> bool:
-        return " COLLATE " in column.declared
-
-    def referrers(self, name: TableName) -> list[Reference]:
-        rows = self._raw.execute(_REFERRERS, [name.name, name.schema]).fetchall()
-        return [Reference(TableName(t, name.schema), tuple(a), name, tuple(b)) for t, a, b in rows]
-
-    def image(self, value: Sql, column: TargetColumn) -> Sql:
-        native = column.kind and column.declared.startswith(_NATIVE)
-        return value if native or column.declared == "TIMESTAMP" else sa.cast(value, sa.String)
-
-    def exactly(self, text: Sql) -> Sql:
-        return sa.func.encode(sa.cast(text, sa.String))
-
-    def digest(self, values: Sequence[Sql]) -> Sql:
-        return sa.func.md5(sa.cast(sa.func.row(*values), sa.String))
-
-    def fetch(self, *queries: Query) -> pa.Table:
-        return pa.concat_tables(map(self._fetch, queries), promote_options="permissive")
-
-    def _fetch(self, query: Query) -> pa.Table:
-        compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
-        values = [compiled.params[name] for name in compiled.positiontup or ()]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # it advises sql(), which cannot run an INSERT
-            return self._raw.execute(str(compiled), values).to_arrow_table()
-
-    def fill_staging(
-        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
-    ) -> None:
-        types = (column.declared.partition(" COLLATE ") for column in columns)
-        casts = (
-            f"CAST(c{at} AS {type}){word}{collation} AS {self.quote(columns[at].name)}"
-            for at, (type, word, collation) in enumerate(types)
-        )
-        numbered = rows.rename_columns([f"c{i}" for i in range(len(columns))])
-        self._raw.register(name, self._raw.from_arrow(numbered).project(", ".join(casts)))
-
-    def insert(self, name: TableName, rows: pa.Table) -> None:
-        source = f"sheetdock_{len(self.staged)}"
-        self.staged.append(source)
-        self._raw.register(source, rows.rename_columns([f"c{i}" for i in range(rows.num_columns)]))
-        columns = ", ".join(map(self.quote, rows.column_names))
-        self._raw.execute(f"INSERT INTO {self.quote(name)} ({columns}) SELECT * FROM {source}")
+    @classmethod
+    def is_busy(cls, error: Exception) -> bool:
+        held = ("Could not set lock", "used by another process", "Conflict on", "write conflict")
+        return isinstance(error, Timeout) or any(words in cls.complaint(error) for words in held)
 
 
 def _collation(column: str, table_sql: str | None) -> str:
-    """Only the CREATE statement tells of it."""
+    """Read a column's collation from the CREATE statement, since no catalog has it."""
     name = f"{re.escape(column)}|{re.escape(sql.identifier(column))}"
-    found = re.search(rf"[(,] ?(?:{name}) VARCHAR( COLLATE [\w.\"]+)", table_sql or "")
-    return found[1] if found else ""
+    match = re.search(rf"[(,] ?(?:{name}) VARCHAR( COLLATE [\w.\"]+)", table_sql or "")
+    return match[1] if match else ""
+
+
+def _raw(connection: sa.Connection) -> Any:
+    return connection.connection.dbapi_connection
 
 
 def _connect_when_free(engine: sa.Engine) -> sa.Connection:
-    """Waits for another program, such as DuckDB's own shell, to close the file."""
+    """Wait for another program, such as DuckDB's own shell, to close the file."""
     deadline = time.monotonic() + _OTHER_PROGRAM_SECONDS
     while True:
         try:
             return engine.connect()
         except sa.exc.DBAPIError as error:
-            busy = "Could not set lock" in str(error) or "used by another process" in str(error)
-            if not busy or time.monotonic() > deadline:
+            if not DuckDB.is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.05)

@@ -11,12 +11,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import sqlalchemy as sa
 
-from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Grant, Query, Sql
-from etl_core.databases.reflection import Catalog
+from etl_core.databases.catalog import Catalog, Grant
+from etl_core.databases.database import Database, driver_error
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql, run_sql
+from etl_core.databases.reflection import TableFacts
 from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn
+from etl_core.databases.transfer import Query, Transfer
 from etl_core.tabular.arrays import whole
 
 _COPY_ROWS = 4_096
+# By SQLSTATE: a conflict, a deadlock, too many connections and a lock timeout.
+_BUSY = ("40001", "40P01", "53300", "55P03")
+_NOT_ABOUT_ROWS = ("", "08", "25", "28", "40", "42", "53", "55", "57", "58")
 # So that text images read back the same, whatever the server's or the account's settings.
 _SETTINGS = """
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
@@ -101,12 +107,16 @@ WHERE CASE WHEN q.relkind = 'S' AND 'INSERT' IN (SELECT p FROM wanted)
 """)
 
 
+def _state(error: Exception) -> str:
+    return getattr(driver_error(error), "sqlstate", None) or ""
+
+
 def _applied(check: str, column: str) -> str:
-    """A domain's check, said of one column."""
-    return re.sub(r"('[^']*')|\bVALUE\b", lambda found: found[1] or column, check)
+    """Rewrite a domain's check as a check of one column."""
+    return re.sub(r"('[^']*')|\bVALUE\b", lambda match: match[1] or column, check)
 
 
-class PostgreSQL(Database):
+class PostgreSQLDialect(Dialect):
     capabilities = Capabilities(
         STANDARD_TYPES,
         own_types={},
@@ -118,90 +128,12 @@ class PostgreSQL(Database):
         temporary_table="CREATE TEMPORARY TABLE {name} ({columns}) ON COMMIT DROP",
     )
 
-    @classmethod
-    def engine(cls, url: sa.URL) -> sa.Engine:
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
-        return sa.create_engine(
-            url,
-            poolclass=sa.NullPool,
-            use_native_hstore=False,
-            # Each statement must see what the load before this one committed while it waited.
-            isolation_level="READ COMMITTED",
-            connect_args={"prepare_threshold": None},
-        )
-
-    def begin(self, writing: bool) -> None:
-        self.run(_SETTINGS)
-
-    def take_turn(self, name: str) -> None:
-        key = sa.func.hashtextextended(f"sheetdock {name}", 0)
-        self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
-
-    def end(self) -> None:
-        """Its temporary tables and locks end with the transaction."""
-
-    def freeze(self) -> None:
-        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-
-    def keep_writers_out(self, name: TableName) -> None:
-        self.run(f"LOCK TABLE {self.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
-
-    def check_constraints(self) -> None:
-        self.run("SET CONSTRAINTS ALL IMMEDIATE")
-
-    def is_refusal(self, error: Exception) -> bool:
-        state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
-        by_policy = state == "42501" and "row-level" in str(error)
-        return by_policy or state[:2] not in (
-            "",
-            "08",
-            "25",
-            "28",
-            "40",
-            "42",
-            "53",
-            "55",
-            "57",
-            "58",
-        )
-
-    @classmethod
-    def reason(cls, error: Exception) -> str:
-        detail = getattr(
-            getattr(getattr(error, "orig", error), "diag", None), "message_detail", None
-        )
-        return super().reason(error) + (f" ({detail.rstrip('.')})" if detail else "")
-
-    def catalog(self, name: TableName) -> Catalog | None:
-        row = self.connection.execute(_CATALOG, vars(name)).first()
-        if row is None:
-            return None
-        is_view, has_triggers, stamp, types, domains, echoes = row
-        columns = {column: self.describe(column, declared) for column, declared in types}
-        checks = tuple(_applied(check, self.quote(column)) for column, check in domains)
-        unfit = "it is a view" if is_view else None
-        return Catalog(columns, has_triggers, unfit, stamp, checks, tuple(echoes))
-
-    def hides_rows(self, name: TableName) -> bool:
-        query = sa.text(f"SELECT row_security_active(c.oid) {_TABLE}")
-        return bool(self.connection.scalar(query, vars(name)))
-
     def folds(self, column: TargetColumn) -> bool:
         return column.declared == "citext"
 
     def describe(self, name: str, type: str) -> TargetColumn:
         column = super().describe(name, type)
         return replace(column, kind=None, holds=()) if type.endswith("]") else column
-
-    def referrers(self, name: TableName) -> list[Reference]:
-        rows = self.connection.execute(_REFERRERS, vars(name))
-        return [Reference(TableName(t, s), tuple(a), name, tuple(b)) for t, s, a, b in rows]
-
-    def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
-        rows = self.connection.execute(
-            _MISSING_GRANTS, {**vars(name), "privileges": list(privileges)}
-        )
-        return [Grant(*row) for row in rows]
 
     def image(self, value: Sql, column: TargetColumn) -> Sql:
         return sa.cast(value, sa.Text) if column.kind == "boolean" else value
@@ -217,6 +149,40 @@ class PostgreSQL(Database):
         parts = [sa.literal_column(f"{table}.{p}", sa.Text) for p in ("tableoid", "ctid", "xmin")]
         return sa.func.hashtextextended(sa.func.concat_ws(sa.literal_column("' '"), *parts), 0)
 
+    def encode(self, values: pa.Array) -> pa.Array:
+        if pa.types.is_duration(values.type):
+            micros = values.cast(pa.int64()).cast(pa.string())
+            return pc.binary_join_element_wise(micros, "microseconds", " ")
+        return values
+
+
+class PostgreSQLCatalog(Catalog):
+    def facts(self, name: TableName) -> TableFacts | None:
+        row = self.connection.execute(_CATALOG, vars(name)).first()
+        if row is None:
+            return None
+        is_view, has_triggers, stamp, types, domains, partition_keys = row
+        columns = {column: self.dialect.describe(column, declared) for column, declared in types}
+        checks = tuple(_applied(check, self.dialect.quote(column)) for column, check in domains)
+        unfit = "it is a view" if is_view else None
+        return TableFacts(columns, has_triggers, unfit, stamp, checks, tuple(partition_keys))
+
+    def hides_rows(self, name: TableName) -> bool:
+        query = sa.text(f"SELECT row_security_active(c.oid) {_TABLE}")
+        return bool(self.connection.scalar(query, vars(name)))
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        rows = self.connection.execute(_REFERRERS, vars(name))
+        return [Reference(TableName(t, s), tuple(a), name, tuple(b)) for t, s, a, b in rows]
+
+    def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
+        rows = self.connection.execute(
+            _MISSING_GRANTS, {**vars(name), "privileges": list(privileges)}
+        )
+        return [Grant(*row) for row in rows]
+
+
+class PostgreSQLTransfer(Transfer):
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
 
@@ -247,12 +213,15 @@ class PostgreSQL(Database):
     ) -> None:
         super().fill_staging(name, columns, rows, index)
         if index:  # a temporary table has no statistics, and the planner needs them for joins
-            self.run(f"ANALYZE {self.quote(name)} ({', '.join(map(self.quote, index))})")
+            run_sql(
+                self.connection,
+                f"ANALYZE {self.dialect.quote(name)} ({', '.join(map(self.dialect.quote, index))})",
+            )
 
     def insert(self, name: TableName, rows: pa.Table) -> None:
-        columns = ", ".join(map(self.quote, rows.column_names))
-        statement = f"COPY {self.quote(name)} ({columns}) FROM STDIN (FORMAT csv)"
-        rows = pa.table([self.encode(whole(c)) for c in rows.columns], rows.column_names)
+        columns = ", ".join(map(self.dialect.quote, rows.column_names))
+        statement = f"COPY {self.dialect.quote(name)} ({columns}) FROM STDIN (FORMAT csv)"
+        rows = pa.table([self.dialect.encode(whole(c)) for c in rows.columns], rows.column_names)
         options = pyarrow.csv.WriteOptions(include_header=False)
         with self._cursor() as cursor, cursor.copy(statement) as copy:
             for batch in rows.to_batches(_COPY_ROWS):  # the server parses while the next is written
@@ -265,15 +234,62 @@ class PostgreSQL(Database):
             return self.insert(schema.name, rows)
         # COPY is refused under row-level security.
         staged = self.stage([schema[name] for name in rows.column_names], rows)
-        columns = ", ".join(map(self.quote, rows.column_names))
-        self.run(
-            f"INSERT INTO {self.quote(schema.name)} ({columns}) OVERRIDING SYSTEM VALUE "
-            f"SELECT * FROM {self.quote(staged.name)}"
+        columns = ", ".join(map(self.dialect.quote, rows.column_names))
+        run_sql(
+            self.connection,
+            f"INSERT INTO {self.dialect.quote(schema.name)} ({columns}) OVERRIDING SYSTEM VALUE "
+            f"SELECT * FROM {self.dialect.quote(staged.name)}",
         )
         return None
 
-    def encode(self, values: pa.Array) -> pa.Array:
-        if pa.types.is_duration(values.type):
-            micros = values.cast(pa.int64()).cast(pa.string())
-            return pc.binary_join_element_wise(micros, "microseconds", " ")
-        return values
+
+class PostgreSQL(Database):
+    dialect_class = PostgreSQLDialect
+    catalog_class = PostgreSQLCatalog
+    transfer_class = PostgreSQLTransfer
+
+    @classmethod
+    def engine(cls, url: sa.URL) -> sa.Engine:
+        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        return sa.create_engine(
+            url,
+            poolclass=sa.NullPool,
+            use_native_hstore=False,
+            # Each statement must see what the load before this one committed while it waited.
+            isolation_level="READ COMMITTED",
+            connect_args={"prepare_threshold": None},
+        )
+
+    def begin(self, writing: bool) -> None:
+        self.run(_SETTINGS)
+
+    def lock(self, name: str) -> None:
+        key = sa.func.hashtextextended(f"sheetdock {name}", 0)
+        self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def end(self) -> None:
+        """Its temporary tables and locks end with the transaction."""
+
+    def freeze(self) -> None:
+        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def keep_writers_out(self, name: TableName) -> None:
+        self.run(f"LOCK TABLE {self.dialect.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
+
+    def check_constraints(self) -> None:
+        self.run("SET CONSTRAINTS ALL IMMEDIATE")
+
+    def is_refusal(self, error: Exception) -> bool:
+        by_policy = _state(error) == "42501" and "row-level" in str(error)
+        return by_policy or _state(error)[:2] not in _NOT_ABOUT_ROWS
+
+    @classmethod
+    def complaint(cls, error: Exception) -> str:
+        detail = getattr(getattr(driver_error(error), "diag", None), "message_detail", None)
+        return super().complaint(error) + (f" ({detail.rstrip('.')})" if detail else "")
+
+    @classmethod
+    def is_busy(cls, error: Exception) -> bool:
+        # An error in connecting has no SQLSTATE.
+        is_full = re.search("too many (clients|connections)|connection slots", cls.complaint(error))
+        return _state(error) in _BUSY or bool(is_full and not _state(error))

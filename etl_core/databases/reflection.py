@@ -23,7 +23,7 @@ _SYSTEM_SCHEMAS = re.compile(r"(.*\.)?(information_schema|performance_schema|mys
 
 
 @dataclass(frozen=True)
-class Catalog:
+class TableFacts:
     """What a database says of a table beyond SQLAlchemy's reflection. It is quick to ask for."""
 
     columns: Mapping[str, TargetColumn] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Catalog:
     """Changes whenever the structure does, so that the slow reflection can be kept."""
     checks: tuple[str, ...] = ()
     """Those that belong to a column or its type."""
-    echoes: tuple[str, ...] = ()
+    partition_keys: tuple[str, ...] = ()
     """The names of the copies that a foreign key has for each partition of its parent."""
 
 
@@ -46,13 +46,13 @@ def _inspector(connection: sa.Connection) -> Iterator[sa.Inspector]:
         yield sa.inspect(connection)
 
 
-def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> TableSchema:
+def reflect(connection: sa.Connection, name: TableName, facts: TableFacts) -> TableSchema:
     with _inspector(connection) as inspector:
         where = (name.name, name.schema)
         seen = inspector.get_columns(*where)
-        columns = list(map(_column, catalog.columns.values(), seen))
+        columns = list(map(_column, facts.columns.values(), seen))
         # SQLAlchemy leaves a backtick in a MySQL name doubled.
-        names = {column["name"]: own for column, own in zip(seen, catalog.columns, strict=True)}
+        names = {column["name"]: own for column, own in zip(seen, facts.columns, strict=True)}
         key = tuple(names[n] for n in inspector.get_pk_constraint(*where)["constrained_columns"])
         uniques = [Unique(key)] if key else []
         constraints = _if_known(inspector.get_unique_constraints, where)
@@ -60,12 +60,14 @@ def reflect(connection: sa.Connection, name: TableName, catalog: Catalog) -> Tab
         uniques += [_unique(unique, names) for unique in (*constraints, *indexes)]
         uniques += filter(None, map(_among_nulls, (*constraints, *indexes)))
         checks = [check["sqltext"] for check in _if_known(inspector.get_check_constraints, where)]
-        keys = [k for k in inspector.get_foreign_keys(*where) if k["name"] not in catalog.echoes]
+        keys = [
+            k for k in inspector.get_foreign_keys(*where) if k["name"] not in facts.partition_keys
+        ]
         links = [_reference(inspector, name, key) for key in keys]
-    checks = list(dict.fromkeys([*checks, *catalog.checks]))
+    checks = list(dict.fromkeys([*checks, *facts.checks]))
     uniques = list(dict.fromkeys(uniques))
     parts = (tuple(columns), key, tuple(uniques), tuple(links), tuple(checks))
-    return TableSchema(name, *parts, catalog.has_triggers, catalog.unfit)
+    return TableSchema(name, *parts, facts.has_triggers, facts.unfit)
 
 
 def _if_known(method: Any, where: tuple[str, str | None]) -> list[Any]:

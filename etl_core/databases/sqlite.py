@@ -1,6 +1,7 @@
 """SQLite. A declared type is only a hint, and dates and times are stored as ISO text."""
 
 import operator
+import sqlite3
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -8,10 +9,13 @@ from functools import reduce
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Pairs, Sql
+from etl_core.databases.catalog import Catalog
+from etl_core.databases.database import Database, driver_error
 from etl_core.databases.declared import integer
-from etl_core.databases.reflection import Catalog
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql, run_sql
+from etl_core.databases.reflection import TableFacts
 from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn, Unique
+from etl_core.databases.transfer import Pairs, Transfer
 from etl_core.tabular.display import EXCEL_DIGITS, as_text
 
 _WAIT_SECONDS = 600
@@ -19,7 +23,7 @@ _AS_TEXT = ("text", "uuid", "date", "datetime", "time", "duration", "decimal")
 _NUMBER = {"kind": "decimal", "digits": EXCEL_DIGITS}
 
 
-class SQLite(Database):
+class SQLiteDialect(Dialect):
     capabilities = Capabilities(
         # Under any other name, SQLite would store the UUID 1e10000000000000... as a number.
         {**STANDARD_TYPES, "uuid": "CHAR(36)", "float": "DOUBLE"},
@@ -40,6 +44,82 @@ class SQLite(Database):
         allow_nulls=None,
     )
 
+    def exactly(self, text: Sql) -> Sql:
+        return text.collate("BINARY")
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        comma = sa.literal_column("','", sa.String)
+        return reduce(operator.add, (sa.func.quote(v, type_=sa.String) + comma for v in values))
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
+        return as_text(values) if spelt else values
+
+
+class SQLiteCatalog(Catalog):
+    def facts(self, name: TableName) -> TableFacts | None:
+        query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name ORDER BY name")
+        entries = self.connection.execute(query, {"name": name.name}).all()
+        kinds = {entry.type for entry in entries}
+        if name.schema or not kinds & {"table", "view"}:
+            return None
+        rows = run_sql(self.connection, f"PRAGMA table_xinfo({self.dialect.quote(name)})").all()
+        keys = [row for row in rows if row.pk]
+        columns = {
+            row.name: self.dialect.describe(row.name, row.type) for row in rows if row.hidden != 1
+        }
+        if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
+            columns[keys[0].name] = replace(columns[keys[0].name], is_identity=True, nullable=False)
+        unfit = "it is a view" if "view" in kinds else None
+        return TableFacts(columns, "trigger" in kinds, unfit, str(entries))
+
+    def table_schema(self, name: TableName) -> TableSchema | None:
+        """SQLAlchemy misses some unique constraints, and the collations of all."""
+        if (schema := super().table_schema(name)) is None:
+            return None
+        uniques = list(schema.uniques)
+        collated: dict[str, str] = {}
+        for index in run_sql(
+            self.connection, f"PRAGMA index_list({self.dialect.quote(schema.name)})"
+        ).all():
+            rows = run_sql(self.connection, f"PRAGMA index_xinfo({self.dialect.quote(index.name)})")
+            parts = [(row.name, row.coll) for row in rows if row.key]
+            if index.unique and not index.partial and all(column for column, _ in parts):
+                folded = any(collation.upper() != "BINARY" for _, collation in parts)
+                sql = [
+                    f"{self.dialect.quote(column)} COLLATE {collation}"
+                    for column, collation in parts
+                ]
+                uniques.append(Unique(tuple(c for c, _ in parts), tuple(sql) if folded else ()))
+                collated |= {
+                    c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
+                }
+        columns = [
+            replace(c, declared=c.declared + collated.get(c.name, "")) for c in schema.columns
+        ]
+        return replace(schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
+
+
+class SQLiteTransfer(Transfer):
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        super().fill_staging(name, columns, rows, index)
+        if index:
+            columns_sql = ", ".join(map(self.dialect.quote, index))
+            run_sql(self.connection, f"CREATE INDEX {name}_index ON {name} ({columns_sql})")
+
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
+        live, staged = zip(*pairs, strict=True)
+        statement = table.delete().where(sa.tuple_(*live).in_(sa.select(*staged)))
+        return self.connection.execute(statement).rowcount
+
+
+class SQLite(Database):
+    dialect_class = SQLiteDialect
+    catalog_class = SQLiteCatalog
+    transfer_class = SQLiteTransfer
+
     @classmethod
     def engine(cls, url: sa.URL) -> sa.Engine:
         # Left to itself, the driver begins late, and not before DDL.
@@ -50,60 +130,7 @@ class SQLite(Database):
         self.run("PRAGMA foreign_keys = ON")
         self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
 
-    def catalog(self, name: TableName) -> Catalog | None:
-        query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name ORDER BY name")
-        entries = self.connection.execute(query, {"name": name.name}).all()
-        kinds = {entry.type for entry in entries}
-        if name.schema or not kinds & {"table", "view"}:
-            return None
-        rows = self.run(f"PRAGMA table_xinfo({self.quote(name)})").all()
-        keys = [row for row in rows if row.pk]
-        columns = {row.name: self.describe(row.name, row.type) for row in rows if row.hidden != 1}
-        if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
-            columns[keys[0].name] = replace(columns[keys[0].name], is_identity=True, nullable=False)
-        unfit = "it is a view" if "view" in kinds else None
-        return Catalog(columns, "trigger" in kinds, unfit, str(entries))
-
-    def table_schema(self, name: TableName) -> TableSchema | None:
-        """SQLAlchemy misses some unique constraints, and the collations of all."""
-        if (schema := super().table_schema(name)) is None:
-            return None
-        uniques = list(schema.uniques)
-        collated: dict[str, str] = {}
-        for index in self.run(f"PRAGMA index_list({self.quote(schema.name)})").all():
-            rows = self.run(f"PRAGMA index_xinfo({self.quote(index.name)})")
-            parts = [(row.name, row.coll) for row in rows if row.key]
-            if index.unique and not index.partial and all(column for column, _ in parts):
-                folded = any(collation.upper() != "BINARY" for _, collation in parts)
-                sql = [f"{self.quote(column)} COLLATE {collation}" for column, collation in parts]
-                uniques.append(Unique(tuple(c for c, _ in parts), tuple(sql) if folded else ()))
-                collated |= {
-                    c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
-                }
-        columns = [
-            replace(c, declared=c.declared + collated.get(c.name, "")) for c in schema.columns
-        ]
-        return replace(schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
-
-    def exactly(self, text: Sql) -> Sql:
-        return text.collate("BINARY")
-
-    def digest(self, values: Sequence[Sql]) -> Sql:
-        comma = sa.literal_column("','", sa.String)
-        return reduce(operator.add, (sa.func.quote(v, type_=sa.String) + comma for v in values))
-
-    def fill_staging(
-        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
-    ) -> None:
-        super().fill_staging(name, columns, rows, index)
-        if index:
-            self.run(f"CREATE INDEX {name}_index ON {name} ({', '.join(map(self.quote, index))})")
-
-    def encode(self, values: pa.Array) -> pa.Array:
-        spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
-        return as_text(values) if spelt else values
-
-    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
-        own, staged = zip(*pairs, strict=True)
-        statement = table.delete().where(sa.tuple_(*own).in_(sa.select(*staged)))
-        return self.connection.execute(statement).rowcount
+    @classmethod
+    def is_busy(cls, error: Exception) -> bool:
+        code = getattr(driver_error(error), "sqlite_errorcode", 0) & 0xFF
+        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)

@@ -1,16 +1,19 @@
 """SQL Server: the general path, with its own type names and temporary tables."""
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases.database import STANDARD_TYPES, Capabilities, Database, Sql
+from etl_core.databases.database import Database
 from etl_core.databases.declared import integer
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql, run_sql
 from etl_core.databases.table_schema import TableSchema
+from etl_core.databases.transfer import Transfer
 
 
-class SQLServer(Database):
+class SQLServerDialect(Dialect):
     capabilities = Capabilities(
         {
             **STANDARD_TYPES,
@@ -51,10 +54,21 @@ class SQLServer(Database):
         hashed = sa.func.hashbytes(sa.literal_column("'MD5'"), json)
         return sa.func.convert(sa.literal_column("CHAR(32)"), hashed, sa.literal_column("2"))
 
+
+class SQLServerTransfer(Transfer):
     def restore(self, schema: TableSchema, rows: pa.Table) -> None:
         counted = any(column.is_identity for column in schema.columns)
         if counted:
-            self.run(f"SET IDENTITY_INSERT {self.quote(schema.name)} ON")
+            run_sql(self.connection, f"SET IDENTITY_INSERT {self.dialect.quote(schema.name)} ON")
         self.insert(schema.name, rows)
         if counted:
-            self.run(f"SET IDENTITY_INSERT {self.quote(schema.name)} OFF")
+            run_sql(self.connection, f"SET IDENTITY_INSERT {self.dialect.quote(schema.name)} OFF")
+
+
+class SQLServer(Database):
+    dialect_class = SQLServerDialect
+    transfer_class = SQLServerTransfer
+
+    @classmethod
+    def is_busy(cls, error: Exception) -> bool:
+        return bool(re.search(r"\((1205|1222)\b", cls.complaint(error)))  # deadlock, lock timeout

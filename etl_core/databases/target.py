@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from etl_core.databases.database import Database, Sql
+from etl_core.databases.database import Database
+from etl_core.databases.dialect import Sql
 from etl_core.databases.table_schema import TableSchema, TargetColumn
 
 # Names for the columns that queries carry beside a table's own.
@@ -38,11 +39,13 @@ class Target:
 
 
 def digest(database: Database, table: sa.FromClause, columns: Iterable[str]) -> Sql:
-    return database.digest([table.c[name] for name in columns])
+    return database.dialect.digest([table.c[name] for name in columns])
 
 
 def images(database: Database, table: sa.FromClause, schema: TableSchema) -> list[Sql]:
-    return [database.image(table.c[name], schema[name]).label(name) for name in schema.stored]
+    return [
+        database.dialect.image(table.c[name], schema[name]).label(name) for name in schema.stored
+    ]
 
 
 def everything(table: sa.FromClause) -> sa.Select[int]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from etl_core.config.jobs import Job, Table
 from etl_core.databases import Database, TableName, TableSchema
-from etl_core.databases.database import Sql
+from etl_core.databases.dialect import Sql
 from etl_core.downloads.values import as_cells, with_offsets
 from etl_core.read.inference import from_target, to_column
 from etl_core.read.types import Column, Spelling
@@ -34,7 +34,7 @@ class Contents:
 
     @classmethod
     def of(cls, database: Database, job: Job, table: Table) -> "Contents":
-        schema = database.table_schema(TableName.parse(table.table))
+        schema = database.catalog.table_schema(TableName.parse(table.table))
         if schema and table.infers:
             mode = table.write
             own = (mode.valid_from, mode.valid_to) if isinstance(mode, Scd2) else ()
@@ -50,7 +50,9 @@ class Contents:
         return [name for name in loaded if self.schema is None or self.schema.find(name)]
 
     def count(self) -> int:
-        return self.database.count(self._query(self.schema)) if self.schema and self.fields else 0
+        return (
+            self.database.rows.count(self._query(self.schema)) if self.schema and self.fields else 0
+        )
 
     def cells(self, offset: int = 0, limit: int | None = None) -> dict[str, Cells]:
         """By field, with names in place of the ids that were looked up."""
@@ -61,17 +63,17 @@ class Contents:
         query = self._query(schema)
         table = query.get_final_froms()[0]
         query = query.order_by(*(table.c[name] for name in key or schema.primary_key))
-        found = self.database.fetch(query.offset(offset or None).limit(limit))
+        found = self.database.rows.fetch(query.offset(offset or None).limit(limit))
         return {name: self._cells(schema, name, found[at]) for at, name in enumerate(self.fields)}
 
     def _query(self, schema: TableSchema) -> sa.Select[Any]:
         table = schema.relation()
         live = filter(None, map(schema.find, self.fields))
-        images = (self.database.image(table.c[c.name], c).label(c.name) for c in live)
+        images = (self.database.dialect.image(table.c[c.name], c).label(c.name) for c in live)
         return sa.select(*images).where(*self._conditions(schema, table))
 
     def _conditions(self, schema: TableSchema, table: sa.TableClause) -> list[Sql | sa.TextClause]:
-        mode, bound = self.table.write, self.database.bound
+        mode, bound = self.table.write, self.database.dialect.bound
         found: list[Sql | sa.TextClause] = []
         if isinstance(mode, Scd2) and (end := schema.find(mode.valid_to)):
             until = stored(mode.active_until, end, ZoneInfo(self.job.timezone))
@@ -84,7 +86,9 @@ class Contents:
         tokens = list(pieces(mode.destination_scope or ""))
         # A scope that depends on the file says nothing without one.
         if tokens and all(name in (None, "table") for _, name in tokens):
-            scope = "".join(self.database.quote(schema.name) if n else text for text, n in tokens)
+            scope = "".join(
+                self.database.dialect.quote(schema.name) if n else text for text, n in tokens
+            )
             found.append(sa.text(f"({scope})".replace(":", r"\:")))
         return found
 
@@ -93,7 +97,7 @@ class Contents:
         assert live
         if not len(image):
             return Cells(0, {})
-        text = self.database.as_text(image, live)
+        text = self.database.dialect.as_text(image, live)
         if column.lookup:
             return Cells.of("text", self._names(schema, live.name, column.lookup, text))
         mark = getattr(column, "decimal_mark", None) or self.table.decimal_mark
@@ -106,20 +110,20 @@ class Contents:
 
     def _names(self, schema: TableSchema, name: str, lookup: Lookup, ids: pa.Array) -> pa.Array:
         """An id that no row has any more stands for itself."""
-        parent = self.database.table_schema(TableName.parse(lookup.table))
+        parent = self.database.catalog.table_schema(TableName.parse(lookup.table))
         take, match = (parent and parent.find(own) for own in (lookup.take, lookup.match))
         if not (parent and take and match):
             return ids
         table = parent.relation().alias("parent")
         query = sa.select(
-            self.database.image(table.c[take.name], take).label("id"),
-            self.database.image(table.c[match.name], match).label("name"),
+            self.database.dialect.image(table.c[take.name], take).label("id"),
+            self.database.dialect.image(table.c[match.name], match).label("name"),
         ).where(table.c[take.name].in_(sa.select(schema.relation().c[name])))
-        found = self.database.fetch(query)
+        found = self.database.rows.fetch(query)
         if not len(found):
             return ids
-        at = pc.index_in(ids, self.database.as_text(found["id"], take))
-        return pc.coalesce(self.database.as_text(found["name"], match).take(at), ids)
+        at = pc.index_in(ids, self.database.dialect.as_text(found["id"], take))
+        return pc.coalesce(self.database.dialect.as_text(found["name"], match).take(at), ids)
 
 
 def _constant(column: Column) -> Any:

@@ -9,9 +9,9 @@ from etl_core.wording import suggest
 
 def draft_from_table(database: Database, table: str, connection: str) -> str:
     name = TableName.parse(table)
-    schema = database.table_schema(name)
+    schema = database.catalog.table_schema(name)
     if schema is None:
-        hint = suggest(name.name, database.table_names(name.schema))
+        hint = suggest(name.name, database.catalog.table_names(name.schema))
         raise UsageError(f"The database has no table {table}.{hint}")
     if schema.unfit:
         raise UsageError(f"Nothing can be loaded into {table}: {schema.unfit}.")

@@ -208,7 +208,7 @@ def _open(database: Database) -> None:
 
 
 def _stored_format(database: Database) -> int | None:
-    if not database.catalog(TableName(schema.version.name)):
+    if not database.catalog.facts(TableName(schema.version.name)):
         return None
     stored: int | None = database.connection.scalar(sa.select(schema.version.c.version))
     if stored is not None and stored not in range(1, schema.FORMAT + 1):

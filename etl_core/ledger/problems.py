@@ -24,11 +24,11 @@ def store(database: Database, table: sa.Table, run_id: str, problems: Problems) 
                CASE WHEN len(suggestions) > 0 OR brief IS NOT NULL THEN to_json({{{usual}, {rare}}})
                     ELSE to_json({{{usual}}}) END::VARCHAR AS details FROM problems"""
     typed = problems.arrow.append_column("type", problems.types)
-    database.insert(TableName(table.name), sql.query(query, problems=typed))
+    database.rows.insert(TableName(table.name), sql.query(query, problems=typed))
 
 
 def recall(database: Database, table: sa.Table, run_id: str) -> Problems:
-    stored = database.fetch(sa.select(table).where(table.c.job_id == run_id))
+    stored = database.rows.fetch(sa.select(table).where(table.c.job_id == run_id))
     if not len(stored):
         return Problems()
     texts = ", ".join(f"details ->> '{name}' AS \"{name}\"" for name in (*_DETAILS, "brief"))

@@ -20,7 +20,7 @@ def live_schemas(folder: WorkspaceFolder, job: Job) -> dict[str, TableSchema | N
     try:
         with connect(folder.url(job.connection)) as database, database.transaction():
             return {
-                table.table: database.table_schema(TableName.parse(table.table))
+                table.table: database.catalog.table_schema(TableName.parse(table.table))
                 for table in job.tables
             }
     except DatabaseUnavailable:

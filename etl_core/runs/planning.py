@@ -182,7 +182,7 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
         if live is None:
             texts.append(f"The load creates the table {name}.")
         elif job.undo:
-            grants = database.missing_grants(live.name, ["DELETE"])
+            grants = database.catalog.missing_grants(live.name, ["DELETE"])
             texts += [f"To undo this load, an owner must first run: {g.statement}" for g in grants]
         notes += [Problem("table_altered", text, table=name) for text in texts]
     return notes

@@ -58,7 +58,7 @@ class Repeats:
 
     def _earlier(self, context: TableContext, target: str) -> list[str]:
         live, database = context.target.live, context.database
-        if live is None or not database.count(everything(live.relation()), 1):
+        if live is None or not database.rows.count(everything(live.relation()), 1):
             return []  # whatever was loaded is gone
         return [
             run_id

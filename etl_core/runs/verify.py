@@ -64,12 +64,16 @@ def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list
         later |= {"ALTER": "to add columns"} if table.extra_columns == "add" and target.live else {}
         for privilege, purpose in later.items():
             asked = [] if privilege == "USAGE" else [privilege]  # which is always looked at
-            grants = [g for g in database.missing_grants(name, asked) if g.privilege == privilege]
+            grants = [
+                g for g in database.catalog.missing_grants(name, asked) if g.privilege == privilege
+            ]
             found += lacking(table.table, grants, purpose)
         for link in (
-            database.referrers(name) if target.live and (job.undo or "DELETE" in own) else ()
+            database.catalog.referrers(name)
+            if target.live and (job.undo or "DELETE" in own)
+            else ()
         ):
-            grants = database.missing_grants(link.child, ["SELECT"])
+            grants = database.catalog.missing_grants(link.child, ["SELECT"])
             found += lacking(
                 table.table, grants, f"to see which rows of {link.child} refer to {name}"
             )

@@ -20,18 +20,20 @@ def reject_referred(database: Database, change: ChangeSet) -> ChangeSet:
     changed = change.changed_cells(old)
     fields = dict(zip(change.target.names(changed), changed, strict=True))
     indexed = schema.indexed(fields)
-    # There, a change to any indexed column deletes the row and inserts it again.
-    rewrites = not database.capabilities.deletes_parent_with_child
-    for link in database.referrers(schema.name) if indexed else ():
+    for link in database.catalog.referrers(schema.name) if indexed else ():
         keys = list(link.parent_columns)
-        moving = [fields[name] for name in indexed if rewrites or name in keys]
+        pinned = database.catalog.pinned_columns(schema, link)
+        moving = [fields[name] for name in indexed if name in pinned]
         if not moving or not set(keys) <= set(old.column_names):
             continue
-        columns = [*(schema[name] for name in keys), database.new_column(ROW, "integer")]
+        columns = [*(schema[name] for name in keys), database.dialect.new_column(ROW, "integer")]
         moved = old.filter(np.logical_or.reduce([changed[field] for field in moving]))
-        staged, child = database.stage(columns, moved, keys), relation(link.child, link.columns)
+        staged, child = (
+            database.rows.stage(columns, moved, keys),
+            relation(link.child, link.columns),
+        )
         same = (child.c[a] == staged.c[b] for a, b in zip(link.columns, keys, strict=True))
-        found = database.fetch(sa.select(staged.c[ROW]).where(*same).distinct())
+        found = database.rows.fetch(sa.select(staged.c[ROW]).where(*same).distinct())
         at = to_ints(old[ROW])
         held = np.isin(at, to_ints(found[ROW]))
         cause = f"the database cannot change the value while rows of {link.child} refer to this row"

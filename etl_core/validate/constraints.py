@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from etl_core.databases import TableName, TableSchema
-from etl_core.databases.database import Sql
+from etl_core.databases.dialect import Sql
 from etl_core.databases.table_schema import Reference, Unique, relation
 from etl_core.databases.target import DIGEST, ROW, digest, everything
 from etl_core.results.rows import Rows
@@ -65,7 +65,7 @@ def _check(context: TableContext, change: ChangeSet, check: str) -> Rows:
     rows = change.rows
     names = mentioned(check, [column.name for column in change.target.schema.columns])
     for staged in staged_rows_after_write(context, change, names) if names else ():
-        failed = context.database.fetch(sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
+        failed = context.database.rows.fetch(sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
         mask = flags_at(to_ints(failed[ROW]), len(rows))
         cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
         rows = rows.reject(mask, "refused_row", _field(change, names), cause, check)
@@ -79,7 +79,7 @@ def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> 
     loaded = [TableName.parse(table.table).name.lower() for table in context.job.tables]
     if len(given) in (0, len(link.columns)) or link.parent.name.lower() in loaded:
         return rows
-    if any(change.pending(field).any() for field in given) or database.missing_grants(
+    if any(change.pending(field).any() for field in given) or database.catalog.missing_grants(
         link.parent, ["SELECT"]
     ):
         return rows
@@ -89,7 +89,7 @@ def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> 
         own = [staged.c[name] for name in link.columns]
         held = everything(parent).where(*(a == b for a, b in zip(parent.c, own, strict=True)))
         query = sa.select(staged.c[ROW]).where(*(part.is_not(None) for part in own), ~held.exists())
-        mask = flags_at(to_ints(database.fetch(query)[ROW]), len(rows))
+        mask = flags_at(to_ints(database.rows.fetch(query)[ROW]), len(rows))
         cause = f"expected a combination of {listed(link.columns)} that is in {place}"
         rows = rows.reject(mask, "missing_parent", given[0], cause, place)
     return rows
@@ -134,7 +134,7 @@ def _unique_in_file(context: TableContext, change: ChangeSet, unique: Unique) ->
     schema, rows, key = change.target.schema, change.rows, change.table.write.key
     names = _columns(schema, unique)
     fields = [field for field in change.target.fields(names) or () if field in rows]
-    folds = any(context.database.folds(schema[name]) for name in names)
+    folds = any(context.database.dialect.folds(schema[name]) for name in names)
     if key and set(change.target.names(key)) <= set(unique.columns) and not unique.expressions:
         return rows  # the job's key has been checked
     if len(fields) == len(names) and not (folds or unique.expressions or unique.where):
@@ -168,7 +168,7 @@ def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -
     for staged in staged_rows_after_write(context, change, names):
         keys = _keys(staged, unique, staged.c[ROW]).subquery()
         same = (a == b for a, b in zip(_parts(held), _parts(keys), strict=True))
-        found = database.fetch(sa.select(keys.c[ROW], held.c[DIGEST]).where(*same))
+        found = database.rows.fetch(sa.select(keys.c[ROW], held.c[DIGEST]).where(*same))
         at, holders = to_ints(found[ROW]), as_text(found[DIGEST])
         harmless = to_mask(pc.is_in(holders, as_text(freed[DIGEST]))) | to_mask(
             pc.equal(holders, own.take(at))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from etl_core.config.jobs import Table
 from etl_core.databases import Database
-from etl_core.databases.database import Sql
+from etl_core.databases.dialect import Sql
 from etl_core.databases.target import ROW
 from etl_core.results.codes import Code
 from etl_core.results.rows import Rows
@@ -44,7 +44,7 @@ def groups_in_database(
     windows = [f.over(partition_by=parts) for f in (sa.func.min(rows.c[ROW]), sa.func.count())]
     inner = sa.select(rows.c[ROW], windows[0].label("first"), windows[1].label("size"))
     sized = inner.where(*(part.is_not(None) for part in parts)).subquery()
-    found = database.fetch(sa.select(sized.c[ROW], sized.c.first).where(sized.c.size > 1))
+    found = database.rows.fetch(sa.select(sized.c[ROW], sized.c.first).where(sized.c.size > 1))
     codes = np.full(length, ALONE)
     codes[to_ints(found[ROW])] = to_ints(found["first"])
     return codes

@@ -86,7 +86,7 @@ def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
     if diff.scope is None:
         return 0
     schema = change.target.schema
-    scope = diff.scope.replace("{table}.", f"{context.database.quote(schema.name.name)}.")
+    scope = diff.scope.replace("{table}.", f"{context.database.dialect.quote(schema.name.name)}.")
     names = mentioned(scope, [column.name for column in schema.columns])
     count, new = 0, change.where(Action.INSERT)
     for rows in staged_rows_after_write(context, change, names) if names else ():
@@ -110,7 +110,9 @@ def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:
 
 def stranding(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:
     def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
-        for child in changes if database.capabilities.deletes_parent_with_child else ():
+        if link in database.catalog.referrers_freed_by_commit(link.parent):
+            return None
+        for child in changes:
             if child.target.live and child.target.live.name == link.child:
                 old, new = child.to_update
                 moved = [old] if set(link.columns) & set(new.values.column_names) else []

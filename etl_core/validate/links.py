@@ -67,10 +67,10 @@ def _resolve(
     targets: Mapping[str, Target],
 ) -> Link | list[Mismatch]:
     in_job = next((own for own in targets if own.lower() == str(name).lower()), None)
-    schema = targets[in_job].schema if in_job else database.table_schema(name)
+    schema = targets[in_job].schema if in_job else database.catalog.table_schema(name)
     purpose = f"for {table.table}.{fields[0]}"
     if schema is None:
-        near = nearest(name.name, database.table_names(name.schema))
+        near = nearest(name.name, database.catalog.table_names(name.schema))
         message = (
             f"The database has no table {name}, which is needed {purpose}.{asking_about(near)}"
         )
@@ -78,7 +78,7 @@ def _resolve(
     in_job = next(
         (own for own, target in targets.items() if target.schema.name == schema.name), None
     )
-    if not in_job and (grants := database.missing_grants(schema.name, ["SELECT"])):
+    if not in_job and (grants := database.catalog.missing_grants(schema.name, ["SELECT"])):
         return lacking(table.table, grants, purpose)
     names = []
     for wanted in columns:

@@ -101,7 +101,7 @@ def resolve(
     found = _held(database, _as_matched(encoded.dictionary, link), link, parent, written=True)
     if len(gone := parent.to_delete) and link.take in gone.column_names:
         # The rows that these replace stay until their children have been pointed elsewhere.
-        old = database.as_text(gone[link.take], link.parent[str(link.take)])
+        old = database.dialect.as_text(gone[link.take], link.parent[str(link.take)])
         found = _preferring(found, ~to_mask(pc.is_in(found["take"], old)))
     at = find_rows([encoded.indices.cast(pa.int64())], [found["name"]])
     ids = from_database(found["take"], change.table.columns[field], timezone)
@@ -125,9 +125,9 @@ def _held(
     match, take = link.parent[link.parent_columns[0]], link.parent[str(link.take)]
     found = held_rows(database, link, parent, [names], [match], written)
     at = to_ints(found[ROW])
-    columns = [at, database.as_text(found["take"], take), np.zeros(len(at), dtype=bool)]
+    columns = [at, database.dialect.as_text(found["take"], take), np.zeros(len(at), dtype=bool)]
     table = pa.table(columns, schema=_SCHEMA)
-    if not database.folds(match):
+    if not database.dialect.folds(match):
         return table
     # A collation may match other spellings too. The exact one, where there is one, is meant.
     return _preferring(table, to_mask(pc.equal(as_text(found["match"]), names.take(at))))
@@ -150,7 +150,11 @@ def _written(database: Database, names: pa.Array, link: Link, parent: ChangeSet 
     if own:
         taken, pending = as_text(parent.rows[own].take(positions)), parent.pending(own)[positions]
     else:
-        kept = database.as_text(old[take.name], take) if len(old) else pa.array([], pa.string())
+        kept = (
+            database.dialect.as_text(old[take.name], take)
+            if len(old)
+            else pa.array([], pa.string())
+        )
         pending = (np.arange(len(positions)) >= len(old)) | parent.keeps_history
         taken = only(pa.concat_arrays([kept, pa.nulls(len(new), pa.string())]), ~pending)
         pending &= take.is_identity or take.default is not None or link.parent.has_triggers
@@ -172,7 +176,7 @@ def _stand_ins(
     highest = 0
     if (live := parent.target.live) and not parent.was_empty:
         query = sa.select(sa.func.max(live.relation().c[str(link.take)]).label("highest"))
-        highest = int(database.fetch(query)["highest"][0].as_py() or 0)
+        highest = int(database.rows.fetch(query)["highest"][0].as_py() or 0)
     digits = pa.arange(highest + 1, highest + 1 + count).cast(pa.string())
     return column.parse(Cells.of("digits", digits), Spelling()).values
 
@@ -184,7 +188,11 @@ def _hints(
     match = link.parent[link.parent_columns[0]]
     if (live := parent.target.live if parent else link.parent) and live.find(match.name):
         query = sa.select(live.relation().c[match.name]).limit(_MOST_CANDIDATES)
-        known += database.as_text(database.fetch(query).column(0), match).drop_null().to_pylist()
+        known += (
+            database.dialect.as_text(database.rows.fetch(query).column(0), match)
+            .drop_null()
+            .to_pylist()
+        )
     left_out = np.zeros(len(unknown), dtype=bool)
     if parent and (fields := own_fields(link, parent)):
         own = as_text(parent.rows[fields[0]])

@@ -41,14 +41,16 @@ def held_rows(
     names = [f"v{position}" for position in range(len(values))]
     columns = [replace(column, name=n) for n, column in zip(names, like, strict=True)]
     rows = pa.table([*values, pa.arange(0, len(values[0]))], [*names, ROW])
-    staged = database.stage([*columns, database.new_column(ROW, "integer")], rows, names)
+    staged = database.rows.stage(
+        [*columns, database.dialect.new_column(ROW, "integer")], rows, names
+    )
     table = live.relation()
     pairs = zip(link.parent_columns, names, strict=True)
     query = sa.select(staged.c[ROW]).where(*(table.c[own] == staged.c[name] for own, name in pairs))
     if link.take:
         shown = {"match": link.parent_columns[0], "take": link.take}
         query = query.add_columns(
-            *(database.image(table.c[n], live[n]).label(k) for k, n in shown.items())
+            *(database.dialect.image(table.c[n], live[n]).label(k) for k, n in shown.items())
         )
         if parent and isinstance(mode := parent.table.write, Scd2):
             end, open_value = (
@@ -57,13 +59,13 @@ def held_rows(
             )
             query = query.where(
                 end.is_(None)
-                | (sa.false() if open_value is None else end == database.bound(open_value))
+                | (sa.false() if open_value is None else end == database.dialect.bound(open_value))
             )
     # Once written, a deleted row is gone and an equal one may have taken its place.
     leaving = None if parent is None or written else _leaving(link, parent)
     if leaving is None or not len(leaving):
-        return database.fetch(query.distinct())
-    found = database.fetch(
+        return database.rows.fetch(query.distinct())
+    found = database.rows.fetch(
         query.add_columns(digest(database, table, live.stored).label(DIGEST)).distinct()
     )
     return found.filter(~to_mask(pc.is_in(as_text(found[DIGEST]), as_text(leaving[DIGEST]))))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases.database import Sql
+from etl_core.databases.dialect import Sql
 from etl_core.databases.target import ROW
 from etl_core.tabular.arrays import Ints
 from etl_core.write.apply import overlaid
@@ -54,8 +54,11 @@ def staged_rows_after_write(
         values = {
             name: empty if schema[name] in others else prospect.values[name] for name in names
         }
-        columns = [*(schema[name] for name in names), context.database.new_column(ROW, "integer")]
-        staged = context.database.stage(
+        columns = [
+            *(schema[name] for name in names),
+            context.database.dialect.new_column(ROW, "integer"),
+        ]
+        staged = context.database.rows.stage(
             columns, pa.table({**values, ROW: prospect.positions}), names[:1]
         )
         defaults = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from etl_core.config.jobs import Table
 from etl_core.databases import Database, TableName, TableSchema, TargetColumn, ddl
-from etl_core.databases.database import Grant
+from etl_core.databases.catalog import Grant
 from etl_core.databases.table_schema import Unique
 from etl_core.databases.target import Target
 from etl_core.results.problems import Problem
@@ -52,7 +52,7 @@ def bind(
 ) -> tuple[Target, list[Mismatch]]:
     """`added` are the columns that the load may add. A mismatch makes the target unusable."""
     name = TableName.parse(table.table)
-    live = database.table_schema(name)
+    live = database.catalog.table_schema(name)
     wanted = _wanted(database, table)
     if live is None:
         target = _to_create(database, table, name, wanted)
@@ -69,7 +69,9 @@ def bind(
     found += _modes(database, table, target)
     privileges = [*table.write.privileges, *["ALTER"] * bool(target.added)]
     if live or table.create:
-        grants = database.missing_grants(target.schema.name, privileges if live else ["CREATE"])
+        grants = database.catalog.missing_grants(
+            target.schema.name, privileges if live else ["CREATE"]
+        )
         found += lacking(table.table, grants, f"to load {table.table}")
     return target, found
 
@@ -83,7 +85,8 @@ def _wanted(database: Database, table: Table) -> dict[str, TargetColumn]:
     wanted |= {name: replace(wanted[name], nullable=False) for name in mode.key if name in wanted}
     if isinstance(mode, Scd2):
         wanted |= {
-            name: database.new_column(name, "datetime") for name in (mode.valid_from, mode.valid_to)
+            name: database.dialect.new_column(name, "datetime")
+            for name in (mode.valid_from, mode.valid_to)
         }
     return wanted
 
@@ -103,7 +106,7 @@ def _missing(database: Database, table: Table, target: Target) -> Iterator[Misma
     if table.create and not (name.schema and database.connection.dialect.name == "sqlite"):
         return
     statements = [*ddl.create_schema(database, name), ddl.create_table(database, target.schema)]
-    near = nearest(name.name, database.table_names(name.schema))
+    near = nearest(name.name, database.catalog.table_names(name.schema))
     remedy = "An owner can create it, or set create: true."
     message = f"The database has no table {name}.{asking_about(near)} {remedy}"
     yield mismatch(
@@ -199,13 +202,13 @@ def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatc
         yield mismatch(
             name, "This database cannot roll a truncate back. Use replace_strategy: delete."
         )
-    elif mode.truncates and target.live and database.hides_rows(target.live.name):
+    elif mode.truncates and target.live and database.catalog.hides_rows(target.live.name):
         yield mismatch(
             name,
             f"A truncate would also remove the rows of {name} that row-level security hides "
             "from this account. Use replace_strategy: delete.",
         )
-    elif mode.truncates and target.live and (links := database.referrers(target.live.name)):
+    elif mode.truncates and target.live and (links := database.catalog.referrers(target.live.name)):
         children = listed([link.child for link in links])
         yield mismatch(
             name,

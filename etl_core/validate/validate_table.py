@@ -89,7 +89,7 @@ def _source_filter(context: TableContext, rows: Rows) -> tuple[Rows, pa.Table]:
 def _folded_keys(context: TableContext, rows: Rows) -> Rows:
     """Keys that differ in the file may be one key to the database, such as ABC and abc."""
     key = context.table.write.key
-    texts = [name for name in key if context.database.folds(context.target.columns[name])]
+    texts = [name for name in key if context.database.dialect.folds(context.target.columns[name])]
     if not texts:
         return rows
     # A rejected row still holds its key, unless dedup has settled which row does.

@@ -16,12 +16,12 @@ from etl_core.write.undo_image import TableImage
 
 def structure(database: Database, change: ChangeSet) -> list[tuple[str, str | None]]:
     """The DDL that a change set needs, each with the statement that takes it back."""
-    schema, table = change.target.schema, database.quote(change.target.schema.name)
+    schema, table = change.target.schema, database.dialect.quote(change.target.schema.name)
     if change.target.live:
         return [
             (
                 ddl.add_column(database, schema.name, c),
-                f"ALTER TABLE {table} DROP COLUMN {database.quote(c.name)}",
+                f"ALTER TABLE {table} DROP COLUMN {database.dialect.quote(c.name)}",
             )
             for c in change.target.added
         ]
@@ -83,7 +83,7 @@ def _delete(writer: Writer, change: ChangeSet, delta: TableImage) -> TableImage:
     # A parent whose deletion had to wait holds its new rows by now.
     if mode.empties and not delta.inserted and not schema.points_at_itself(schema.stored):
         verb = "TRUNCATE TABLE" if mode.truncates else "DELETE FROM"
-        result = writer.database.run(f"{verb} {writer.database.quote(schema.name)}")
+        result = writer.database.run(f"{verb} {writer.database.dialect.quote(schema.name)}")
         writer.expect(result.rowcount, old)
     else:
         writer.delete(old)

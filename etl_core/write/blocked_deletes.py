@@ -23,8 +23,8 @@ def stranded(
 ) -> list[Problem]:
     """Deleting such a row would fail, or cascade to rows that no plan shows."""
     problems = []
-    for link in database.referrers(schema.name) if any(map(len, doomed)) else ():
-        if grants := database.missing_grants(link.child, ["SELECT"]):
+    for link in database.catalog.referrers(schema.name) if any(map(len, doomed)) else ():
+        if grants := database.catalog.missing_grants(link.child, ["SELECT"]):
             message = (
                 f"{link.child} refers to {schema.name}, and the database account may not look "
                 f"whether it needs the rows to be deleted. An owner can run: {grants[0].statement}"
@@ -35,7 +35,7 @@ def stranded(
                 f"{'refers' if count == 1 else 'refer'} "
                 f"to rows of {schema.name} that would be deleted. Remove or change those first."
             )
-            if leaving(link) is None and not database.capabilities.deletes_parent_with_child:
+            if leaving(link) is None and database.catalog.referrers_freed_by_commit(schema.name):
                 message += " This database cannot delete a parent and its children in one load."
         else:
             continue
@@ -59,9 +59,11 @@ def _count(
         return 0
     going = leaving(link)
     child = relation(link.child, dict.fromkeys([*link.columns, *(going[0] if going else ())]))
-    staged = database.stage([schema[name] for name in keys], rows, keys)
+    staged = database.rows.stage([schema[name] for name in keys], rows, keys)
     same = [child.c[own] == staged.c[name] for own, name in zip(link.columns, keys, strict=True)]
     if going is None:
-        return database.count(everything(child).where(*same))
-    found = database.fetch(sa.select(digest(database, child, going[0]).label(DIGEST)).where(*same))
+        return database.rows.count(everything(child).where(*same))
+    found = database.rows.fetch(
+        sa.select(digest(database, child, going[0]).label(DIGEST)).where(*same)
+    )
     return len(found) - (pc.sum(pc.is_in(as_text(found[DIGEST]), going[1])).as_py() or 0)

@@ -57,7 +57,7 @@ class TableContext:
     def staging(self, rows: Rows, mask: Mask) -> Staging:
         columns = {name: self.staged_as(name) for name in self.table.columns if name in rows}
         if self.table.write.hard_delete:
-            columns[GONE] = self.database.new_column(GONE, "integer")
+            columns[GONE] = self.database.dialect.new_column(GONE, "integer")
             rows = rows.with_column(GONE, pa.array(marked_gone(self.table, rows).astype(np.int64)))
         placeholders = self.facts.placeholders(self.job.timezone)
         return Staging(
@@ -72,7 +72,7 @@ def new_column(
     sizes = {size: getattr(column, size, None) for size in ("precision", "scale")}
     kind = "key_text" if indexed and column.type == "text" else column.type
     length = getattr(column, "max_length", None) or _LONGEST_KEY
-    return database.new_column(name, kind, length=length, **sizes)
+    return database.dialect.new_column(name, kind, length=length, **sizes)
 
 
 def label(
@@ -80,7 +80,7 @@ def label(
 ) -> tuple[ChangeSet, DiffQuery | None, list[Problem]]:
     """`staging` has the good rows. There is no scene where the table has no rows to compare."""
     mode, live = context.table.write, context.target.live
-    empty = live is None or not context.database.count(everything(live.relation()), 1)
+    empty = live is None or not context.database.rows.count(everything(live.relation()), 1)
     diff = None if live is None or empty else _diff_query(context, rows, staging, spared)
     action = np.full(len(rows), Action.UNCHANGED if diff and mode.matches else Action.INSERT)
     names = [ACTION, ROW, CHANGED, DIGEST, *(live.stored if live else ())]
@@ -131,7 +131,7 @@ def _compare(context: TableContext, diff: DiffQuery) -> tuple[pa.Table | None, I
     """The labelled rows, if the mode has a query, and the file's rows that match several."""
     mode = context.table.write
     queries = list(mode.labels(diff))
-    labelled = context.database.fetch(*queries) if queries else None
+    labelled = context.database.rows.fetch(*queries) if queries else None
     if mode.updates and not diff.live.identity(context.target.names(mode.key)):
         return labelled, diff.staging.positions(diff.matching_several())
     return labelled, np.zeros(0, dtype=np.int64)

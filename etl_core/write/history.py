@@ -64,14 +64,16 @@ def _newest(
     if live is None or change.was_empty:
         return [], []
     start, end = (change.target.columns[name] for name in (mode.valid_from, mode.valid_to))
-    opened = database.as_text(change.old(Action.UPDATE, Action.DELETE)[start.name], start)
+    opened = database.dialect.as_text(change.old(Action.UPDATE, Action.DELETE)[start.name], start)
     closed = []
     if len(new := np.flatnonzero(change.where(Action.INSERT))):
         table = live.relation()
         keys = staging.distinct(change.rows.values.select(list(mode.key)).take(new))
-        query = sa.select(database.image(sa.func.max(table.c[end.name]), end).label("latest"))
+        query = sa.select(
+            database.dialect.image(sa.func.max(table.c[end.name]), end).label("latest")
+        )
         query = query.where(equal(table, keys, change.target.names(mode.key)))
-        closed = database.as_text(database.fetch(query)["latest"], end).to_pylist()
+        closed = database.dialect.as_text(database.rows.fetch(query)["latest"], end).to_pylist()
     return _moments(opened.unique().to_pylist(), zone), _moments(closed, zone)
 
 

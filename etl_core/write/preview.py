@@ -30,7 +30,7 @@ def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
         target = change.target.columns[name]
         if target.name not in image.column_names or not len(image):
             return [None] * len(image)
-        raw = database.as_text(image[target.name], target)
+        raw = database.dialect.as_text(image[target.name], target)
         exact = from_database(raw, change.table.columns[name], timezone)
         return list(pc.coalesce(as_text(exact), raw).to_pylist())
 
@@ -91,7 +91,7 @@ def _total(database: Database, change: ChangeSet, name: str) -> Total:
     if len(old) and target.name in old.column_names:
         scale = max(getattr(new.type, "scale", 0), min(target.scale or 0, 38))
         kind = "DOUBLE" if inexact else f"DECIMAL(38, {scale})"
-        values = pa.table({"v": database.as_text(old[target.name], target)})
+        values = pa.table({"v": database.dialect.as_text(old[target.name], target)})
         before = _sum(sql.query(f"SELECT TRY_CAST(v AS {kind}) FROM rows", rows=values).column(0))
     return Total(column=name, before=before or _sum(new[:0]), after=_sum(new))
 

@@ -37,11 +37,11 @@ def unless_unwritten(
 def _witness(diff: DiffQuery, mode: Mode) -> list[Any]:
     """Changes when a row that the mode looks at is inserted, updated or deleted."""
     staging, table = diff.staging, diff.live.relation()
-    version = staging.database.row_version(diff.live.name)
+    version = staging.database.dialect.row_version(diff.live.name)
     query = sa.select(sa.func.count().label("n"), sa.func.sum(version).label("versions"))
     query = query.select_from(table)
     if not mode.removes:  # one that does looks at the whole table
         query = query.where(
             equal(table, staging.table(mode.key, mode.key), staging.target.names(mode.key))
         )
-    return list(staging.database.fetch(query).to_pylist())
+    return list(staging.database.rows.fetch(query).to_pylist())

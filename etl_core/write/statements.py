@@ -9,8 +9,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.databases import Database, TableSchema
-from etl_core.databases.database import Pairs, Sql, matching
+from etl_core.databases.dialect import Sql
 from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
+from etl_core.databases.transfer import Pairs, matching
 from etl_core.tabular.arrays import find_rows, occurrence, present, row_codes, to_ints, whole
 from etl_core.tabular.display import as_text
 
@@ -47,7 +48,7 @@ class Writer:
         values = [old[name] for name in handle]
         own: list[Sql] = [table.c[name] for name in handle]
         if exact or not identity:
-            columns.append(self.database.new_column(DIGEST, "digest"))
+            columns.append(self.database.dialect.new_column(DIGEST, "digest"))
             values.append(old[DIGEST])
             own.append(digest(self.database, table, self.digested))
         finders = [column.name for column in columns]
@@ -57,14 +58,14 @@ class Writer:
         rows = pa.table(values, [column.name for column in columns])
         if not identity:
             rows = rows.filter(occurrence(row_codes([old[DIGEST]])) == 0)
-        found = self.database.stage(columns, rows, finders)
+        found = self.database.rows.stage(columns, rows, finders)
         return table, found, list(zip(own, (found.c[name] for name in finders), strict=True))
 
     def delete(self, old: pa.Table) -> None:
         """Also deletes any row that is just like one of these."""
         for rows in reversed(generations(self.schema, old)):
             table, _, pairs = self.find(rows)
-            self.expect(self.database.delete(table, pairs), rows)
+            self.expect(self.database.rows.delete(table, pairs), rows)
 
     def expect(self, count: int, rows: pa.Table) -> None:
         """A trigger or a policy can keep a statement from a row without an error."""
@@ -73,54 +74,39 @@ class Writer:
 
     def update(self, old: pa.Table, new: pa.Table) -> None:
         table, staged, pairs = self.find(old, new)
-        database, names = self.database, new.column_names
-
-        def run(columns: Sequence[str], *conditions: Sql) -> int:
-            statement = table.update().values({name: staged.c[name] for name in columns})
-            statement = statement.where(*matching(pairs), *conditions)
-            return database.connection.execute(statement).rowcount
-
-        if database.capabilities.deletes_parent_with_child or not (
-            indexed := self.schema.indexed(names)
-        ):
-            if 0 <= run(names) < len(old):
-                raise Swallowed
-            return
-        # Setting an indexed column deletes the row for a moment, which its children forbid.
-        same = digest(database, table, indexed) == digest(database, staged, indexed)
-        if plain := [name for name in names if name not in indexed]:
-            run(plain, same)
-        run(names, ~same)
+        values = {name: staged.c[name] for name in new.column_names}
+        if 0 <= self.database.rows.update(self.schema, table, values, matching(pairs)) < len(old):
+            raise Swallowed
 
     def insert(self, rows: pa.Table, keep: bool) -> pa.Table:
         """Gives the rows as they now stand in the table, if `keep`."""
         database, schema = self.database, self.schema
         if not schema.has_triggers and (not keep or set(rows.column_names) == set(schema.stored)):
-            database.insert(schema.name, rows)
+            database.rows.insert(schema.name, rows)
             return rows
         if database.capabilities.returns_inserted:
             table, staged = schema.relation(), self.stage(rows)
             statement = table.insert().from_select(rows.column_names, staged.select())
-            image = database.fetch(statement.returning(*images(database, table, schema)))
+            image = database.rows.fetch(statement.returning(*images(database, table, schema)))
             image = self.current(image) if schema.has_triggers and self.identity(image) else image
         else:
-            image = self.observe(rows, lambda: database.insert(schema.name, rows))
+            image = self.observe(rows, lambda: database.rows.insert(schema.name, rows))
         if len(image) < len(rows):
             raise Swallowed
         return image
 
     def stage(self, rows: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
         """With ROW last, if the rows have it."""
-        row = self.database.new_column(ROW, "integer")
+        row = self.database.dialect.new_column(ROW, "integer")
         columns = [row if name == ROW else self.schema[name] for name in rows.column_names]
-        return self.database.stage(columns, rows, index)
+        return self.database.rows.stage(columns, rows, index)
 
     def current(self, rows: pa.Table) -> pa.Table:
         """The table's rows that have these rows' identities, in the same order."""
         table, identity = self.schema.relation(), list(self.identity(rows))
         staged = self.stage(numbered(rows.select(identity)), identity)
         query = sa.select(staged.c[ROW], *images(self.database, table, self.schema))
-        found = self.database.fetch(query.where(equal(table, staged, identity)))
+        found = self.database.rows.fetch(query.where(equal(table, staged, identity)))
         return found.take(np.argsort(to_ints(found[ROW]))).drop_columns(ROW)
 
     def observe(self, rows: pa.Table, write: Callable[[], None]) -> pa.Table:
@@ -128,9 +114,11 @@ class Writer:
         database, table = self.database, self.schema.relation()
         near = self._near(table, rows)
         hashed = digest(database, table, self.schema.stored).label(DIGEST)
-        before = as_text(database.fetch(sa.select(hashed).where(near))[DIGEST])
+        before = as_text(database.rows.fetch(sa.select(hashed).where(near))[DIGEST])
         write()
-        after = database.fetch(sa.select(hashed, *images(database, table, self.schema)).where(near))
+        after = database.rows.fetch(
+            sa.select(hashed, *images(database, table, self.schema)).where(near)
+        )
         codes = row_codes([pa.concat_arrays([as_text(after[DIGEST]), before])])
         own, earlier = codes[: len(after)], np.bincount(codes[len(after) :], minlength=len(codes))
         return after.filter(occurrence(own) >= earlier[own]).drop_columns(DIGEST)

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from etl_core.databases import Database
-from etl_core.databases.database import matching
 from etl_core.databases.table_schema import Reference
 from etl_core.databases.target import DIGEST, ROW, digest, equal
+from etl_core.databases.transfer import matching
 from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
@@ -86,18 +86,15 @@ def _reset(reversal: Reversal) -> None:
 
 def _restore(writer: Writer, parts: Sequence[pa.Table]) -> None:
     for rows in (group for part in parts for group in generations(writer.schema, part)):
-        writer.database.restore(writer.schema, rows)
+        writer.database.rows.restore(writer.schema, rows)
 
 
 def rounds(database: Database, stage: Stage) -> list[Stage]:
     """The transactions that undoing takes: several where a child's deletion must commit first."""
     stage = list(filter(None, stage))
-    names = {delta.table for delta in stage if delta.inserted}
-    if database.capabilities.deletes_parent_with_child or not any(
-        link.child in (delta.table for delta in stage)
-        for n in names
-        for link in database.referrers(n)
-    ):
+    parents = {delta.table for delta in stage if delta.inserted}
+    links = (link for name in parents for link in database.catalog.referrers_freed_by_commit(name))
+    if {link.child for link in links}.isdisjoint(delta.table for delta in stage):
         return [stage]
     removals = [
         [TableImage(d.table, d.key, inserted=(rows,))]
@@ -112,14 +109,14 @@ def rounds(database: Database, stage: Stage) -> list[Stage]:
 
 def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> Reversal | None:
     name = str(delta.table)
-    if (schema := database.table_schema(delta.table)) is None:
+    if (schema := database.catalog.table_schema(delta.table)) is None:
         problems.append(Problem("table_mismatch", f"The table {name} is gone.", table=name))
         return None
     needed = [
         "SELECT",
         *(privilege for part, privilege in _PRIVILEGES.items() if getattr(delta, part)),
     ]
-    if grants := database.missing_grants(schema.name, needed):
+    if grants := database.catalog.missing_grants(schema.name, needed):
         messages = (
             f"Undoing needs {g.privilege} on {name}. An owner can run: {g.statement}"
             for g in grants
@@ -174,7 +171,7 @@ def _hashed(writer: Writer, rows: pa.Table) -> pa.Table:
     full = pa.table([*rows.columns, *empty.values()], [*rows.column_names, *empty])
     staged = writer.stage(numbered(full))
     hashed = digest(writer.database, staged, writer.digested).label(DIGEST)
-    found = writer.database.fetch(sa.select(staged.c[ROW], hashed))
+    found = writer.database.rows.fetch(sa.select(staged.c[ROW], hashed))
     return rows.append_column(DIGEST, as_text(found[DIGEST]).take(np.argsort(to_ints(found[ROW]))))
 
 
@@ -186,7 +183,7 @@ def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
     """Negative for a row that the table lacks. For the last of equal rows, the table's surplus."""
     _, _, pairs = writer.find(rows, exact=True)
     query = sa.select(pairs[-1][0].label(DIGEST)).where(*matching(pairs))
-    held = as_text(writer.database.fetch(query)[DIGEST])
+    held = as_text(writer.database.rows.fetch(query)[DIGEST])
     codes = row_codes([pa.concat_arrays([as_text(rows[DIGEST]), held])])
     own, copies = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))
     nth = occurrence(own) + 1
@@ -205,8 +202,8 @@ def _rivalled(writer: Writer, delta: TableImage, rows: pa.Table) -> Mask:
         if delta.closed:  # older versions are no rivals
             end, moment = table.c[delta.closed[0]], delta.closed[1]
             parse = dt.datetime.fromisoformat if "T" in moment else dt.date.fromisoformat
-            query = query.where(sa.or_(end.is_(None), end > database.bound(parse(moment))))
-        rivals = database.fetch(query.where(equal(table, staged, key)))
+            query = query.where(sa.or_(end.is_(None), end > database.dialect.bound(parse(moment))))
+        rivals = database.rows.fetch(query.where(equal(table, staged, key)))
         ours = to_mask(pc.is_in(as_text(rivals[DIGEST]), _digests([*delta.inserted, *delta.after])))
         found[to_ints(rivals[ROW])[~ours]] = True
     return found

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 import sqlglot
 from sqlalchemy.dialects import mssql
 
-from etl_core.databases.sqlite import SQLite
-from etl_core.databases.sqlserver import SQLServer
+from etl_core.databases.sqlite import SQLiteDialect, SQLiteTransfer
+from etl_core.databases.sqlserver import SQLServerDialect, SQLServerTransfer
 
 MODES = [
     {"mode": "append"},
@@ -42,21 +42,21 @@ def test_every_statement_compiles(new_dock, monkeypatch, mode):
     )
 
     def twinned(name):
-        own = getattr(SQLite, name)
+        own = getattr(SQLiteDialect, name)
 
         def build(self, argument):
             expression = own(self, argument)
-            theirs[id(expression)] = (expression, getattr(SQLServer(None), name)(argument))
+            theirs[id(expression)] = (expression, getattr(SQLServerDialect(None), name)(argument))
             return expression
 
-        monkeypatch.setattr(SQLite, name, build)
+        monkeypatch.setattr(SQLiteDialect, name, build)
 
-    def general_delete(self, table, pairs, own=SQLite.delete):
+    def general_delete(self, table, pairs, own=SQLiteTransfer.delete):
         def execute(statement):
             statements.append(statement)
             return SimpleNamespace(rowcount=-1)
 
-        SQLServer(SimpleNamespace(execute=execute)).delete(table, pairs)
+        SQLServerTransfer(SQLServerDialect(SimpleNamespace(execute=execute))).delete(table, pairs)
         count = own(self, table, pairs)
         statements.pop()
         return count
@@ -68,7 +68,7 @@ def test_every_statement_compiles(new_dock, monkeypatch, mode):
             statements.append(statement)
 
     twinned("digest"), twinned("exactly")
-    monkeypatch.setattr(SQLite, "delete", general_delete)
+    monkeypatch.setattr(SQLiteTransfer, "delete", general_delete)
     sa.event.listen(sa.Engine, "before_execute", record)
     try:
         assert dock.undo(dock.load("id,v,n,gone\n1,a,2,\n3,a,1,\n")).status == "undone"

@@ -115,6 +115,6 @@ def _writes(statement: Statement, dialect: str, forms: list[tuple[str, str]]) ->
 
 def _created_rows(session: Session, writes: set[Write]) -> int:
     """SQLite reports no count for CREATE TABLE AS."""
-    tables = {name.lower() for name in session.database.table_names()}
-    names = (session.database.quote(name) for _, name in writes if name in tables)
+    tables = {name.lower() for name in session.database.catalog.table_names()}
+    names = (session.database.dialect.quote(name) for _, name in writes if name in tables)
     return sum(session.database.run(f"SELECT count(*) FROM {n}").scalar_one() for n in names)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.databases import TableSchema
-from etl_core.databases.database import Sql
+from etl_core.databases.dialect import Sql
 from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
 from etl_core.tabular.arrays import present, to_ints, whole
 from etl_core.write.modes.staging import Staging
@@ -71,7 +71,7 @@ class DiffQuery:
         end, open_value = self._table.c[self._name(self.history[0])], self.history[1]
         if open_value is None:
             return [end.is_(None)]
-        return [sa.or_(end.is_(None), end == self.staging.database.bound(open_value))]
+        return [sa.or_(end.is_(None), end == self.staging.database.dialect.bound(open_value))]
 
     # Each is a subquery, so that the scope's bare column names cannot mean the file's.
 
@@ -122,7 +122,7 @@ class DiffQuery:
             return new.is_not(None)
         old: Sql = self.old.c[column.name]
         if column.kind == "text":
-            old, new = map(self.staging.database.exactly, (old, new))
+            old, new = map(self.staging.database.dialect.exactly, (old, new))
         return old.is_distinct_from(new)
 
     def changed(self, version: str | None) -> Sql:
@@ -213,4 +213,4 @@ class DiffQuery:
 
     def scope_size(self, most: int | None) -> int:
         rows = everything(self.removable).where(self.in_merge_key)
-        return self.staging.database.count(rows, most)
+        return self.staging.database.rows.count(rows, most)

@@ -27,7 +27,7 @@ class Staging:
     ) -> None:
         """Stages the rows of `values` at `positions`, which the column `ROW` then holds."""
         self.database, self.target, self.placeholders = database, target, placeholders
-        self.columns = {**columns, ROW: database.new_column(ROW, "integer")}
+        self.columns = {**columns, ROW: database.dialect.new_column(ROW, "integer")}
         values = values.select(list(columns))
         values = values if len(positions) == len(values) else values.take(positions)
         self.values = values.append_column(ROW, pa.array(positions))
@@ -52,7 +52,7 @@ class Staging:
     def stage(self, values: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
         columns = [self.columns[field] for field in values.column_names]
         renamed = values.rename_columns([column.name for column in columns])
-        return self.database.stage(columns, renamed, [self.columns[f].name for f in index])
+        return self.database.rows.stage(columns, renamed, [self.columns[f].name for f in index])
 
     def distinct(self, values: pa.Table) -> sa.TableClause:
         first = np.flatnonzero(occurrence(row_codes(values.columns)) == 0)
@@ -60,14 +60,16 @@ class Staging:
 
     def positions(self, query: sa.Select[Any]) -> Ints:
         """Runs a query for `ROW`."""
-        return to_ints(self.database.fetch(query).column(0))
+        return to_ints(self.database.rows.fetch(query).column(0))
 
     def condition(self, condition: str) -> sa.TextClause:
         sql, values = "", []
         # To SQLite, a list in two pairs of brackets is only its first value.
         for text, name in pieces(re.sub(r"\(\s*(\{values\.[^{}]*\})\s*\)", r"\1", condition)):
             if name and name in self.placeholders:
-                stored = self.database.encode(pa.array([self.placeholders[name]]))[0].as_py()
+                stored = self.database.dialect.encode(pa.array([self.placeholders[name]]))[
+                    0
+                ].as_py()
                 values.append(sa.bindparam(name, stored, type_=sa.types.NullType()))
                 sql += f"(:{name})"
             else:
@@ -75,7 +77,7 @@ class Staging:
         return sa.text(f"({sql})").bindparams(*values)
 
     def _identifier(self, placeholder: str) -> str:
-        quote = self.database.quote
+        quote = self.database.dialect.quote
         if placeholder == "staging_table":
             return quote(self.table().name)
         if placeholder == "table" and self.target.live:
@@ -83,7 +85,7 @@ class Staging:
         if placeholder == "table":  # not created yet, so an empty one stands in
             columns = self.target.schema.columns
             empty = pa.table({column.name: pa.array([], pa.string()) for column in columns})
-            return quote(self.database.stage(columns, empty).name)
+            return quote(self.database.rows.stage(columns, empty).name)
         field = placeholder.removeprefix("values.")
         values = self.values.select([field]).drop_null() if field in self.columns else []
         return f"(SELECT * FROM {quote(self.distinct(values).name)})" if len(values) else "(NULL)"

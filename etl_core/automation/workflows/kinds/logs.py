@@ -44,17 +44,19 @@ def _rows(journal: Journal) -> pa.Table:
 
 def _append(database: Database, name: TableName, rows: pa.Table) -> None:
     """A table that exists gets those columns that it has."""
-    if schema := database.table_schema(name):
+    if schema := database.catalog.table_schema(name):
         name = schema.name
     else:
-        new = TableSchema(name, tuple(database.new_column(*column) for column in _COLUMNS.items()))
+        new = TableSchema(
+            name, tuple(database.dialect.new_column(*column) for column in _COLUMNS.items())
+        )
         create = ddl.create_table(database, new)
         if _is_attached(database, name):
             database.run(create.replace("TABLE", "TABLE IF NOT EXISTS", 1))
         else:
             for statement in (*ddl.create_schema(database, name), create):
                 database.run(statement)
-    result = database.run(f"SELECT * FROM {database.quote(name)} WHERE 1 = 0")
+    result = database.run(f"SELECT * FROM {database.dialect.quote(name)} WHERE 1 = 0")
     names = list(result.keys())
     result.close()
     own = {key: spelt for key in _COLUMNS if (spelt := spelt_like(key, names))}
@@ -62,7 +64,7 @@ def _append(database: Database, name: TableName, rows: pa.Table) -> None:
         raise Failed(
             f"{name} has none of the columns {listed(list(_COLUMNS))}. Name another table."
         )
-    database.insert(name, rows.select(list(own)).rename_columns(list(own.values())))
+    database.rows.insert(name, rows.select(list(own)).rename_columns(list(own.values())))
 
 
 def _is_attached(database: Database, name: TableName) -> bool:

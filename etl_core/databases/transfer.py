@@ -1,0 +1,122 @@
+"""Moves rows into and out of a database.
+
+Rows that are fetched come back as an *image*: in whatever form lets `stage` and `insert` put
+exactly the same values back. Both also take a job's typed values.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases.dialect import Dialect, Sql, run_sql
+from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn, relation
+from etl_core.tabular.arrays import occurrence, whole
+
+Query = sa.Select[*tuple[Any, ...]] | sa.Insert
+Pairs = Sequence[tuple[Sql, Sql]]
+"""A table's expressions, each beside the staged column that it must equal."""
+
+_BATCH_ROWS = 5_000
+
+
+class Transfer:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect, self.connection = dialect, dialect.connection
+        self.staged: list[str] = []
+
+    def fetch(self, *queries: Query) -> pa.Table:
+        """Fetch the rows of one query, or of several with the same columns."""
+        rows: list[Any] = []
+        for query in queries:
+            result = self.connection.execute(query)
+            names = list(result.keys())
+            rows += result.all()
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        return pa.table([_to_arrow(values) for values in columns], names)
+
+    def count(self, rows: sa.Select[Any], most: int | None = None) -> int:
+        """Count rows up to `most`, so that the cost need not follow the size of a table."""
+        total = sa.select(sa.func.count().label("n")).select_from(rows.limit(most).subquery())
+        return int(self.fetch(total)["n"][0].as_py())
+
+    def stage(
+        self, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str] = ()
+    ) -> sa.TableClause:
+        """Put rows in a temporary table, which lasts until the transaction ends."""
+        name = f"{self.dialect.capabilities.temporary_prefix}{len(self.staged)}"
+        self.staged.append(name)
+        self.fill_staging(name, columns, rows.select([column.name for column in columns]), index)
+        return relation(TableName(name), (column.name for column in columns))
+
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        definitions = ", ".join(map(self.dialect.definition, columns))
+        run_sql(
+            self.connection,
+            self.dialect.capabilities.temporary_table.format(
+                name=self.dialect.quote(name), columns=definitions
+            ),
+        )
+        self.insert(TableName(name), rows)
+
+    def insert(self, name: TableName, rows: pa.Table) -> None:
+        """Insert rows by the database's fastest path."""
+        keys = [f"p{position}" for position in range(rows.num_columns)]
+        values: dict[str, Any] = dict(zip(rows.column_names, map(sa.bindparam, keys), strict=True))
+        table = relation(name, rows.column_names)
+        statement = table.insert().values(values).compile(self.connection)
+        for batch in rows.to_batches(_BATCH_ROWS):
+            columns = (self.dialect.encode(column).to_pylist() for column in batch.columns)
+            records: list[Any] = list(zip(*columns, strict=True))
+            if not statement.positional:
+                records = [dict(zip(keys, record, strict=True)) for record in records]
+            if records:
+                self.connection.exec_driver_sql(str(statement), records)
+
+    def restore(self, schema: TableSchema, rows: pa.Table) -> None:
+        """Insert whole rows, with the ids that they had."""
+        self.insert(schema.name, rows)
+
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
+        """Delete rows, and return how many went, or -1 where the driver does not say."""
+        return self.connection.execute(table.delete().where(*matching(pairs))).rowcount
+
+    def update(
+        self,
+        schema: TableSchema,
+        table: sa.TableClause,
+        values: Mapping[str, Sql],
+        where: Sequence[Sql],
+    ) -> int:
+        """Set columns, and return how many rows were set, or -1 where the driver does not say."""
+        return self.connection.execute(table.update().values(dict(values)).where(*where)).rowcount
+
+
+def matching(pairs: Pairs) -> list[Sql]:
+    """Build the conditions that join a table to its staged rows.
+
+    A digest after a key is kept from the join, or the planner would take that of every row.
+    """
+    same = [live == staged for live, staged in pairs]
+    if len(pairs) > 1 and not isinstance(pairs[-1][0], sa.ColumnClause):
+        same[-1] = sa.case((same[-1], 1), else_=0) == 1
+    return list(same)
+
+
+def _to_arrow(values: Sequence[Any]) -> pa.Array:
+    """Convert fetched values, each in its own type: an SQLite column may hold several."""
+    classes = list(set(map(type, values)) - {type(None)})
+    if len(classes) < 2:
+        try:
+            return whole(pa.array(values))
+        except OverflowError:
+            return pa.array(values, pa.uint64())
+    codes = np.array([0 if v is None else classes.index(type(v)) for v in values], np.int8)
+    objects = np.fromiter(values, object, len(values))
+    parts = [_to_arrow(objects[codes == code].tolist()) for code in range(len(classes))]
+    offsets = pa.array(occurrence(codes.astype(np.int64)), pa.int32())
+    return pa.UnionArray.from_dense(pa.array(codes), offsets, parts)
