@@ -3,11 +3,9 @@
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -19,12 +17,11 @@ from etl_core.config.settings import Settings
 from etl_core.databases import receipts
 from etl_core.drafting.from_file import draft_from_file
 from etl_core.drafting.from_table import draft_from_table
-from etl_core.errors import DatabaseUnavailable, SettingsError, UnreadableFile, UsageError
+from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
 from etl_core.ledger import Run, now
-from etl_core.read import reader
-from etl_core.read.formats import open_book
+from etl_core.read.formats import on_disk, open_book
 from etl_core.results.report import Report
-from etl_core.runs.file_reading import live_schemas
+from etl_core.runs.file_reading import read_unkept_file
 from etl_core.runs.plan import new_id, rehearse
 from etl_core.runs.verify import Verdict, verify
 from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
@@ -82,18 +79,12 @@ class Authoring:
     def trial(self, text: str, name: str, file: Content, file_name: str) -> Report:
         """What a check would find. No run is recorded, so there is no plan that could be loaded."""
         job = self.parse(text, name)
-        job = job.named(PurePath(file_name).stem) if job.is_wildcard else job
         fields = {"id": new_id(), "job": name, "job_version": version_of(text), "choices": "{}"}
         run = Run.model_validate(
             {"person": self.permissions.person.name, "started_at": now(), "file_name": file_name}
             | {"status": "running", "tables": "[]", **fields}
         )
-        try:
-            with _on_disk(file) as path:
-                book = reader.open_for(job, path, self.folder.settings.limits, run.facts)
-                read = reader.read(job, book, run.facts, live_schemas(self.folder, job))
-        except UnreadableFile as error:
-            read = reader.unreadable(job, error)
+        read = read_unkept_file(self.folder, run, job, file)
         return rehearse(self.folder, run, read).report(run, "ready")
 
     # Saving
@@ -150,21 +141,9 @@ def draft_file(
 ) -> str:
     """Needs no workspace."""
     choices.verify()
-    with _on_disk(file) as path:
+    with on_disk(file) as path:
         book = open_book(path, settings.limits, choices.answer("encoding"))
         return draft_from_file(book, name, choices, table, taken or [])
-
-
-@contextmanager
-def _on_disk(file: Content) -> Iterator[Path]:
-    if isinstance(file, Path):
-        if not file.is_file():
-            raise UnreadableFile(f"There is no file {file}.")
-        yield file
-        return
-    with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
-        (path := Path(folder, "upload")).write_bytes(file)
-        yield path
 
 
 def _replace(path: Path, text: str) -> None:

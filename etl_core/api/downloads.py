@@ -12,8 +12,8 @@ from etl_core.downloads.marked_up import marked_up
 from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW
 from etl_core.errors import UsageError
-from etl_core.read import reader
-from etl_core.runs.file_reading import live_schemas
+from etl_core.read.layout.file import lay_out
+from etl_core.runs.file_reading import live_schemas, opened
 from etl_core.tabular.csv_text import to_csv
 
 
@@ -65,5 +65,7 @@ class Downloads:
         if not run.has_details:
             raise UsageError(f"The errors of run {run.id} are not kept.")
         job, path = folder.job_of(run), History(self.permissions).original(run_id)
-        book = reader.open_for(job, path, folder.settings.limits, run.facts)
-        return Upload(job, book, run.facts, live_schemas(folder, job), run.table_name is not None)
+        with opened(folder, run, job, path) as file:
+            schemas = live_schemas(folder, job)
+            layouts = [lay_out(file, table, schemas) for table in job.tables]
+        return Upload(file, layouts, names_table=run.table_name is not None)

@@ -1,7 +1,7 @@
 """What an analyst needs to put a run right: its bad rows' cells, and earlier answers."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,12 +14,12 @@ from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
 from etl_core.config.jobs import Job, Table
 from etl_core.ledger import Run
-from etl_core.read import reader
+from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
-from etl_core.read.layout.fixes import fixed, replaced
-from etl_core.read.layout.header_row import Header, find_header
+from etl_core.read.layout.file import headed_sheets
+from etl_core.read.layout.header_row import Header
 from etl_core.results.problems import Problem, Problems
-from etl_core.runs.file_reading import book_key
+from etl_core.runs.file_reading import opened
 from etl_core.tabular.addresses import column_index, column_letter
 from etl_core.tabular.arrays import Ints, present, to_ints, whole
 from etl_core.tabular.display import as_text
@@ -59,18 +59,17 @@ class Fixing:
         return {name: answer for run in runs for name, answer in run.choices.answers.items()}
 
     def _sheets(self, run: Run, job: Job, errors: Problems) -> _Sheets:
-        folder, path = self.permissions.folder, History(self.permissions).original(run.id)
-        book = folder.storage.book(book_key(folder, run))
-        book = book or reader.open_for(job, path, folder.settings.limits, run.facts)
-        tables = {table.table: table for table in job.tables}
+        """Return each sheet that has errors, under the header of the first table with one there."""
+        path = History(self.permissions).original(run.id)
         pairs = errors.arrow.group_by("sheet", use_threads=False).aggregate([("table", "first")])
-        names, found = pairs["sheet"].to_pylist(), {}
-        sheets = replace(book, path=path).read(names)
-        for name, sheet, table in zip(names, sheets, pairs["table_first"].to_pylist(), strict=True):
-            header = find_header(sheet, tables.get(table, job.tables[0]))
-            sheet = replaced(sheet, run.choices.replacements, header.row)
-            found[name] = fixed(sheet, run.choices.fixes), header
-        return found
+        first_table = {pair["sheet"]: pair["table_first"] for pair in pairs.to_pylist()}
+        sheets = {}
+        with opened(self.permissions.folder, run, job, path) as file:
+            for table in job.tables:
+                for sheet, header in headed_sheets(file, table, Findings()):
+                    if sheet.name not in sheets or first_table.get(sheet.name) == table.table:
+                        sheets[sheet.name] = sheet, header
+        return {name: sheets[name] for name in first_table}
 
 
 def in_rows(errors: Problems) -> Problems:

@@ -90,6 +90,9 @@ class Choices(Model):
         named = (name for name in self.answers if name.startswith("extras."))
         return {name.removeprefix("extras."): self.answers[name] for name in named}
 
+    def omitted_rows(self, sheet: str | None) -> list[int]:
+        return [omission.row for omission in self.omissions if omission.sheet == sheet]
+
     def verify(self) -> None:
         """Raises `UsageError` for choices that mean nothing."""
         if self.only_new and self.replace_run:

@@ -1,101 +1,107 @@
 """An uploaded file's sheets as the run saw them: with the analyst's fixes and answers in them."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
 
-from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job, Table
-from etl_core.databases import TableSchema
 from etl_core.downloads.form import Block, Form
-from etl_core.downloads.values import UNKNOWN, as_cells, number_format, with_offsets
+from etl_core.downloads.values import as_cells, number_format, unknown_cells, with_offsets
 from etl_core.downloads.writer import Page
-from etl_core.read import reader
-from etl_core.read.findings import Findings
-from etl_core.read.formats import Book, Sheet
-from etl_core.read.formats.sheet import to_cells
-from etl_core.read.layout.fixes import fixed, replaced
-from etl_core.read.layout.header_row import find_header
-from etl_core.read.layout.sheets import choose_sheets
-from etl_core.read.types import NUMBER_TYPES
+from etl_core.read.formats import Sheet
+from etl_core.read.layout.body import SheetLayout
+from etl_core.read.layout.file import OpenFile, TableLayout
+from etl_core.read.reader import parse_table
+from etl_core.read.types import NUMBER_TYPES, Column
 from etl_core.results.rows import Rows, instants_of
 from etl_core.tabular.addresses import column_letter
 from etl_core.tabular.arrays import present
 from etl_core.tabular.cells import Cells
 
-Name = str | None
+SheetName = str | None
+ParsedTables = list[tuple[Table, Rows]]
 
 
 @dataclass(frozen=True)
 class Upload:
-    job: Job
-    book: Book
-    facts: Facts
-    schemas: dict[str, TableSchema | None]
+    file: OpenFile
+    layouts: list[TableLayout]
     names_table: bool
     """The file's name chose the table."""
 
     @property
     def advice(self) -> str:
-        sources = (c.source for table in self.job.tables for c in table.columns.values())
+        sources = (c.source for table in self.file.job.tables for c in table.columns.values())
         advice = "Correct the coloured cells and upload it"
         if self.names_table or any(source and source.kind == "file_name" for source in sources):
-            stem = PurePath(self.facts.file_name).stem
+            stem = PurePath(self.file.facts.file_name).stem
             return f'{advice} as "{stem}.xlsx": this job goes by the name of the file.'
         return f"{advice}."
 
-    def sheet_name(self, name: Name, tables: Collection[str]) -> str:
-        """What to call the sheet that these tables were read from."""
-        own = [table for table in self.job.tables if table.table in tables]
-        form, as_read = Form((Block(tuple(own)),)), name or PurePath(self.facts.file_name).stem
-        expects_one = own[0].sheet or (own[0].sheets and name is None)
+    @cached_property
+    def sheets(self) -> dict[SheetName, list[tuple[Table, SheetLayout]]]:
+        """For each sheet that is read, its tables with their layouts."""
+        sheets: dict[SheetName, list[tuple[Table, SheetLayout]]] = {}
+        for layout in self.layouts:
+            for sheet in layout.sheets:
+                sheets.setdefault(sheet.sheet.name, []).append((layout.table, sheet))
+        return sheets
+
+    @cached_property
+    def parsed(self) -> ParsedTables:
+        """The typed rows before any step, which an upload of these values would run again."""
+        pairs = ((layout.table, parse_table(self.file, layout)) for layout in self.layouts)
+        return [(table, rows) for table, rows in pairs if rows is not None]
+
+    def topmost(self, name: SheetName) -> SheetLayout:
+        """Return the layout of a sheet's highest table, whose sheet has all of the fixes."""
+        return min((layout for _, layout in self.sheets[name]), key=lambda one: one.header.row)
+
+    def sheet_name(self, name: SheetName) -> str:
+        """Return the name under which the job finds this sheet again without being told."""
+        tables = tuple(table for table, _ in self.sheets[name])
+        form, as_read = Form((Block(tables),)), name or PurePath(self.file.facts.file_name).stem
+        expects_one = tables[0].sheet or (tables[0].sheets and name is None)
         return form.name("1") if expects_one and not form.fields("sheet") else as_read
 
-    def header_rows(self) -> dict[Name, dict[str, int]]:
-        """For each sheet that is read, the header row of each of its tables."""
-        found: dict[Name, dict[str, int]] = {}
-        for table in self.job.tables:
-            alone = len(self.job.tables) == 1
-            names = choose_sheets(self.book, table, self.facts.choices, alone, Findings())
-            for sheet in self.book.read(names):
-                found.setdefault(sheet.name, {})[table.table] = find_header(sheet, table).row
-        return found
 
-    def fixed(self, name: Name, header_row: int) -> Sheet:
-        choices = self.facts.choices
-        return fixed(
-            replaced(self.book.read([name])[0], choices.replacements, header_row), choices.fixes
-        )
+def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> Page:
+    """Rewrite a sheet so that it reads as the run read it, with no question to answer again.
 
-    def parsed(self) -> list[tuple[Table, Rows]]:
-        """Before any step, which an upload of these values would run again."""
-        tables = tuple(t.model_copy(update={"steps": ()}) for t in self.job.tables)
-        job = self.job.model_copy(update={"tables": tables})
-        read = reader.read(job, self.book, self.facts, self.schemas)
-        return [(t, read.rows[t.table]) for t in read.job.tables if t.table in read.rows]
+    `unmerge` gives each row its own copy of a merged cell, so that rows can be taken out.
+    """
+    layouts = {table.table: layout for table, layout in upload.sheets[name]}
+    top = upload.topmost(name)
+    sheet = _with_merges_filled(top.sheet, layouts.values()) if unmerge else top.sheet
+    header_rows = tuple(layout.header.row for layout in layouts.values())
+    page = Page(sheet, header_rows, formulas=_sums(sheet, top.header.row))
+    places = [(t, rows, *place) for t, rows in upload.parsed for place in _places(rows, name)]
+    readers = Counter(index for _, _, _, index in places)
+    for table, rows, field, index in places:
+        page = _with_header(page, upload, table, field, index, layouts[table.table].header.row)
+        if readers[index] == 1:  # two types may read one text in two ways
+            page = _typed(page, upload.file.job, table, rows, field, index)
+    return replace(page, sheet=_with_surplus_marked(page.sheet, upload))
 
 
-def restated(upload: Upload, parsed: list[tuple[Table, Rows]]) -> dict[Name, Page]:
-    """The sheets that are read, in a form that needs no question answered again."""
-    pages = {}
-    for name, headers in upload.header_rows().items():
-        sheet = _without_surplus(upload.fixed(name, min(headers.values())), min(headers.values()))
-        page = Page(sheet, tuple(headers.values()), formulas=_sums(sheet, min(headers.values())))
-        own = [(table, rows) for table, rows in parsed if table.table in headers]
-        places = [(t, rows, *place) for t, rows in own for place in _places(rows, name)]
-        readers = Counter(index for _, _, _, index in places)
-        for table, rows, field, index in places:
-            page = _with_header(page, upload, table, field, index, headers[table.table])
-            if readers[index] == 1:  # two types may read one text in two ways
-                page = _typed(page, upload.job, table, rows, field, index)
-        pages[name] = page
-    return pages
+def _with_merges_filled(sheet: Sheet, layouts: Iterable[SheetLayout]) -> Sheet:
+    fills = [
+        (layout.row[covered], index, layout.cells[index].filter(covered))
+        for layout in layouts
+        for index, covered in layout.from_merges.items()
+    ]
+    # Where two tables read one column, the one that takes it for an amount has the last word.
+    for rows, index, cells in sorted(fills, key=lambda fill: "error" in fill[2].kinds):
+        errors = cells.filled("error")
+        sheet = sheet.patched(rows, index, cells.put(errors, unknown_cells(errors.sum())))
+    return sheet
 
 
-def _places(rows: Rows, sheet: Name) -> list[tuple[str, int]]:
+def _places(rows: Rows, sheet: SheetName) -> list[tuple[str, int]]:
     """Each field that has a cell in every row, with its column. A grid's value has several."""
     origins = (origin for origin in rows.origins if origin.sheet == sheet)
     places = ((f, i) for o in origins for f, i in o.columns.items() if f not in o.pinned)
@@ -106,12 +112,12 @@ def _with_header(
     page: Page, upload: Upload, table: Table, field: str, index: int, row: int
 ) -> Page:
     page = replace(page, formats={**page.formats, index: number_format(table.columns[field])})
-    if f"column.{table.table}.{field}" not in upload.facts.choices.answers or (
+    if f"column.{table.table}.{field}" not in upload.file.facts.choices.answers or (
         len(table.header_row or ()) > 1
     ):
         return page
     header = Cells.of_text(table.header(field))
-    return replace(page, sheet=page.sheet.patched(np.array([row]), np.array([index]), header))
+    return replace(page, sheet=page.sheet.patched(row, index, header))
 
 
 def _typed(page: Page, job: Job, table: Table, rows: Rows, field: str, index: int) -> Page:
@@ -133,29 +139,34 @@ def _typed(page: Page, job: Job, table: Table, rows: Rows, field: str, index: in
     cells = as_cells(rows[field].take(at), column, mark or ".")
     if instants_of(field) in rows:
         cells = with_offsets(cells, rows[instants_of(field)].take(at), job.timezone)
-    return replace(page, sheet=sheet.patched(rows.row[at], np.full(len(at), index), cells))
+    return replace(page, sheet=sheet.patched(rows.row[at], index, cells))
 
 
-def _without_surplus(sheet: Sheet, header_row: int) -> Sheet:
-    """A CSV row with more values than headers would pass in a workbook, with its values astray.
+def _with_surplus_marked(sheet: Sheet, upload: Upload) -> Sheet:
+    """Put an error into each CSV row that has more values than headers.
 
-    An error takes its last column, and what stood there moves one to the right.
+    In a workbook the row would pass, with its values astray. The error takes the last column
+    that a table reads, and the values from there on move one to the right.
     """
-    start = sheet.position(header_row)
-    if sheet.widths is None or start >= len(sheet.row):
-        return sheet
-    width = int(sheet.widths[start])
-    beyond = [cells.trimmed().filled() for index, cells in sheet.columns.items() if index >= width]
-    surplus = np.logical_or.reduce([np.zeros(len(sheet.row), dtype=bool), *beyond])
-    surplus &= sheet.row > header_row
-    if not surplus.any():
-        return sheet
-    columns = dict(sheet.columns)
-    for index in range(width, max(columns) + 2):
-        columns[index] = sheet.column(index).put(surplus, sheet.column(index - 1).filter(surplus))
-    errors = to_cells([UNKNOWN]).take(np.zeros(surplus.sum(), dtype=np.int64))
-    columns[width - 1] = sheet.column(width - 1).put(surplus, errors)
-    return replace(sheet, columns=columns)
+    omitted = upload.file.facts.choices.omitted_rows(sheet.name)
+    rows_by_column: dict[int, list[int]] = {}
+    for table, layout in upload.sheets[sheet.name]:
+        # A row that the job skips is left as it is, so that the job skips it again.
+        surplus = layout.surplus & (~layout.skipped | np.isin(layout.row, omitted))
+        strict = [i for n, i in layout.columns.items() if _refuses_unknown(table.columns[n])]
+        for index in [max(strict)] if strict else layout.cells:
+            rows_by_column.setdefault(index, []).extend(layout.row[surplus].tolist())
+    for place, rows in sorted(rows_by_column.items()):
+        if (mask := np.isin(sheet.row, rows)).any():
+            moved = {place: sheet.column(place).put(mask, unknown_cells(mask.sum()))}
+            for index in range(place + 1, max(sheet.columns) + 2):
+                moved[index] = sheet.column(index).put(mask, sheet.column(index - 1).filter(mask))
+            sheet = replace(sheet, columns={**sheet.columns, **moved})
+    return sheet
+
+
+def _refuses_unknown(column: Column) -> bool:
+    return not column.null_words(unknown_cells(1)).any()
 
 
 def _sums(sheet: Sheet, header_row: int) -> dict[tuple[int, int], str]:

@@ -93,8 +93,7 @@ class _Canvas:
         return replace(page, validations=[*prompts, *filter(None, rules)])
 
     def _put(self, rows: Ints | int, columns: Ints | int, cells: Cells) -> None:
-        at = (np.broadcast_to(place, cells.length) for place in (rows, columns))
-        self.sheet = self.sheet.patched(next(at), next(at), cells)
+        self.sheet = self.sheet.patched(rows, columns, cells)
 
     def _titles(self, records: Sequence[Records]) -> list[Slot]:
         """Writes the single cells. Gives the slots whose rows differ, so no one value would do."""

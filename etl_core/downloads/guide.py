@@ -95,7 +95,7 @@ class Guide:
         sheet = transpose([*top, *explained(self.job)], 1)
         for index, choices in enumerate(self.lists, len(_HEADERS) + 1):
             cells = Cells.concat([Cells.of_text("Choices"), choices])
-            sheet = sheet.patched(np.arange(cells.length) + 1, np.full(cells.length, index), cells)
+            sheet = sheet.patched(np.arange(cells.length) + 1, index, cells)
         return Page(replace(sheet, name=GUIDE_SHEET), (len(top) + 1,))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.config.choices import Fix, Replacement
-from etl_core.downloads.corrected_upload import Upload, restated
+from etl_core.downloads.corrected_upload import Upload, corrected_sheet
 from etl_core.downloads.marking import marked, with_names
 from etl_core.downloads.marks import Marks
 from etl_core.downloads.package import Unusual
@@ -27,17 +27,18 @@ _OMITTED = "This row was left out on purpose. Delete it, or it is read again."
 
 def marked_up(upload: Upload, report: Report) -> bytes:
     """An xlsx file keeps its formulas and its looks. Any other becomes a workbook of its values."""
-    omissions = upload.facts.choices.omissions
+    book, omissions = upload.file.book, upload.file.facts.choices.omissions
     omitted = [Problem("run_remark", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
     marks = Marks.of(report.errors + omitted)
     advice = f"It is a copy of the whole file. {upload.advice}"
-    if isinstance(upload.book, Xlsx):
+    if isinstance(book, Xlsx):
         with suppress(Unusual, KeyError, ExpatError, ParseError):
-            return marked(upload.book.path.read_bytes(), marks, _edits(upload), advice)
-    read = restated(upload, upload.parsed())
+            return marked(book.path.read_bytes(), marks, _edits(upload), advice)
     pages = [
-        read.get(name) or Page(upload.book.read([name])[0], visible=visible)
-        for name, visible in upload.book.visible.items()
+        corrected_sheet(upload, name)
+        if name in upload.sheets
+        else Page(book.read([name])[0], visible=visible)
+        for name, visible in book.visible.items()
         if name not in OWN_SHEETS
     ]
     pages, marks = with_names(pages, marks, upload)
@@ -45,11 +46,11 @@ def marked_up(upload: Upload, report: Report) -> bytes:
 
 
 def _edits(upload: Upload) -> dict[str, Edits]:
-    choices = upload.facts.choices
+    choices = upload.file.facts.choices
     changes: tuple[Fix | Replacement, ...] = (*choices.fixes, *choices.replacements)
     found: dict[str, Edits] = {}
-    for name, headers in upload.header_rows().items() if changes else ():
-        old, new = upload.book.read([name])[0], upload.fixed(name, min(headers.values()))
+    for name in upload.sheets if changes else ():
+        old, new = upload.file.book.read([name])[0], upload.topmost(name).sheet
         edits = found.setdefault(str(name), {})
         at = pc.index_in(new.row, pa.array(old.row))
         for index in {column_index(one.column) for one in changes if one.sheet == name}:

@@ -41,7 +41,7 @@ _FIRST_ROW = 5
 
 def with_names(pages: Sequence[Page], marks: Marks, upload: Upload) -> tuple[list[Page], Marks]:
     """Names that Excel allows, and under which the job finds its sheets without being told."""
-    wanted = {name: upload.sheet_name(name, own) for name, own in upload.header_rows().items()}
+    wanted = {name: upload.sheet_name(name) for name in upload.sheets}
     names: dict[str, str] = {}
     for name in sorted((page.sheet.name for page in pages), key=lambda name: name not in wanted):
         names[name or ""] = sheet_title(wanted.get(name) or name or "", names.values())

@@ -7,15 +7,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
-from etl_core.downloads.corrected_upload import Name, Upload, restated
+from etl_core.downloads.corrected_upload import SheetName, Upload, corrected_sheet
 from etl_core.downloads.marking import marked, with_names
 from etl_core.downloads.marks import Marks
-from etl_core.downloads.values import UNKNOWN, sum_of
+from etl_core.downloads.values import sum_of
 from etl_core.downloads.writer import Page, write
 from etl_core.errors import UsageError
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import to_cells
-from etl_core.read.layout.body import is_amount
 from etl_core.results.problems import Problems
 from etl_core.results.report import Report
 from etl_core.results.rows import Rows
@@ -27,24 +26,23 @@ Wanted = list[tuple[Table, Rows, Mask]]
 
 
 def rejected_rows(upload: Upload, report: Report) -> bytes:
-    parsed = upload.parsed()
-    if not (report.total("rejected") and parsed):
+    if not (report.total("rejected") and upload.parsed):
         raise UsageError(f"Run {report.run_id} rejected no rows.")
     wanted: Wanted = []
     reasons = []
-    for table, rows in parsed:
+    for table, rows in upload.parsed:
         mask = _rejected(table, rows, report.errors)
-        reason = _why_all(upload, table, mask, report)
+        reason = _why_all(table, mask, report)
         wanted.append((table, rows, mask | bool(reason)))
         reasons += [reason] if reason else []
     pages, marks = [], Marks.of(report.errors)
-    for name, page in restated(upload, parsed).items():
+    for name in upload.sheets:
         own = [one for one in wanted if any(origin.sheet == name for origin in one[1].origins)]
         if any(_on_sheet(rows, name, mask).any() or not t.sheets for t, rows, mask in own) or (
             not any(mask.any() for _, _, mask in own)
         ):
-            omitted = [left.row for left in upload.facts.choices.omissions if left.sheet == name]
-            page, old_rows = _cut(page, own, omitted)
+            omitted = upload.file.facts.choices.omitted_rows(name)
+            page, old_rows = _cut(corrected_sheet(upload, name, unmerge=True), own, omitted)
             marks = marks.moved(name, old_rows, page.sheet.row)
             pages.append(page)
     pages, marks = with_names(pages, marks, upload)
@@ -52,14 +50,13 @@ def rejected_rows(upload: Upload, report: Report) -> bytes:
     return marked(write(pages), marks, {}, f"It holds {held}. {upload.advice}")
 
 
-def _why_all(upload: Upload, table: Table, rejected: Mask, report: Report) -> str | None:
+def _why_all(table: Table, rejected: Mask, report: Report) -> str | None:
     """Why the rejected rows would not be safe to upload by themselves."""
     if table.write.removes:
         return f"{table.table} loses the rows that a file lacks"
     if report.status in ("halted", "failed"):
         return "none was loaded"
-    steps = next(own for own in upload.job.tables if own.table == table.table).steps
-    names = set(_step_names(steps))
+    names = set(_step_names(table.steps))
     if "impute" in names and rejected.any():
         return "the job fills empty cells from the other rows"
     # An error beside a grid does not say which of the row's cells it cost.
@@ -90,7 +87,7 @@ def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
     return mask
 
 
-def _on_sheet(rows: Rows, name: Name, mask: Mask) -> Mask:
+def _on_sheet(rows: Rows, name: SheetName, mask: Mask) -> Mask:
     here: Mask = np.array([origin.sheet == name for origin in rows.origins])[rows.origin]
     return mask & here
 
@@ -114,8 +111,15 @@ def _cut(page: Page, tables: Wanted, omitted: list[int]) -> tuple[Page, Ints]:
     }
     old = sheet.row[at]
     new = np.where(closes_up & (old > header), header + np.cumsum(old > header), old)
-    merges = tuple(merge for merge in sheet.merges if merge.bottom <= min(page.header_rows))
-    cut = _unmerged(Sheet(sheet.name, new, columns, merges), sheet, tables, old)
+    # Only the merges of titles and headers are left: the rows have their own copies of the rest.
+    fixed_rows = [*page.header_rows, *pinned]
+    merges = tuple(
+        merge
+        for merge in sheet.merges
+        if merge.bottom <= min(page.header_rows)
+        or (not closes_up and any(merge.top < row <= merge.bottom for row in fixed_rows))
+    )
+    cut = Sheet(sheet.name, new, columns, merges)
     page = replace(page, sheet=cut, formulas={} if closes_up else page.formulas)
     for table, rows, mask in tables:
         page = _control_total(page, table, rows, _on_sheet(rows, sheet.name, mask))
@@ -145,29 +149,9 @@ def _by_column(sheet: Sheet, tables: Wanted) -> tuple[dict[int, Mask], dict[int,
     return kept, read
 
 
-def _columns(rows: Rows, name: Name) -> set[int]:
+def _columns(rows: Rows, name: SheetName) -> set[int]:
     origins = (origin for origin in rows.origins if origin.sheet == name)
     return {i for origin in origins for f, i in origin.columns.items() if f not in origin.pinned}
-
-
-def _unmerged(cut: Sheet, whole: Sheet, tables: Wanted, old: Ints) -> Sheet:
-    """A cell that was merged downward is written into each row, unless it is an amount."""
-    amounts = {
-        index
-        for table, rows, _ in tables
-        for origin in rows.origins
-        for field, index in origin.columns.items()
-        if origin.sheet == cut.name and is_amount(table, field)
-    }
-    for merge in (m for m in whole.merges if m not in cut.merges and m.top < m.bottom):
-        first, stop = np.searchsorted(old, [merge.top + 1, merge.bottom + 1])
-        if first < stop:
-            top = (
-                to_cells([UNKNOWN]) if merge.left in amounts else whole.cell(merge.top, merge.left)
-            )
-            places = np.zeros(stop - first, dtype=np.int64)
-            cut = cut.patched(cut.row[first:stop], places + merge.left, top.take(places))
-    return cut
 
 
 def _control_total(page: Page, table: Table, rows: Rows, mask: Mask) -> Page:
@@ -185,7 +169,7 @@ def _control_total(page: Page, table: Table, rows: Rows, mask: Mask) -> Page:
     )
     total = sum(map(sum_of, below))
     span = f"{column_letter(min(indexes))}{header + 1}:{column_letter(max(indexes))}{last}"
-    sheet = sheet.patched(np.array([row]), np.array([column]), to_cells([float(total)]))
+    sheet = sheet.patched(row, column, to_cells([float(total)]))
     return replace(
         page, sheet=sheet, formulas={**page.formulas, (row, column): f"SUBTOTAL(9,{span})"}
     )

@@ -34,6 +34,10 @@ _EXAMPLES = {
 }
 
 
+def unknown_cells(count: int) -> Cells:
+    return Cells.of("error", pa.repeat(str(UNKNOWN), int(count)))
+
+
 def number_format(column: Column) -> str:
     """Text format wherever Excel would otherwise drop zeros or digits from what is typed."""
     if column.lookup or column.extract or column.type in ("text", "uuid"):

@@ -17,6 +17,7 @@ from etl_core.drafting.survey import Survey, survey
 from etl_core.read import reader
 from etl_core.read.formats import Book
 from etl_core.read.inference import Settings, column_name, from_cells, to_column
+from etl_core.read.layout.file import OpenFile
 from etl_core.read.layout.sheets import OWN_SHEETS
 from etl_core.read.spelling import order_evidence
 from etl_core.read.types import Spelling
@@ -163,7 +164,7 @@ def _suggest_key(draft: Draft, cells: dict[str, Cells]) -> None:
 def _tried(draft: Draft, book: Book, file_name: str) -> str:
     """Notes what no type can mend, such as error cells, beside the column that has it."""
     facts = Facts("", "", file_name, dt.datetime.now(dt.UTC), Choices())
-    read = reader.read(parse_job(draft.text(), "the draft"), book, facts, {})
+    read = reader.read(OpenFile(parse_job(draft.text(), "the draft"), book, facts), {})
     draft.hints += [f"To mend: {halt.message}" for halt in read.halts[:5]]
     for rows in read.rows.values():
         for group in rows.errors.groups():

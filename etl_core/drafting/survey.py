@@ -12,9 +12,9 @@ from etl_core.drafting.layout import Grid, find_grid
 from etl_core.errors import UnreadableFile, UsageError
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Book, Sheet
-from etl_core.read.layout.body import read_body
+from etl_core.read.layout.body import lay_out_sheet
 from etl_core.read.layout.header_row import Header, find_header
-from etl_core.read.layout.headers import Located
+from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.layout.sheets import OWN_SHEETS
 from etl_core.tabular.arrays import Ints
 from etl_core.tabular.cells import Cells
@@ -76,9 +76,9 @@ def _survey(sheet: Sheet) -> Survey:
     grid = find_grid(cells) if cells and len(rows) == 1 else None
     named = {f"c{index}": index for index in headers}
     table = _table(columns={name: {"type": "text"} for name in named} or "infer")
-    body = read_body(Located(sheet, header, named, {}), table, Choices(), Findings())
+    body = lay_out_sheet(SheetColumns(sheet, header, named, {}), table, Choices(), Findings())
     kept = ~body.skipped & ~body.surplus
-    columns = {index: body.columns[index].filter(kept) for index in headers}
+    columns = {index: body.cells[index].filter(kept) for index in headers}
     repeated = [text for text, count in counts.items() if count > 1]
     return Survey(sheet, rows, headers, repeated, grid, np.asarray(body.row[kept]), columns)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from etl_core.config.jobs import Table
 from etl_core.read.extraction import extracted
 from etl_core.read.findings import Findings
-from etl_core.read.layout.gather import Gathered
+from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import Column, Spelling, Text
 from etl_core.results.rows import Rows, instants_of
 from etl_core.tabular.arrays import Mask, present
@@ -38,7 +38,7 @@ def _reader(column: Column) -> Column:
     return _NAME if column.lookup else column
 
 
-def clean(gathered: Gathered, table: Table, findings: Findings) -> Gathered:
+def clean(gathered: TableCells, table: Table, findings: Findings) -> TableCells:
     """Trims cells, and empties those that say they are empty."""
 
     def cleaned(name: str) -> tuple[Cells, Mask]:
@@ -62,7 +62,7 @@ def clean(gathered: Gathered, table: Table, findings: Findings) -> Gathered:
     return replace(gathered, cells={name: cells for name, (cells, _) in results.items()})
 
 
-def extract(gathered: Gathered, table: Table) -> Gathered:
+def extract(gathered: TableCells, table: Table) -> TableCells:
     rows, cells = gathered.rows, dict(gathered.cells)
     for name, column in table.columns.items():
         if column.extract and name in cells:
@@ -73,7 +73,7 @@ def extract(gathered: Gathered, table: Table) -> Gathered:
     return replace(gathered, rows=rows, cells=cells)
 
 
-def parse(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -> Rows:
+def parse(gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]) -> Rows:
     rows, cells = gathered.rows, gathered.cells
     results = _for_each(
         cells, lambda n: _reader(table.columns[n]).parse(cells[n], spellings[n]), len(rows)

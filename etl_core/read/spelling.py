@@ -1,6 +1,5 @@
 """Settles day order and the decimal mark: once, from evidence, and never by a guess."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +10,9 @@ import pyarrow.compute as pc
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job, Table
 from etl_core.read.findings import Findings
+from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import NUMBER_TYPES, Spelling, moments, numerals
-from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, matches, may_hold, to_mask
-from etl_core.tabular.cells import Cells
 
 _LABELS = {
     "dmy": "Day first",
@@ -74,9 +72,7 @@ class SpellingResolver:
     job: Job
     table: Table
     choices: Choices
-    rows: Rows
-    cells: Mapping[str, Cells]
-    semicolons: bool
+    gathered: TableCells
     findings: Findings
 
     def spellings(self) -> dict[str, Spelling]:
@@ -84,14 +80,14 @@ class SpellingResolver:
         orders, marks = self._date_orders(), self._decimal_marks()
         return {
             name: Spelling(orders.get(name, "dmy"), marks.get(name, "."), self.job.timezone)
-            for name in self.cells
+            for name in self.gathered.cells
         }
 
     def _texts(self, *types: str) -> dict[str, pa.Array]:
         columns = self.table.columns
         return {
             name: cells.kinds["text"]
-            for name, cells in self.cells.items()
+            for name, cells in self.gathered.cells.items()
             if columns[name].type in types and "text" in cells.kinds and not columns[name].lookup
         }
 
@@ -125,13 +121,13 @@ class SpellingResolver:
             if lead := mark_evidence(texts[name][:1]).lead:
                 marks[name] = _MARKS[lead < 0]
                 del texts[name]
-        if not self.semicolons and all(map(self._is_plain, texts.items())):
+        if not self.gathered.semicolons and all(map(self._is_plain, texts.items())):
             return marks
         found = {name: mark_evidence(text) for name, text in texts.items()}
         lead = sum(evidence.lead for evidence in found.values())
         tied = any(evidence.telling.any() for evidence in found.values())
         for name, evidence in found.items() if not lead else ():
-            if not (tied or self.semicolons) and evidence.open.any():
+            if not (tied or self.gathered.semicolons) and evidence.open.any():
                 unusual = evidence.open & ~is_usual(texts[name], self.table.columns[name].type)
                 evidence = Evidence(evidence.one, evidence.other, unusual)
             if self._ask("decimal_mark", self.table.table, name, evidence, _MARKS):
@@ -157,14 +153,14 @@ class SpellingResolver:
         if not doubtful.any():
             return False
         at = np.flatnonzero(doubtful)[:1]
-        text = self.cells[name].kinds["text"][int(at[0])].as_py()
+        text = self.gathered.cells[name].kinds["text"][int(at[0])].as_py()
         readings = {option: _reading(text, setting, option) for option in options}
         if evidence.open.any():
             doubt = f"could be {' or '.join(readings.values())}"
         else:
             doubt = "is written one way, and as many other cells the other way"
-        sheet, letter, row = (part[0].as_py() for part in self.rows.cells(at, name))
-        brief = f'{self.rows.addresses(at, name)[0]} ({name}): "{text}" {doubt}.'
+        sheet, letter, row = (part[0].as_py() for part in self.gathered.rows.cells(at, name))
+        brief = f'{self.gathered.rows.addresses(at, name)[0]} ({name}): "{text}" {doubt}.'
         advice = f'set {setting} to "{options[0]}" or "{options[1]}", in the job or with --set'
         self.findings.halt(
             "open_question",

@@ -1,20 +1,25 @@
-"""Reads a run's kept file under its job."""
+"""Opens and reads a run's file under its job: for checks, loads, trials, fixes and downloads."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from etl_core.config.jobs import Job
-from etl_core.databases import TableName, TableSchema, connect
+from etl_core.databases import TableName, connect
 from etl_core.errors import DatabaseUnavailable, UnreadableFile
 from etl_core.ledger import Run
 from etl_core.read import reader
+from etl_core.read.formats import on_disk
+from etl_core.read.layout.file import OpenFile, Schemas, open_file
 from etl_core.read.reader import Reading
-from etl_core.runs.naming import unnamed
+from etl_core.runs.naming import name_for, unnamed
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
-def live_schemas(folder: WorkspaceFolder, job: Job) -> dict[str, TableSchema | None]:
-    """What `reader.read` needs to know of the database. Stage 3 reports one that is down."""
+def live_schemas(folder: WorkspaceFolder, job: Job) -> Schemas:
+    """Fetch the tables that a job takes columns from. A database that is down is reported later."""
     if not reader.needs_schemas(job):
         return {}
     try:
@@ -27,33 +32,43 @@ def live_schemas(folder: WorkspaceFolder, job: Job) -> dict[str, TableSchema | N
         return {}
 
 
-def book_key(folder: WorkspaceFolder, run: Run) -> str:
-    """Under which the store keeps the cells of a run's file."""
-    recipe = f"{run.job_version} {run.choices.answer('encoding')} {folder.settings.limits}"
-    return f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
-
-
 def read_file(folder: WorkspaceFolder, run: Run, job: Job, cached: bool = False) -> Reading:
-    """`cached` keeps the cells on disk, for a run that may be checked again or loaded elsewhere."""
+    """Read a run's kept file. `cached` is for a run that may be checked again or loaded later."""
+    path = folder.storage.original(run.file_hash or "none")
+    if not (job.is_wildcard or (run.has_original and path.is_file())):
+        gone = UnreadableFile("The file is not kept any more. Upload it again.")
+        return reader.unreadable(job, gone)
+    return _read(folder, run, job, path, cached)
+
+
+def read_unkept_file(folder: WorkspaceFolder, run: Run, job: Job, file: Path | bytes) -> Reading:
+    """Read a file as its check would, for a run that is not recorded."""
+    name = name_for(folder, job, run.file_name).name
+    return _read(folder, run, job.named(name) if name else job, file, cached=False)
+
+
+def _read(folder: WorkspaceFolder, run: Run, job: Job, file: Path | bytes, cached: bool) -> Reading:
     if job.is_wildcard:
         return unnamed(folder, job, run.file_name)
-    path, storage = folder.storage.original(run.file_hash or "none"), folder.storage
-    if not (run.has_original and path.is_file()):
-        return reader.unreadable(
-            job, UnreadableFile("The file is not kept any more. Upload it again.")
-        )
-    key = book_key(folder, run)
     try:
-        book = storage.book(key) if cached else None
-        known = set(book.cache) if book else None
-        book = (
-            replace(book, path=path)
-            if book
-            else reader.open_for(job, path, folder.settings.limits, run.facts)
-        )
-        result = reader.read(job, book, run.facts, live_schemas(folder, job))
+        with on_disk(file) as path, opened(folder, run, job, path, cached) as source:
+            return reader.read(source, live_schemas(folder, job))
     except UnreadableFile as error:
         return reader.unreadable(job, error)
-    if cached and known != set(book.cache):
-        storage.save_book(key, book)
-    return result
+
+
+@contextmanager
+def opened(
+    folder: WorkspaceFolder, run: Run, job: Job, path: Path, cached: bool = True
+) -> Iterator[OpenFile]:
+    """Open a run's file under its job. `cached` keeps the cells on disk for the next time."""
+    limits = folder.settings.limits
+    recipe = f"{run.job_version} {run.choices.answer('encoding')} {limits}"
+    key = f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+    if book := folder.storage.book(key) if cached else None:
+        file, stored = OpenFile(job, replace(book, path=path), run.facts), set(book.cache)
+    else:
+        file, stored = open_file(job, path, limits, run.facts), None
+    yield file
+    if cached and stored != set(file.book.cache):
+        folder.storage.save_book(key, file.book)

@@ -125,6 +125,31 @@ def test_a_sheet_that_was_chosen_gets_the_name_that_the_job_expects(dock):
     assert dock.load(edited(data, B2=2)).status == "succeeded"
 
 
+@pytest.mark.parametrize("download", ["rejected_rows", "marked_up"])
+@pytest.mark.parametrize("row", ["3,Smith, John,Leeds,", "3,Smith, John,Leeds,new"])
+@pytest.mark.parametrize(
+    "note", [{"note": "text"}, {}, {"note": {"type": "text", "null_values": ["#N/A"]}}]
+)
+def test_a_row_whose_values_slid_does_not_load_until_it_is_corrected(dock, download, row, note):
+    columns = {"id": "integer", "name": "text", "city": "text", **note}
+    dock.job(columns, create=True, mode="upsert", key=["id"])
+    run = dock.load(f"id,name,city,note\n1,Ann,York,a\n2,Bob,Hull,b\n{row}\n")
+    data = getattr(dock.workspace().downloads, download)(run.run_id)
+    assert dock.load(data).total("rejected") == 1
+    assert dock.rows(columns="id") == [(1,), (2,)]
+    at = len(values(data))
+    cells = {"B": "Smith, John", "C": "Leeds", "D": None, "E": None, "F": None}
+    dock.load(edited(data, **{f"{letter}{at}": value for letter, value in cells.items()}))
+    assert dock.rows(columns="id, name, city")[2] == (3, "Smith, John", "Leeds")
+
+
+def test_a_merged_amount_comes_back_to_be_filled_in(dock):
+    dock.job(COLUMNS, create=True)
+    rows = [list(COLUMNS), [1], [2]]
+    data = rejected(dock, dock.xlsx(rows, lambda _, sheet: sheet.merge_range("B2:B3", "5")))
+    assert values(data)[1:] == [(2, "#N/A")]
+
+
 def test_a_clean_run_has_none(dock):
     dock.job(COLUMNS, create=True)
     with pytest.raises(UsageError, match="rejected no rows"):

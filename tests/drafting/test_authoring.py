@@ -38,6 +38,19 @@ def test_a_trial_leaves_nothing_to_load(dock):
     assert faults(workspace.authoring.trial(TEXT, "new", b"", "in.csv")) == [("", "FileError")]
 
 
+@pytest.mark.parametrize(
+    ("file_name", "tables", "errors"),
+    [("sales_2024.csv", ["t_sales"], []), ("2024.csv", [], ["unusable_file_name"])],
+)
+def test_a_trial_names_the_table_as_the_check_does(dock, file_name, tables, errors):
+    text = "files: {from: in/*, table_name: {regex: '^([a-z]+)_'}}\n" + TEXT.replace(" t,", " t_*,")
+    workspace, path = dock.workspace(), dock.write(file_name, "id\n1\n")
+    workspace.authoring.save("job", text)
+    for report in workspace.authoring.trial(text, "job", path, file_name), dock.check(path):
+        assert [counts.table for counts in report.tables if counts.read] == tables
+        assert [error.code for error in report.errors] == errors
+
+
 def test_it_is_for_owners(dock):
     with pytest.raises(AccessDenied):
         dock.workspace(Person("ann@example.com")).authoring.save("job", TEXT)

@@ -10,6 +10,7 @@ from etl_core.config.jobs import parse_job
 from etl_core.errors import JobError
 from etl_core.read import reader
 from etl_core.read.formats import Limits
+from etl_core.read.layout.file import open_file
 from etl_core.tabular.display import as_text
 
 
@@ -66,7 +67,7 @@ def stepped(tmp_path):
         job = _job(columns, steps, **top)
         choices = Choices(answers={f"extras.{k}": v for k, v in (answers or {}).items()})
         facts = Facts("run", "person", path.name, dt.datetime.now(dt.UTC), choices)
-        return Outcome(reader.read(job, reader.open_for(job, path, Limits(), facts), facts, {}))
+        return Outcome(reader.read(open_file(job, path, Limits(), facts), {}))
 
     return run
 

@@ -1,7 +1,7 @@
 """Reads a few files ahead of the one that is being loaded, and hands them over in order."""
 
 from collections import deque
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -10,11 +10,11 @@ from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
 from etl_core.automation.batches.readers import Order, Reader
 from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
-from etl_core.databases import TableSchema
 from etl_core.errors import SheetdockError, UnreadableFile
 from etl_core.ledger import now
 from etl_core.ledger.batches import Batch, Item
 from etl_core.read import reader
+from etl_core.read.layout.file import Schemas
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
 from etl_core.runs import naming
@@ -33,7 +33,7 @@ class Parcel:
     facts: Facts
     table_name: str | None
     read: Reading
-    schemas: Mapping[str, TableSchema | None]
+    schemas: Schemas
     """The tables as they were when it was read."""
     file_hash: str | None = None
     stop: Problem | None = None
@@ -76,7 +76,7 @@ class Ahead:
             return Parcel(item, facts, None, naming.unnamed(self.folder, job, item.name), {})
         return Parcel(item, facts, name, Reading(job), self._schemas(job), file_hash)
 
-    def _schemas(self, job: Job) -> Mapping[str, TableSchema | None]:
+    def _schemas(self, job: Job) -> Schemas:
         known = reader.needs_schemas(job) and not self.turns.take()
         return live_schemas(self.folder, job) if known else {}
 

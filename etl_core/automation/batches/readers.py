@@ -1,9 +1,8 @@
 """Reading and parsing one file, in a thread, a process or a cluster. It needs no database."""
 
 import os
-import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -12,10 +11,10 @@ from typing import Any, Protocol
 
 from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
-from etl_core.databases import TableSchema
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
 from etl_core.read import reader
-from etl_core.read.formats import Limits
+from etl_core.read.formats import Limits, on_disk
+from etl_core.read.layout.file import Schemas, open_file
 from etl_core.read.reader import Reading
 from etl_core.runs.workers import Pool
 
@@ -30,7 +29,7 @@ class Order:
     job: Job
     facts: Facts
     limits: Limits
-    schemas: Mapping[str, TableSchema | None]
+    schemas: Schemas
     file: Path | bytes
 
 
@@ -44,13 +43,9 @@ class Reader(Protocol):
 
 
 def fill(order: Order) -> Reading:
-    if isinstance(order.file, bytes):
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "file")).write_bytes(order.file)
-            return fill(replace(order, file=path))
     try:
-        book = reader.open_for(order.job, order.file, order.limits, order.facts)
-        return reader.read(order.job, book, order.facts, order.schemas)
+        with on_disk(order.file) as path:
+            return reader.read(open_file(order.job, path, order.limits, order.facts), order.schemas)
     except UnreadableFile as error:
         return reader.unreadable(order.job, error)
     except Exception as error:  # one file never stops the others

@@ -1,7 +1,9 @@
 """Opens a file as sheets of cells. The content decides the format, never the extension."""
 
 import re
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -16,7 +18,7 @@ from etl_core.read.formats.sheet import Sheet
 from etl_core.read.formats.xls import open_xls, open_xlsb
 from etl_core.read.formats.xlsx import open_xlsx
 
-__all__ = ["Book", "Limits", "Sheet", "open_book"]
+__all__ = ["Book", "Limits", "Sheet", "on_disk", "open_book"]
 
 Opener = Callable[[Path, Limits], Book]
 
@@ -54,6 +56,19 @@ def open_book(
     if not book.visible:
         raise UnreadableFile("The workbook has no sheet with cells in it.")
     return book
+
+
+@contextmanager
+def on_disk(file: Path | bytes) -> Iterator[Path]:
+    """Give a path for a file, which is a temporary one for bytes. Raises `UnreadableFile`."""
+    if isinstance(file, Path):
+        if not file.is_file():
+            raise UnreadableFile(f"There is no file {file}.")
+        yield file
+        return
+    with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
+        (path := Path(folder, "upload")).write_bytes(file)
+        yield path
 
 
 def _open_zip(path: Path, limits: Limits) -> Book:

@@ -64,10 +64,11 @@ class Sheet:
         columns = {index: cells.slice(0, count) for index, cells in self.columns.items()}
         return replace(self, row=self.row[:count], columns=columns)
 
-    def patched(self, rows: Ints, columns: Ints, cells: Cells) -> "Sheet":
-        """With other cells at these addresses. Of two for one address, the later stands."""
-        if not len(rows):
+    def patched(self, rows: Ints | int, columns: Ints | int, cells: Cells) -> "Sheet":
+        """Return a copy with these cells at these addresses. Of two for one, the later stands."""
+        if not cells.length:
             return self
+        rows, columns = np.broadcast_to(rows, cells.length), np.broadcast_to(columns, cells.length)
         sheet = self._holding(rows)
         patched = dict(sheet.columns)
         for index in np.unique(columns).tolist():

@@ -12,7 +12,7 @@ from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.layout import RowMatch
 from etl_core.read.findings import Findings
-from etl_core.read.layout.headers import Located
+from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.types import NUMBER_TYPES
 from etl_core.tabular.arrays import Ints, Mask, by_value, flags_at, may_hold, to_mask
 from etl_core.tabular.cells import MERGED, Cells
@@ -22,18 +22,25 @@ _TOTAL = r"(?i)^\s*(totals?|sum|grand total|sub-?total)\s*:?\s*$"
 
 
 @dataclass(frozen=True)
-class Body:
-    located: Located
+class SheetLayout(SheetColumns):
+    """A table on one sheet: its header and columns, and the rows below that hold anything."""
+
     row: Ints
-    columns: dict[int, Cells]
-    """The sheet columns that the table reads."""
+    """The rows' numbers. The cells and masks below have one item for each."""
+    cells: dict[int, Cells]
+    """By sheet column, for those that the table reads."""
+    from_merges: dict[int, Mask]
+    """By sheet column, the cells that a merge from above has filled."""
     skipped: Mask
     labelled_total: Mask
     surplus: Mask
     """In delimited text: the row has more values than the header."""
 
 
-def read_body(located: Located, table: Table, choices: Choices, findings: Findings) -> Body:
+def lay_out_sheet(
+    located: SheetColumns, table: Table, choices: Choices, findings: Findings
+) -> SheetLayout:
+    """Find the rows of data below a sheet's header, and note those that are set aside."""
     sheet = located.sheet
     start = sheet.position(located.header.row + 1)
     row = sheet.row[start:]
@@ -45,7 +52,10 @@ def read_body(located: Located, table: Table, choices: Choices, findings: Findin
     surplus = _surplus(located, below, start)
     aside = _any_filled([below[i].only(~filled) for i in located.unknown], len(row)) & ~surplus
     kept = filled | surplus | aside
-    columns = {i: _unmerged(located, table, i, below[i], row).filter(kept) for i in used}
+    columns, from_merges = {index: below[index].filter(kept) for index in used}, {}
+    for index in {merge.left for merge in sheet.merges}.intersection(used):
+        cells, covered = _unmerged(located, table, index, below[index], row)
+        columns[index], from_merges[index] = cells.filter(kept), covered[kept]
     labelled = np.zeros(len(row), dtype=bool)
     for text in (cells.kinds["text"] for cells in below.values() if "text" in cells.kinds):
         if may_hold(text, "(?i)total|sum"):
@@ -59,7 +69,7 @@ def read_body(located: Located, table: Table, choices: Choices, findings: Findin
         return to_mask(by_value(text, lambda t: bool(re.search(rule.matches, t)), pa.bool_()))
 
     skipped = matching(table.skip_rows) | np.logical_or.accumulate(matching(table.stop_at))
-    skipped |= np.isin(row, [left.row for left in choices.omissions if left.sheet == sheet.name])
+    skipped |= np.isin(row, choices.omitted_rows(sheet.name))
     reasons = {
         "added up from other rows": _sums(located, below, used, start)[kept],
         "a repeat of the header": _headers_again(located, columns, len(row)),
@@ -76,7 +86,10 @@ def read_body(located: Located, table: Table, choices: Choices, findings: Findin
     }
     for doubt, numbers in doubts.items():
         note_rows(findings, sheet.name, row[np.isin(row, numbers) & ~skipped], doubt)
-    return Body(located, row, columns, skipped, labelled[kept] & ~skipped, surplus[kept])
+    masks = skipped, labelled[kept] & ~skipped, surplus[kept]
+    return SheetLayout(
+        sheet, located.header, located.columns, located.grid, row, columns, from_merges, *masks
+    )
 
 
 def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> None:
@@ -104,7 +117,7 @@ def _any_filled(columns: list[Cells], length: int) -> Mask:
     return filled
 
 
-def _surplus(located: Located, below: dict[int, Cells], start: int) -> Mask:
+def _surplus(located: SheetColumns, below: dict[int, Cells], start: int) -> Mask:
     widths = located.sheet.widths
     if widths is None or not start:
         return np.zeros(len(located.sheet.row) - start, dtype=bool)
@@ -119,24 +132,26 @@ def _surplus(located: Located, below: dict[int, Cells], start: int) -> Mask:
     )
 
 
-def _unmerged(located: Located, table: Table, index: int, cells: Cells, row: Ints) -> Cells:
-    """A cell merged downward fills the rows it covers, unless that would repeat an amount."""
+def _unmerged(
+    located: SheetColumns, table: Table, index: int, cells: Cells, row: Ints
+) -> tuple[Cells, Mask]:
+    """Fill the rows that a merge covers, and say which. An amount would count twice, so it errs."""
     merges = [
         m for m in located.sheet.merges if m.left == index and located.header.row < m.top < m.bottom
     ]
     if not merges:
-        return cells
+        return cells, np.zeros(len(row), dtype=bool)
     source = np.arange(len(row))
     for first, stop in np.searchsorted(row, [(m.top, m.bottom + 1) for m in merges]).tolist():
         source[first:stop] = first
     filled = cells.take(source)
-    if index not in _amount_columns(located, table):
-        return filled
     covered = (source != np.arange(len(row))) & filled.filled()
-    return filled.put(covered, Cells.of("error", pa.repeat(MERGED, int(covered.sum()))))
+    if index in _amount_columns(located, table):
+        filled = filled.put(covered, Cells.of("error", pa.repeat(MERGED, int(covered.sum()))))
+    return filled, covered
 
 
-def _amount_columns(located: Located, table: Table) -> list[int]:
+def _amount_columns(located: SheetColumns, table: Table) -> list[int]:
     grid = located.grid if table.unpivot and is_amount(table, table.unpivot.value) else ()
     return [*grid, *(index for name, index in located.columns.items() if is_amount(table, name))]
 
@@ -149,7 +164,7 @@ def is_amount(table: Table, name: str) -> bool:
     return column.type in NUMBER_TYPES and not names_something and name not in keys
 
 
-def _sums(located: Located, below: dict[int, Cells], used: list[int], start: int) -> Mask:
+def _sums(located: SheetColumns, below: dict[int, Cells], used: list[int], start: int) -> Mask:
     """The rows in which every number is a SUM of the rows above, or a SUBTOTAL."""
     row = located.sheet.row[start:]
     if not located.sheet.sums:
@@ -169,7 +184,7 @@ def _sums(located: Located, below: dict[int, Cells], used: list[int], start: int
     return (summed & ~other) | (summed_anywhere & ~other_anywhere)
 
 
-def _headers_again(located: Located, columns: dict[int, Cells], length: int) -> Mask:
+def _headers_again(located: SheetColumns, columns: dict[int, Cells], length: int) -> Mask:
     at = np.arange(length if len(located.columns) > 1 else 0)
     for index in located.columns.values():
         if len(at):

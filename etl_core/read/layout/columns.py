@@ -15,11 +15,15 @@ from etl_core.read.layout.headers import locate
 from etl_core.tabular.cells import Cells
 from etl_core.write.modes import Scd2
 
-Headed = Sequence[tuple[Sheet, Header]]
+HeadedSheet = tuple[Sheet, Header]
 
 
 def complete_columns(
-    table: Table, sheets: Headed, schema: TableSchema | None, choices: Choices, findings: Findings
+    table: Table,
+    sheets: Sequence[HeadedSheet],
+    schema: TableSchema | None,
+    choices: Choices,
+    findings: Findings,
 ) -> Table:
     if not sheets or not (table.infers or table.extra_columns == "add"):
         return table
@@ -43,7 +47,7 @@ def complete_columns(
 
 
 def drafted_columns(
-    table: Table, sheets: Headed, schema: TableSchema | None, choices: Choices
+    table: Table, sheets: Sequence[HeadedSheet], schema: TableSchema | None, choices: Choices
 ) -> dict[str, Settings]:
     """Settings for each of the file's columns that the table's own do not cover."""
     below: dict[str, list[Cells]] = {}

@@ -28,5 +28,5 @@ def replaced(sheet: Sheet, replacements: Sequence[Replacement], header_row: int)
             mask &= np.logical_or.reduce([c.trimmed().filled() for c in sheet.columns.values()])
         rows = sheet.row[mask]
         cells = Cells.of_text(change.value or None).take(np.zeros(len(rows), dtype=np.int64))
-        sheet = sheet.patched(rows, np.full(len(rows), index), cells)
+        sheet = sheet.patched(rows, index, cells)
     return sheet

@@ -15,7 +15,7 @@ from etl_core.config.jobs import Job, Table
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import Digits, to_cells
-from etl_core.read.layout.body import Body
+from etl_core.read.layout.body import SheetLayout
 from etl_core.read.types import Column
 from etl_core.results.rows import Origin, Rows
 from etl_core.tabular.addresses import split_address
@@ -24,7 +24,7 @@ from etl_core.tabular.cells import Cells
 
 
 @dataclass(frozen=True)
-class Gathered:
+class TableCells:
     rows: Rows
     """With its addresses and counts, but no values yet."""
     cells: Mapping[str, Cells]
@@ -32,18 +32,18 @@ class Gathered:
     surplus: Mask
     semicolons: bool
 
-    def without(self, mask: Mask) -> "Gathered":
+    def without(self, mask: Mask) -> "TableCells":
         """Counts rows as skipped."""
         if not mask.any():
             return self
         cells = {name: column.filter(~mask) for name, column in self.cells.items()}
         rest = (self.labelled_total[~mask], self.surplus[~mask], self.semicolons)
-        return Gathered(self.rows.skip(mask), cells, *rest)
+        return TableCells(self.rows.skip(mask), cells, *rest)
 
 
 @dataclass(frozen=True)
 class _Part:
-    body: Body
+    body: SheetLayout
     at: Ints
     """Each resulting row's position in the body."""
     origins: list[Origin]
@@ -52,8 +52,8 @@ class _Part:
 
 
 def gather(
-    bodies: Sequence[Body], job: Job, table: Table, facts: Facts, findings: Findings
-) -> Gathered:
+    bodies: Sequence[SheetLayout], job: Job, table: Table, facts: Facts, findings: Findings
+) -> TableCells:
     asked = _asked(job, table, facts, findings)
     parts = [_with_sources(_unpivoted(body, table), job, table, facts, asked) for body in bodies]
     offsets = np.cumsum([0, *(len(part.origins) for part in parts)])
@@ -75,7 +75,7 @@ def gather(
         if having and len(having) < len(parts):
             findings.halt(
                 "missing_column",
-                f'Sheet "{having[0].body.located.sheet.name}" has the column '
+                f'Sheet "{having[0].body.sheet.name}" has the column '
                 f'"{table.header(name)}" and another lacks it. Give it to all sheets or to none.',
                 field=name,
             )
@@ -85,26 +85,26 @@ def gather(
         np.concatenate([getattr(part.body, mask)[part.at] for part in parts])
         for mask in ("skipped", "labelled_total", "surplus")
     )
-    semicolons = bodies[0].located.sheet.separator == ";"
-    return Gathered(rows, cells, labelled, surplus, semicolons).without(skipped)
+    semicolons = bodies[0].sheet.separator == ";"
+    return TableCells(rows, cells, labelled, surplus, semicolons).without(skipped)
 
 
-def _unpivoted(body: Body, table: Table) -> _Part:
-    located, count = body.located, len(body.row)
-    name, cells = located.sheet.name, {n: body.columns[i] for n, i in located.columns.items()}
+def _unpivoted(body: SheetLayout, table: Table) -> _Part:
+    count = len(body.row)
+    name, cells = body.sheet.name, {n: body.cells[i] for n, i in body.columns.items()}
     if table.unpivot is None:
-        origins = [Origin(name, located.columns)]
+        origins = [Origin(name, body.columns)]
         return _Part(body, np.arange(count), origins, np.zeros(count, dtype=np.int64), cells)
     into, value = table.unpivot.into, table.unpivot.value
-    grid = Cells.concat([body.columns[index] for index in located.grid])
-    filled = grid.trimmed().filled().reshape(len(located.grid), count)
+    grid = Cells.concat([body.cells[index] for index in body.grid])
+    filled = grid.trimmed().filled().reshape(len(body.grid), count)
     at, origin = np.nonzero(filled.T)
     cells = {field: column.take(at) for field, column in cells.items()}
-    cells[into] = Cells.concat(list(located.grid.values())).take(origin)
+    cells[into] = Cells.concat(list(body.grid.values())).take(origin)
     cells[value] = grid.take(origin * count + at)
     origins = [
-        Origin(name, {**located.columns, into: index, value: index}, {into: located.header.row})
-        for index in located.grid
+        Origin(name, {**body.columns, into: index, value: index}, {into: body.header.row})
+        for index in body.grid
     ]
     return _Part(body, at, origins, origin, cells)
 
@@ -135,7 +135,7 @@ def _asked(job: Job, table: Table, facts: Facts, findings: Findings) -> dict[str
 def _with_sources(
     part: _Part, job: Job, table: Table, facts: Facts, asked: Mapping[str, Any]
 ) -> _Part:
-    sheet, cells, origins = part.body.located.sheet, dict(part.cells), part.origins
+    sheet, cells, origins = part.body.sheet, dict(part.cells), part.origins
     for name, column in table.columns.items():
         if column.source is None or (column.source.kind == "ask" and name not in asked):
             continue

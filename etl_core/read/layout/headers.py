@@ -21,7 +21,7 @@ from etl_core.wording import listed, nearest, quoted
 
 
 @dataclass(frozen=True)
-class Located:
+class SheetColumns:
     """Where a table's columns are on one sheet."""
 
     sheet: Sheet
@@ -67,13 +67,13 @@ def locate(
     choices: Choices,
     findings: Findings,
     siblings: Collection[str] = (),
-) -> Located:
+) -> SheetColumns:
     """`siblings` are the folded headers of the job's other tables that may read this sheet."""
     found = candidates(table, header, choices)
     taken = {index for indexes in found.values() for index in indexes}
     others = [index for index in header.texts if index not in taken]
     columns = {name: indexes[0] for name, indexes in found.items() if indexes}
-    located = Located(sheet, header, columns, _grid(sheet, header, table, others))
+    located = SheetColumns(sheet, header, columns, _grid(sheet, header, table, others))
     spare = {i: text for i, text in located.unknown.items() if i not in taken}
     if not columns and len(found) > 1:
         _report_stranger(located, table, findings)
@@ -113,7 +113,7 @@ def _grid(sheet: Sheet, header: Header, table: Table, others: list[int]) -> dict
     return {index: cells.slice(at, at + 1) for at, index in enumerate(others) if parses[at]}
 
 
-def _report_stranger(located: Located, table: Table, findings: Findings) -> None:
+def _report_stranger(located: SheetColumns, table: Table, findings: Findings) -> None:
     expected = [table.header(name) for name in table.file_columns]
     received = list(located.header.texts.values())
     findings.halt(
@@ -128,7 +128,7 @@ def _report_stranger(located: Located, table: Table, findings: Findings) -> None
 
 
 def _report_twice(
-    located: Located, table: Table, name: str, indexes: list[int], findings: Findings
+    located: SheetColumns, table: Table, name: str, indexes: list[int], findings: Findings
 ) -> None:
     findings.halt(
         "wrong_layout",
@@ -141,7 +141,7 @@ def _report_twice(
     )
 
 
-def _report_spelling(located: Located, table: Table, name: str, findings: Findings) -> None:
+def _report_spelling(located: SheetColumns, table: Table, name: str, findings: Findings) -> None:
     index, expected = located.columns[name], table.header(name)
     text = located.header.texts[index]
     place = {**located.place(index), "expected": expected, "received": text, "field": name}
@@ -160,7 +160,12 @@ def _report_spelling(located: Located, table: Table, name: str, findings: Findin
 
 
 def _report_missing(
-    located: Located, table: Table, name: str, spare: dict[int, str], say: bool, findings: Findings
+    located: SheetColumns,
+    table: Table,
+    name: str,
+    spare: dict[int, str],
+    say: bool,
+    findings: Findings,
 ) -> None:
     header, sheet = table.header(name), located.sheet.name
     message = f'{on_sheet(sheet)} has no column "{header}"'
@@ -195,7 +200,7 @@ def _report_missing(
         findings.ask(f"column.{table.table}.{name}", prompt, {text: text for text in ranked})
 
 
-def _report_order(located: Located, table: Table, findings: Findings) -> None:
+def _report_order(located: SheetColumns, table: Table, findings: Findings) -> None:
     for name, index in zip(located.columns, sorted(located.columns.values()), strict=True):
         if located.columns[name] != index:
             text, expected = located.header.texts[index], table.header(name)
@@ -211,7 +216,7 @@ def _report_order(located: Located, table: Table, findings: Findings) -> None:
 
 
 def _report_unknown(
-    located: Located, table: Table, spare: dict[int, str], findings: Findings
+    located: SheetColumns, table: Table, spare: dict[int, str], findings: Findings
 ) -> None:
     halts = table.extra_columns == "halt"
     report = findings.halt if halts else findings.note

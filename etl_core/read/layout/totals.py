@@ -10,7 +10,7 @@ from etl_core.config.jobs import Table
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
 from etl_core.read.layout.body import is_amount, note_rows
-from etl_core.read.layout.gather import Gathered
+from etl_core.read.layout.gather import TableCells
 from etl_core.read.spelling import mark_evidence
 from etl_core.read.types import Spelling
 from etl_core.read.types.float import Float
@@ -34,8 +34,8 @@ def _adds_up(numbers: pa.Array, total: float) -> bool:
 
 
 def totals_rows(
-    gathered: Gathered,
-    as_saved: Iterable[Gathered],
+    gathered: TableCells,
+    as_saved: Iterable[TableCells],
     table: Table,
     spellings: Mapping[str, Spelling],
     findings: Findings,
@@ -75,7 +75,7 @@ def _by_sheet(rows: Rows) -> dict[str | None, Ints]:
 
 
 def _last_totals(
-    gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]
+    gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]
 ) -> dict[str | None, int]:
     rows, labelled, found = gathered.rows, gathered.labelled_total, {}
     amounts = _amounts(gathered, table, spellings)
@@ -93,7 +93,9 @@ def _last_totals(
     return found
 
 
-def _amounts(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]) -> list[pa.Array]:
+def _amounts(
+    gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]
+) -> list[pa.Array]:
     amounts = []
     for name, cells in gathered.cells.items():
         column = table.columns[name]
@@ -109,7 +111,7 @@ def _amounts(gathered: Gathered, table: Table, spellings: Mapping[str, Spelling]
 
 def check_control_total(
     sheets: Sequence[Sheet],
-    gathered: Gathered,
+    gathered: TableCells,
     table: Table,
     spellings: Mapping[str, Spelling],
     findings: Findings,

@@ -19,11 +19,11 @@ DYING = """
 import os, signal
 from etl_core.read import reader
 
-def read(job, book, facts, schemas, read=reader.read):
-    if facts.file_name == "03.csv" and not os.path.exists(os.environ["GRAVE"]):
+def read(file, schemas, read=reader.read):
+    if file.facts.file_name == "03.csv" and not os.path.exists(os.environ["GRAVE"]):
         open(os.environ["GRAVE"], "w").close()
         os.kill(os.getpid(), signal.SIGKILL)
-    return read(job, book, facts, schemas)
+    return read(file, schemas)
 
 reader.read = read
 """
@@ -56,8 +56,8 @@ def test_only_a_few_files_are_ahead(dock, monkeypatch):
 
 
 def test_a_reader_that_breaks_stops_one_file_and_deletes_none(dock, monkeypatch):
-    def read(job, book, facts, schemas, read=reader.read):
-        return read(job, book, facts, schemas) if facts.file_name != "a.csv" else [][0]
+    def read(file, schemas, read=reader.read):
+        return read(file, schemas) if file.facts.file_name != "a.csv" else [][0]
 
     monkeypatch.setattr(reader, "read", read)
     job(dock, delete_on_error=True)

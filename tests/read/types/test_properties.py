@@ -14,6 +14,7 @@ from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
 from etl_core.read import reader
 from etl_core.read.formats import Limits
+from etl_core.read.layout.file import open_file
 from tests.dock import write_workbook
 from tests.read.types.test_cells import NO, read
 
@@ -102,7 +103,7 @@ def read_back(path, column):
     columns = {"n": {"type": "integer"}, "v": column}
     job = Job.model_validate({"decimal_mark": ".", "tables": [{"table": "t", "columns": columns}]})
     facts = Facts("run", "person", path.name, dt.datetime.now(dt.UTC), Choices())
-    found = reader.read(job, reader.open_for(job, path, Limits(), facts), facts, {})
+    found = reader.read(open_file(job, path, Limits(), facts), {})
     assert (found.halts, found.rows["t"].errors) == ([], [])
     return found.rows["t"]["v"].to_pylist()
 
