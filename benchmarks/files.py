@@ -15,7 +15,7 @@ _START = dt.datetime(2024, 1, 1)
 
 
 @dataclass(frozen=True)
-class TableSchema:
+class Shape:
     """A kind of table. Each has `id`, `quantity` and `amount`, by which loads are verified."""
 
     columns: dict[str, dict]
@@ -31,7 +31,7 @@ class TableSchema:
 
 _FIRST = {"id": {"type": "integer"}, "quantity": {"type": "integer", "min": 1}, "amount": MONEY}
 SHAPES = {
-    "orders": TableSchema(
+    "orders": Shape(
         _FIRST
         | {
             "customer": {"type": "text", "required": True, "max_length": 80},
@@ -56,11 +56,11 @@ SHAPES = {
             " ".join(chance.choices(_WORDS, k=4)) if chance.random() < 0.7 else None,
         ],
     ),
-    "wide": TableSchema(
+    "wide": Shape(
         _FIRST | {f"m{n}": MONEY if n % 2 else {"type": "integer"} for n in range(197)},
         lambda chance: [chance.randrange(10**5) / (100 if n % 2 else 1) for n in range(197)],
     ),
-    "text": TableSchema(
+    "text": Shape(
         _FIRST | {f"t{n}": {"type": "text", "max_length": 400} for n in range(9)},
         lambda chance: [" ".join(chance.choices(_WORDS, k=14)) for _ in range(9)],
     ),
