@@ -42,7 +42,7 @@ def ten_at_once(name, server):
                 return wait_until(lambda: not (run := space.history.run(run_id)).task and run, 300)
 
             return done(
-                space.background.load(done(space.background.check("job", books[number])).id)
+                space.background.load(done(space.background.check("job", books[number])).summary)
             ).status
 
         started = time.perf_counter()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from etl_core.results.problems import Problem as Problem
     from etl_core.results.problems import Problems as Problems
     from etl_core.results.report import Report as Report
-    from etl_core.runs.plan import Plan as Plan
+    from etl_core.runs.check import Plan as Plan
 
 _HOMES = {
     "Choices": "config.choices",
@@ -32,7 +32,7 @@ _HOMES = {
     "Job": "config.jobs",
     "Omission": "config.choices",
     "Person": "api.access",
-    "Plan": "runs.plan",
+    "Plan": "runs.check",
     "Problem": "results.problems",
     "Problems": "results.problems",
     "Replacement": "config.choices",

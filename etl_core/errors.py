@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
+UNEXPECTED = "Something went wrong in Sheetdock. An owner can find the details in the server's log."
+
 
 class SheetdockError(Exception):
     """Something a person can put right. The message is fit to show as it is."""

@@ -12,7 +12,7 @@ from pages.parts.run.downloading import offer_errors
 from pages.parts.run.report import show_counts, show_tables, show_verdict
 from pages.parts.setup import set_up
 from pages.parts.text import alert, grid, plain, when
-from pages.parts.visit import report_of
+from pages.parts.visit import key_for, report_of
 
 workspace = set_up("Approvals", "Some jobs write nothing until a second person has seen the plan.")
 
@@ -29,7 +29,8 @@ def show_last_decision(run_id: str) -> None:
 
 
 def decide(run: Run, report: Report) -> None:
-    with st.form(f"decide {run.id}", enter_to_submit=False):
+    # The key holds the plan, so that a press never approves one that has changed since.
+    with st.form(key_for(run, "decide"), enter_to_submit=False):
         comment = st.text_input(
             "Comment", placeholder="Needed if you decline. It is kept with the run."
         )
@@ -39,13 +40,13 @@ def decide(run: Run, report: Report) -> None:
     if approved or declined:
         st.session_state["decided"] = run.id
         with plainly():
-            (workspace.background.approve if approved else workspace.decline)(run.id, comment)
+            (workspace.background.approve if approved else workspace.decline)(report, comment)
             st.rerun()
         del st.session_state["decided"]
 
 
 def show_waiting(waiting: dict[str, Run]) -> None:
-    titles = {own.name: own.title for own in workspace.jobs()}
+    titles = {job.name: job.title for job in workspace.jobs()}
 
     def label(run_id: str) -> str:
         run = waiting[run_id]

@@ -6,7 +6,7 @@ from etl_core.api.workspace import JobFile
 from pages.parts.errors import plainly
 from pages.parts.jobs.drafts import offer_drafts
 from pages.parts.jobs.editor import Editing, edit, show_editor, show_fit
-from pages.parts.progress import in_worker
+from pages.parts.progress import result_of
 from pages.parts.setup import set_up
 from pages.parts.text import alert, plain
 
@@ -32,7 +32,9 @@ def show_jobs(jobs: list[JobFile]) -> None:
                         text = workspace.authoring.text(own.name)
                         edit(Editing(own.name, text, based_on=text))
             slots[own.name] = badge, st.empty()
-    for verdict in in_worker(workspace, "Comparing the jobs with their tables", "verify"):
+    for verdict in result_of(
+        workspace.background.call(workspace.verify), "Comparing the jobs with their tables"
+    ):
         if verdict.name not in slots:  # a workflow
             continue
         badge, details = slots.pop(verdict.name)

@@ -36,6 +36,10 @@ class Person:
     def is_named(self, name: str) -> bool:
         return self.name.lower() == name.lower()
 
+    def acts_for(self, name: str) -> bool:
+        """Whether they may go on with work that someone of this name began."""
+        return self.local or self.is_named(name)
+
 
 @dataclass(frozen=True)
 class Rights:

@@ -18,13 +18,13 @@ from etl_core.databases import receipts
 from etl_core.drafting.from_file import draft_from_file
 from etl_core.drafting.from_table import draft_from_table
 from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
-from etl_core.ledger import Run, now
+from etl_core.ledger import Run
 from etl_core.read.formats import on_disk, open_book
 from etl_core.results.report import Report
+from etl_core.runs.check import dry_run
 from etl_core.runs.file_reading import read_unkept_file
-from etl_core.runs.plan import new_id, rehearse
 from etl_core.runs.verify import Verdict, verify
-from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 Content = Path | bytes
 _NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
@@ -79,13 +79,10 @@ class Authoring:
     def trial(self, text: str, name: str, file: Content, file_name: str) -> Report:
         """What a check would find. No run is recorded, so there is no plan that could be loaded."""
         job = self.parse(text, name)
-        fields = {"id": new_id(), "job": name, "job_version": version_of(text), "choices": "{}"}
-        run = Run.model_validate(
-            {"person": self.permissions.person.name, "started_at": now(), "file_name": file_name}
-            | {"status": "running", "tables": "[]", **fields}
-        )
+        person = self.permissions.person.name
+        run = Run(job=name, job_version="", person=person, file_name=file_name, choices=Choices())
         read = read_unkept_file(self.folder, run, job, file)
-        return rehearse(self.folder, run, read).report(run, "ready")
+        return dry_run(self.folder, run, read).report(run, "ready")
 
     # Saving
 

@@ -31,12 +31,12 @@ class History:
         until: dt.datetime | None = None,
         limit: int | None = None,
     ) -> list[Run]:
-        """Newest first."""
+        """List runs, newest first."""
         folder = self.permissions.folder
         if not self.permissions.is_owner:
             jobs = [name for name in self.permissions.job_names() if jobs is None or name in jobs]
         with folder.ledger.held():
-            recovery.settle_all(folder)
+            recovery.recover_abandoned(folder)
             retention.expire(folder)
             return folder.ledger.find(since, until, limit, job=jobs, status=statuses, person=people)
 
@@ -49,14 +49,12 @@ class History:
         return [run for run in runs[::-1] if not self.permissions.person.is_named(run.person)]
 
     def run(self, run_id: str) -> Run:
-        """Quick enough to poll."""
+        """Return a run as it is now. It is quick enough to poll."""
         run = self.permissions.run(run_id)
-        if run.task:
-            with self.permissions.folder.storage.if_abandoned(run.id) as abandoned:
-                if abandoned:
-                    recovery.settle(self.permissions.folder, run.id)
-                    return self.permissions.folder.ledger.get(run.id)
-        return run
+        if not run.task:
+            return run
+        recovery.recover_abandoned(self.permissions.folder, [run])
+        return self.permissions.folder.ledger.get(run.id)
 
     def report(self, run_id: str) -> Report:
         return self.permissions.folder.ledger.report(self.run(run_id))
@@ -66,7 +64,7 @@ class History:
         return self.permissions.folder.ledger.events([run.id])[run.id]
 
     def job_text(self, run_id: str) -> str:
-        """As it was when the run was checked."""
+        """Return the job's text as it was when the run was checked."""
         return self.permissions.folder.ledger.job_text(self.permissions.run(run_id))
 
     def job(self, run_id: str) -> Job:

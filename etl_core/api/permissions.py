@@ -33,6 +33,10 @@ class Permissions:
             job = None
         return rights(self.person, self.folder.settings.access, job)
 
+    def may_go_on_with(self, run: Run) -> bool:
+        """Whether this person can fix the run, check it again and confirm it."""
+        return run.is_open and self.person.acts_for(run.person) and self.rights(run.job).load
+
     def job_names(self) -> list[str]:
         return [name for name in self.folder.job_files() if self.is_owner or self.rights(name).see]
 

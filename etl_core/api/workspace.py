@@ -1,24 +1,27 @@
-"""The public entry. Pages, commands and other programs all come in here."""
+"""A workspace as one person may use it."""
 
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from etl_core.api.access import Person, Rights
 from etl_core.api.background import Background
 from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
-from etl_core.api.run_requests import File, RunRequests, Ticket, carry_out
+from etl_core.api.run_requests import RunRequests
 from etl_core.api.samples import Sample, samples_of
+from etl_core.api.trends import Trends
+from etl_core.automation.after import perform_and_follow
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
-from etl_core.config.settings import Settings, locate
+from etl_core.config.settings import locate
 from etl_core.errors import JobError, SettingsError
 from etl_core.results.report import Report
 from etl_core.runs import recovery, retention
-from etl_core.runs.plan import Plan, Progress, silently
+from etl_core.runs.check import Plan
+from etl_core.runs.tasks import Progress, silently
+from etl_core.runs.uploads import File, QueuedRun
 from etl_core.runs.verify import Verdict, verify
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
@@ -28,7 +31,6 @@ if TYPE_CHECKING:
     from etl_core.api.downloads import Downloads
     from etl_core.api.fixing import Fixing
     from etl_core.api.tables import Tables
-    from etl_core.api.trends import Trends
     from etl_core.api.workflows import Workflows
 
 
@@ -50,36 +52,29 @@ class Workspace:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, person: Person | None = None
     ) -> None:
-        self.permissions = Permissions(
-            WorkspaceFolder.open(locate(path)), person or Person.at_this_machine()
-        )
-        self._requests = RunRequests(self.permissions)
+        self.folder = WorkspaceFolder.open(locate(path))
+        self.person = person or Person.at_this_machine()
+        self.root, self.settings = self.folder.root, self.folder.settings
+        self.permissions = Permissions(self.folder, self.person)
+        self.is_owner = self.permissions.is_owner
         self.history = History(self.permissions)
-        self.background = Background(self._requests)
+        self.trends = Trends(self.permissions)
+        self.background = Background(self.folder, self.permissions)
+        self._requests = RunRequests(self.folder, self.permissions)
         self.progress: Progress = silently
         """Called with each phase of a check or load that is done in this process."""
 
-    @property
-    def root(self) -> Path:
-        return self.permissions.folder.root
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the workspace for itself, as the same person."""
+        return Workspace, (self.root, self.person)
 
-    @property
-    def settings(self) -> Settings:
-        return self.permissions.folder.settings
-
-    @property
-    def person(self) -> Person:
-        return self.permissions.person
-
-    @property
-    def is_owner(self) -> bool:
-        return self.permissions.is_owner
+    # These are imported on first use, so that a plain load starts quickly.
 
     @cached_property
     def batches(self) -> "Batches":
         from etl_core.api.batches import Batches
 
-        return Batches(self.permissions)
+        return Batches(self.folder, self.permissions)
 
     @cached_property
     def fixing(self) -> "Fixing":
@@ -91,7 +86,7 @@ class Workspace:
     def workflows(self) -> "Workflows":
         from etl_core.api.workflows import Workflows
 
-        return Workflows(self.permissions)
+        return Workflows(self.folder, self.permissions)
 
     @cached_property
     def downloads(self) -> "Downloads":
@@ -111,26 +106,20 @@ class Workspace:
 
         return Authoring(self.permissions)
 
-    @cached_property
-    def trends(self) -> "Trends":
-        from etl_core.api.trends import Trends
-
-        return Trends(self.permissions)
-
     def rights(self, job: str) -> Rights:
         return self.permissions.rights(job)
 
     # Jobs
 
     def jobs(self) -> list[JobFile]:
-        """Those that this person may see. A broken one is listed with its error."""
-        found = []
+        """List the jobs that this person may see. A broken one comes with its error."""
+        files = []
         for name in self.permissions.job_names():
             try:
-                found.append(JobFile(name, self.permissions.job(name)))
+                files.append(JobFile(name, self.permissions.job(name)))
             except JobError as error:
-                found.append(JobFile(name, None, str(error)))
-        return found
+                files.append(JobFile(name, None, str(error)))
+        return files
 
     def job(self, name: str) -> Job:
         return self.permissions.job(name)
@@ -141,14 +130,14 @@ class Workspace:
     def verify(self, name: str | None = None) -> list[Verdict]:
         """Holds one job, or all, against the live tables. With all, the workflows are read too."""
         self.permissions.require_owner("verify jobs")
-        recovery.settle_all(self.permissions.folder)
+        recovery.recover_abandoned(self.folder)
         verdicts = []
-        for own in [name] if name else self.permissions.job_names():
+        for job in [name] if name else self.permissions.job_names():
             try:
-                self.workflows.require_after(own)
-                verdicts.append(verify(self.permissions.folder, own, self.permissions.job(own)))
+                self.workflows.require_after(job)
+                verdicts.append(verify(self.folder, job, self.permissions.job(job)))
             except (JobError, SettingsError) as error:
-                verdicts.append(Verdict(own, str(error)))
+                verdicts.append(Verdict(job, str(error)))
         return verdicts if name else verdicts + self.workflows.verify()
 
     # Runs
@@ -156,55 +145,55 @@ class Workspace:
     def check(
         self, job: str, file: File, choices: Choices | None = None, name: str | None = None
     ) -> Plan:
-        """Makes a plan, and changes nothing. `name` is for a file that is not given by its path."""
-        with self.permissions.folder.ledger.held():
-            return _as_plan(
-                self._do(self._requests.new(job, file, choices or Choices(), name, "check"))
-            )
+        """Make a plan, and change nothing. `name` is for a file that is not given by its path."""
+        with self.folder.ledger.held():
+            queued = self._requests.start(job, file, choices, name, unattended=False)
+            return cast(Plan, self._perform(queued))
 
     def recheck(self, plan: Report | str, choices: Choices) -> Plan:
-        """Checks the same run again with other answers or fixes, and replaces its errors."""
-        with self.permissions.folder.ledger.held():
-            return _as_plan(self._do(self._requests.recheck(_id(plan), choices), cached=True))
+        """Check the same run again with other answers or fixes, and replace its errors."""
+        with self.folder.ledger.held():
+            return cast(
+                Plan, self._perform(self._requests.recheck(_id(plan), choices), cached=True)
+            )
 
     def load(self, plan: Report | str) -> Report:
-        """Writes what the plan shows, once. If it is stale, `details.next_run` is a new plan."""
-        read, shown = (plan.reading, plan.fingerprint) if isinstance(plan, Plan) else (None, None)
-        with self.permissions.folder.ledger.held():
-            return self._do(self._requests.confirm(_id(plan), read, shown))
+        """Write what the plan shows, once. If it is stale, `details.next_run` is a new plan.
+
+        A run's id stands for the plan that the run has at this moment.
+        """
+        with self.folder.ledger.held():
+            seen = self.permissions.run(plan, "load").summary if isinstance(plan, str) else plan
+            return self._perform(self._requests.confirm(seen))
 
     def check_and_load(
         self, job: str, file: File, choices: Choices | None = None, name: str | None = None
     ) -> Report:
-        """For when nobody looks at the plan: it is made and written under one lock."""
-        with self.permissions.folder.ledger.held():
-            report = self._do(self._requests.new(job, file, choices or Choices(), name, "load"))
+        """Load a file that nobody looks at: its plan is made and written under one lock."""
+        with self.folder.ledger.held():
+            report = self._perform(self._requests.start(job, file, choices, name, unattended=True))
             return self.load(report) if report.status == "ready" else report
 
-    def approve(self, plan: Report | str, comment: str = "") -> Report:
-        return self._do(self._requests.approve(_id(plan), comment))
+    def approve(self, plan: Report, comment: str = "") -> Report:
+        """Load a waiting run, if its plan is still the one in this report."""
+        return self._perform(self._requests.approve(plan, comment))
 
     def decline(self, plan: Report | str, comment: str) -> Report:
         return self._requests.decline(_id(plan), comment)
 
     def undo(self, run: Report | str) -> Report:
-        """The report is `undone`, or else `halted` with the reasons why the run stands."""
-        return self._do(self._requests.undo(_id(run)))
+        """Take a load back. The report is `undone`, or `halted` with the reasons why it stands."""
+        return self._perform(self._requests.undo(_id(run)))
 
-    def _do(self, ticket: Ticket | Report, cached: bool = False) -> Report:
-        if isinstance(ticket, Report):
-            return ticket
-        with ticket.held:
-            report = carry_out(
-                self.permissions.folder, ticket.run, ticket.read, self.progress, cached
-            )
-        retention.expire(self.permissions.folder)
+    def _perform(self, queued: QueuedRun | Report, cached: bool = False) -> Report:
+        if isinstance(queued, Report):
+            return queued
+        with queued.lock:
+            run, reading = queued.run, queued.reading
+            report = perform_and_follow(self.folder, run, reading, self.progress, cached)
+        retention.expire(self.folder)
         return report
 
 
 def _id(plan: Report | str) -> str:
     return plan if isinstance(plan, str) else plan.run_id
-
-
-def _as_plan(report: Report) -> Plan:
-    return report if isinstance(report, Plan) else Plan(**vars(report))

@@ -48,7 +48,7 @@ def batch(
             raise typer.Exit(1)
         done = watched(partial(batches.load, done.id))
     if as_json:
-        with space.permissions.folder.ledger.held():
+        with space.folder.ledger.held():
             _print_json(batches, done)
     if done.warning:
         terminal.console(stderr=True).print(terminal.plain(done.warning), style="yellow")

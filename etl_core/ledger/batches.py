@@ -3,18 +3,16 @@
 import datetime as dt
 import json
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from etl_core.config.choices import Choices
+from etl_core.ledger.ledger import Ledger
 from etl_core.ledger.run import Run
 from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
 from etl_core.results.report import LOADED, Status
 from etl_core.wording import counted, listed
-
-if TYPE_CHECKING:
-    from etl_core.ledger import Ledger
 
 Stage = Literal["checking", "checked", "loading", "done"]
 
@@ -138,8 +136,8 @@ class Batch:
         """The outcome in one plain sentence."""
         if not self.items:
             return self.fault or "No file is waiting."
-        found = {words: len(self.having(status)) for status, words in _OUTCOMES.items()}
-        parts = [f"{count:,} {words}" for words, count in found.items() if count]
+        counts = {words: len(self.having(status)) for status, words in _OUTCOMES.items()}
+        parts = [f"{count:,} {words}" for words, count in counts.items() if count]
         return f"{counted(len(self.items), 'file')}: {listed(parts)}. {self.fault or ''}".strip()
 
     @property
@@ -158,25 +156,22 @@ class Batch:
         return [(len(self.having("halted", "failed")), "file"), (rejected, "row")]
 
 
-def add(ledger: "Ledger", batch: Batch) -> None:
-    with ledger.transaction(writing=True) as database:
-        database.connection.execute(batches.insert(), _stored(batch))
+def add(ledger: Ledger, batch: Batch) -> None:
+    ledger.write(batches.insert(), _stored(batch))
 
 
-def save(ledger: "Ledger", batch: Batch, stage: Stage | None = None) -> bool:
+def save(ledger: Ledger, batch: Batch, stage: Stage | None = None) -> bool:
     """With `stage`, only if that is the stage on record."""
     update = batches.update().where(batches.c.id == batch.id)
     update = update.where(batches.c.stage == stage) if stage else update
-    with ledger.transaction(writing=True) as database:
-        return bool(database.connection.execute(update, _stored(batch)).rowcount)
+    return bool(ledger.write(update, _stored(batch)))
 
 
-def remove(ledger: "Ledger", batch: Batch) -> None:
-    with ledger.transaction(writing=True) as database:
-        database.connection.execute(batches.delete().where(batches.c.id == batch.id))
+def remove(ledger: Ledger, batch: Batch) -> None:
+    ledger.write(batches.delete().where(batches.c.id == batch.id))
 
 
-def find(ledger: "Ledger", limit: int = 1, **equal: Any) -> list[Batch]:
+def find(ledger: Ledger, limit: int = 1, **equal: Any) -> list[Batch]:
     """Newest first, with each file's run as it is now."""
     query = sa.select(batches).where(*(batches.c[name] == value for name, value in equal.items()))
     rows = ledger.rows(query.order_by(batches.c.started_at.desc()).limit(limit))

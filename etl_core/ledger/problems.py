@@ -13,7 +13,8 @@ _RARE_DETAILS = ("suggestions", "brief")
 """Stored only where a problem has them."""
 
 
-def store(database: Database, table: sa.Table, run_id: str, problems: Problems) -> None:
+def replace(database: Database, table: sa.Table, run_id: str, problems: Problems) -> None:
+    database.connection.execute(table.delete().where(table.c.job_id == run_id))
     if not problems:
         return
     usual = ", ".join(f"'{name}': \"{name}\"" for name in _DETAILS)

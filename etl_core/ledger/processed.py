@@ -7,16 +7,13 @@ that is killed at any moment leaves the memory true.
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from etl_core.ledger.batches import Item
+from etl_core.ledger.ledger import Ledger, to_run
 from etl_core.ledger.run import Run
 from etl_core.ledger.schema import Id, Long, metadata, runs
-
-if TYPE_CHECKING:
-    from etl_core.ledger import Ledger
 
 processed = sa.Table(
     "processed_files",
@@ -42,18 +39,15 @@ def key(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
-def recall(ledger: "Ledger", memory: str) -> list[Taken]:
+def recall(ledger: Ledger, memory: str) -> list[Taken]:
     query = sa.select(processed, *(runs.c[name] for name in Run.model_fields))
     query = query.outerjoin(runs, runs.c.id == processed.c.run_id)
-    found = []
-    for row in ledger.rows(query.where(processed.c.memory == key(memory))):
-        fields = {name: row._mapping[name] for name in Run.model_fields}
-        found.append(Taken(row.run_id, row.place, row.stamp, row.id and Run(**fields)))
-    return found
+    rows = ledger.rows(query.where(processed.c.memory == key(memory)))
+    return [Taken(r.run_id, r.place, r.stamp, r.id and to_run(r._asdict())) for r in rows]
 
 
 def revise(
-    ledger: "Ledger", memory: str, forget: Sequence[str] = (), note: Sequence[Item] = ()
+    ledger: Ledger, memory: str, forget: Sequence[str] = (), note: Sequence[Item] = ()
 ) -> None:
     """`forget` holds the ids of runs."""
     gone = [{"forgotten": run_id} for run_id in (*forget, *(item.run_id for item in note))]

@@ -1,16 +1,18 @@
 """The ledger's records."""
 
 import datetime as dt
+import hashlib
+import uuid
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import Json
+from pydantic import Field
 
 from etl_core.config.choices import Choices
 from etl_core.config.facts import Facts
 from etl_core.ledger.schema import now
 from etl_core.model import Model
-from etl_core.results.report import LOADED, Counts, Status
+from etl_core.results.report import LOADED, Counts, Report, Status
 
 Task = Literal["check", "load", "undo"]
 Phase = Literal["queued", "reading", "comparing", "writing"]
@@ -20,7 +22,7 @@ PHASES: dict[Phase, str] = {
     "comparing": "Comparing with the database",
     "writing": "Writing to the database",
 }
-Deed = Literal[
+EventAction = Literal[
     "checked",
     "confirmed",
     "approved",
@@ -34,8 +36,16 @@ Deed = Literal[
 ]
 
 
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def version_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 class Run(Model):
-    id: str
+    id: str = Field(default_factory=new_id)
     job: str
     job_version: str
     """A hash of the job's text."""
@@ -43,19 +53,19 @@ class Run(Model):
     """In a batch, what stands for the * in the job's tables."""
     batch: str | None = None
     person: str
-    started_at: dt.datetime
+    started_at: dt.datetime = Field(default_factory=now)
     finished_at: dt.datetime | None = None
     file_name: str
     file_hash: str | None = None
-    status: Status
+    status: Status = "running"
     task: Task | None = None
     """What some process is doing with it now."""
     phase: Phase | None = None
     actor: str | None = None
     """Who asked for that task."""
-    choices: Json[Choices]
+    choices: Choices
     last_row: int | None = None
-    tables: Json[tuple[Counts, ...]]
+    tables: tuple[Counts, ...] = ()
     error_count: int = 0
     fingerprint: str | None = None
     """Of the plan that was shown."""
@@ -79,9 +89,26 @@ class Run(Model):
         return "completed_with_errors" if self.total("rejected") else "succeeded"
 
     @property
-    def unwritten(self) -> tuple[Counts, ...]:
-        """Its counts, for a report that says that nothing was written."""
-        return tuple(counts.unwritten() for counts in self.tables)
+    def is_open(self) -> bool:
+        """Whether it can still be fixed and checked again."""
+        return self.status in ("ready", "halted", "failed")
+
+    @property
+    def summary(self) -> Report:
+        """Its report, without the errors and details."""
+        return Report(
+            self.id, self.status, self.last_row, self.tables, fingerprint=self.fingerprint
+        )
+
+    @property
+    def why_not_undoable(self) -> str | None:
+        if self.status == "undone":
+            return f"Run {self.id} has been undone already."
+        if not self.is_loaded:
+            return f"Run {self.id} wrote nothing, so there is nothing to undo."
+        if not self.has_undo:
+            return f"Run {self.id} cannot be undone: its undo image was not kept, or has expired."
+        return None
 
     def total(self, count: str) -> int:
         return sum(getattr(counts, count) for counts in self.tables)
@@ -90,6 +117,6 @@ class Run(Model):
 @dataclass(frozen=True)
 class Event:
     person: str
-    action: Deed
+    action: EventAction
     comment: str = ""
     at: dt.datetime = field(default_factory=now)

@@ -2,15 +2,13 @@
 
 import datetime as dt
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from etl_core.ledger.ledger import Ledger
 from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
 from etl_core.wording import counted
-
-if TYPE_CHECKING:
-    from etl_core.ledger import Ledger
 
 StepStatus = Literal["succeeded", "skipped", "failed"]
 
@@ -120,12 +118,12 @@ class WorkflowReport:
 class Journal:
     """Writes one run. Only the holder of the run's lock may have one."""
 
-    ledger: "Ledger"
+    ledger: Ledger
     run: WorkflowRun
     entries: list[Entry] = field(default_factory=list)
 
     @classmethod
-    def open(cls, ledger: "Ledger", run: WorkflowRun, text: str) -> "Journal":
+    def open(cls, ledger: Ledger, run: WorkflowRun, text: str) -> "Journal":
         with ledger.transaction(writing=True) as database:
             database.connection.execute(_runs.insert(), {**vars(run), "text": text})
         return cls(ledger, run)
@@ -164,7 +162,7 @@ class Journal:
         self.entries += [entry] if entry else []
 
 
-def find(ledger: "Ledger", limit: int | None = None, **equal: str) -> list[WorkflowRun]:
+def find(ledger: Ledger, limit: int | None = None, **equal: str) -> list[WorkflowRun]:
     """Newest first."""
     query = sa.select(*(_runs.c[own.name] for own in fields(WorkflowRun)))
     query = query.where(*(_runs.c[name] == value for name, value in equal.items()))
@@ -172,22 +170,22 @@ def find(ledger: "Ledger", limit: int | None = None, **equal: str) -> list[Workf
     return [WorkflowRun(*row) for row in rows]
 
 
-def report_of(ledger: "Ledger", run: WorkflowRun) -> WorkflowReport:
+def report_of(ledger: Ledger, run: WorkflowRun) -> WorkflowReport:
     query = sa.select(*(_log.c[own.name] for own in fields(Entry))).where(_log.c.run_id == run.id)
     rows = ledger.rows(query.order_by(_log.c.position))
     return WorkflowReport(run, tuple(Entry(*row) for row in rows))
 
 
-def text_of(ledger: "Ledger", run: WorkflowRun) -> str:
+def text_of(ledger: Ledger, run: WorkflowRun) -> str:
     """The workflow file, as it was when the run started."""
     return str(ledger.rows(sa.select(_runs.c.text).where(_runs.c.id == run.id))[0][0])
 
 
-def note_batch(ledger: "Ledger", run_id: str, batch: str) -> None:
+def note_batch(ledger: Ledger, run_id: str, batch: str) -> None:
     """That a `LOAD` item of this run made it."""
     with ledger.transaction(writing=True) as database:
         database.connection.execute(_batches.insert(), {"batch": batch, "run_id": run_id})
 
 
-def made_batch(ledger: "Ledger", batch: str) -> bool:
+def made_batch(ledger: Ledger, batch: str) -> bool:
     return bool(ledger.rows(sa.select(_batches.c.run_id).where(_batches.c.batch == batch)))

@@ -1,11 +1,12 @@
 """What a run found and did."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from etl_core.model import Model
 from etl_core.results.codes import TYPES, Code, ProblemType
-from etl_core.results.problems import Problems
+from etl_core.results.problems import Problem, Problems
 from etl_core.wording import counted, listed
 
 Status = Literal[
@@ -133,6 +134,14 @@ class Report:
     errors: Problems = field(default_factory=Problems)
     notices: Problems = field(default_factory=Problems)
     details: Details = field(default_factory=Details)
+    fingerprint: str | None = None
+    """Identifies the plan that this report shows, so that only that plan can be confirmed."""
+
+    def stopped_by(self, errors: Iterable[Problem], status: Status = "halted") -> "Report":
+        """Return this report for a run that wrote nothing, with the reasons added."""
+        tables = tuple(counts.unwritten() for counts in self.tables)
+        stopped = Report(self.run_id, status, self.last_row, tables, self.errors + errors)
+        return replace(stopped, notices=self.notices, details=self.details)
 
     def total(self, count: str) -> int:
         return sum(getattr(counts, count) for counts in self.tables)

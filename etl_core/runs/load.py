@@ -1,18 +1,19 @@
 """Loading: the plan is worked out again under the lock, and written once, whole or not at all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from etl_core.databases import Database, connect, reason, receipts
 from etl_core.errors import DatabaseUnavailable
-from etl_core.ledger import Event, Run, now
+from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
-from etl_core.results.report import Report, Status
-from etl_core.runs.plan import AT_REST, Progress, query_failed, silently
-from etl_core.runs.planning import Outcome, work_out
-from etl_core.runs.replacing import take_back, turns
+from etl_core.results.report import LOADED, Report
+from etl_core.runs.check import query_failed
+from etl_core.runs.outcome import Outcome
+from etl_core.runs.pipeline import run_stages
+from etl_core.runs.replacing import tables_to_lock, take_back
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.lookups import resolve
 from etl_core.write import undo_image
@@ -25,45 +26,28 @@ from etl_core.write.undo_image import TableImage
 _SWALLOWED = "it took the rows without an error, but a trigger or a rule dropped or changed some"
 
 
-class Stale(Exception):
+class StalePlan(Exception):
     """The load would not do what its plan showed."""
 
 
-def load(folder: WorkspaceFolder, run: Run, read: Reading, progress: Progress = silently) -> Report:
-    """Raises `Stale`. A run with no fingerprint was never shown, and loads whatever it finds."""
-    progress("comparing")
-    if read.is_void:
-        return _stop(folder, run, Outcome(read), "halted")
+def load(
+    folder: WorkspaceFolder, run: Run, reading: Reading, on_writing: Callable[[], None]
+) -> Report:
+    """Write a run's rows. Raises `StalePlan`. A run with no fingerprint loads what it finds."""
+    report = None
     try:
-        with connect(folder.url(read.job.connection)) as database:
-            attempt = _Attempt(folder, database, run, Outcome(read))
-            if report := attempt.carry_out(progress):
-                return report
+        if not reading.is_void:
+            with connect(folder.url(reading.job.connection)) as database:
+                report = _Attempt(folder, database, run, Outcome(reading)).carry_out(on_writing)
     except DatabaseUnavailable as error:
         if folder.ledger.get(run.id).phase == "writing":
             raise  # it may have committed; the receipt will tell
-        return _stop(folder, run, Outcome(read, [Problem(error.code, str(error))]), "halted")
-    return _stop(folder, run, attempt.outcome, "failed" if attempt.wrote else "halted")
-
-
-def _stop(folder: WorkspaceFolder, run: Run, outcome: Outcome, status: Status) -> Report:
-    report = outcome.report(run, status)
-    folder.storage.discard(folder.storage.undo_image(run.id))
-    folder.ledger.change(run, report=report, has_undo=False, finished_at=now(), **AT_REST)
+        report = Outcome(reading, [Problem(error.code, str(error))]).report(run, "halted")
+    report = report or Outcome(reading).report(run, "halted")
+    if report.status not in LOADED:
+        folder.storage.discard_undo_image(run.id)
+        folder.lifecycle.stop(run, report)
     return report
-
-
-def conclude(folder: WorkspaceFolder, run: Run) -> Run:
-    """Records that a load has committed. All that it found was recorded before."""
-    if run.choices.replace_run:
-        replaced = folder.ledger.get(run.choices.replace_run)
-        event = Event(run.person, "undone", f"Replaced by run {run.id}.")
-        folder.ledger.change(replaced, event=event, status="undone", undone_by=run.person)
-    fields = {"status": run.loaded_status, "finished_at": now(), **AT_REST}
-    return (
-        folder.ledger.change(run, event=Event(run.actor or run.person, "loaded", ""), **fields)
-        or run
-    )
 
 
 @dataclass
@@ -76,23 +60,22 @@ class _Attempt:
     takebacks: list[str] = field(default_factory=list)
     """For a database whose DDL commits by itself."""
 
-    def carry_out(self, progress: Progress) -> Report | None:
-        """None where nothing was written; `outcome` then says why."""
+    def carry_out(self, on_writing: Callable[[], None]) -> Report:
         folder, database, run = self.folder, self.database, self.run
-        read, committing = self.outcome.reading, False
+        reading, committing = self.outcome.reading, False
         try:
-            with database.transaction(turns(folder, read.job, run)):
-                self.outcome = work_out(folder, database, run, read, loading=True)
+            with database.transaction(tables_to_lock(folder, reading.job, run)):
+                self.outcome = run_stages(folder, database, run, reading, loading=True)
                 if run.fingerprint and (
                     self.outcome.halted or self.outcome.fingerprint(run) != run.fingerprint
                 ):
-                    raise Stale
+                    raise StalePlan
                 if self.outcome.halted:
-                    return None
-                progress("writing")
+                    return self.outcome.report(run, "halted")
+                on_writing()
                 self.wrote = True
                 self._alter()
-                deltas = self._write(self.outcome.changes, read.job.undo)
+                deltas = self._write(self.outcome.changes, reading.job.undo)
                 receipts.write(database, run.id, receipts.LOAD)
                 report, run = self._record(deltas)
                 committing = True
@@ -103,8 +86,9 @@ class _Attempt:
                     f"The database failed at the commit: {self._reason(error)}."
                 ) from None
             self._explain(error)
-            return None
-        return replace(report, status=conclude(folder, run).status)
+            return self.outcome.report(run, "failed" if self.wrote else "halted")
+        folder.lifecycle.finish_load(run)
+        return replace(report, status=run.loaded_status)
 
     def _alter(self) -> None:
         receipts.prepare(self.database)
@@ -132,7 +116,7 @@ class _Attempt:
         return deltas
 
     def _record(self, deltas: list[TableImage]) -> tuple[Report, Run]:
-        """Everything that a committed load needs is stored first, in case this process dies."""
+        """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
             undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, deltas])
@@ -140,10 +124,8 @@ class _Attempt:
             outcome.repeats.remember(outcome.changes)
         report = outcome.report(run, "running")
         # A plan that was shown has its errors in the ledger already.
-        recorded = folder.ledger.change(
-            run, report=None if run.fingerprint else report, has_undo=undo, phase="writing"
-        )
-        return report, recorded or run
+        unshown = None if run.fingerprint else report
+        return report, folder.lifecycle.prepare_commit(run, unshown, has_undo=undo)
 
     def _reason(self, error: Exception) -> str:
         return (
@@ -172,7 +154,7 @@ class _Attempt:
     def _try(self, changes: Sequence[ChangeSet]) -> str | None:
         database, job = self.database, self.outcome.reading.job
         try:
-            with database.transaction(turns(self.folder, job, self.run)):
+            with database.transaction(tables_to_lock(self.folder, job, self.run)):
                 if self.run.choices.replace_run:
                     take_back(self.folder, database, self.run, ())
                 if database.capabilities.rolls_back_ddl:

@@ -13,25 +13,18 @@ from etl_core.write import undo, undo_image
 from etl_core.write.undo_image import Stage
 
 
-def why_not_undoable(run: Run) -> str | None:
-    if run.status == "undone":
-        return f"Run {run.id} has been undone already."
-    if not run.is_loaded:
-        return f"Run {run.id} wrote nothing, so there is nothing to undo."
-    if not run.has_undo:
-        return f"Run {run.id} cannot be undone: its undo image was not kept, or has expired."
-    return None
+def missing_receipt(database: Database, run: Run) -> list[Problem]:
+    """Report a load that this database has no receipt for.
 
-
-def unreceipted(database: Database, run: Run) -> list[Problem]:
-    """The connection may lead to another database than it did, or to a restored backup."""
+    The connection may lead to another database than it did, or to a restored backup.
+    """
     if receipts.LOAD in receipts.read(database, run.id):
         return []
     message = f"The database has no receipt for run {run.id}. Is it still the one that was loaded?"
     return [Problem("table_mismatch", message)]
 
 
-def turns(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
+def tables_to_lock(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
     """The tables that a load must have to itself."""
     replaced = folder.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
     names = [*(table.table for table in job.tables), *(counts.table for counts in replaced)]
@@ -41,9 +34,9 @@ def turns(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
 def take_back(
     folder: WorkspaceFolder, database: Database, run: Run, targets: Collection[Target]
 ) -> tuple[Sequence[Stage], list[Problem]]:
-    """Gives what was done, as an undo image of its own, or else why it cannot be done."""
+    """Undo the replaced run. Return what was done as an undo image, or why it cannot be done."""
     earlier = folder.ledger.get(str(run.choices.replace_run))
-    if reason := why_not_undoable(earlier):
+    if reason := earlier.why_not_undoable:
         return (), [Problem("undo_refused", reason)]
     try:
         stages = undo_image.read(folder.storage.undo_image(earlier.id))[::-1]
@@ -52,7 +45,9 @@ def take_back(
     # What that run itself replaced stays replaced.
     stages = stages[:1]
     ours = {target.schema.name for target in targets}
-    if other := next((own.table for own in stages[0] if own and own.table not in ours), None):
+    if other := next(
+        (image.table for image in stages[0] if image and image.table not in ours), None
+    ):
         message = (
             f"Run {earlier.id} wrote to {other}, which this job does not load, "
             "so this file cannot take its place. Is it the right run?"
@@ -70,7 +65,7 @@ def take_back(
         )
         return (), [Problem("table_mismatch", message)]
     reversals, problems = undo.prepare(database, stages[0])
-    if problems := unreceipted(database, earlier) or problems:
+    if problems := missing_receipt(database, earlier) or problems:
         return (), problems
     undo.reverse(reversals)
-    return [[own.inverse() for own in stages[0]]], []
+    return [[image.inverse() for image in stages[0]]], []

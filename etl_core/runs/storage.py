@@ -19,6 +19,8 @@ from etl_core.read.formats import Book, Limits
 from etl_core.validate.repeats import Hashes
 
 Holder = Literal["queue", "work"]
+HANDOVER_SECONDS = 10
+"""How long a request waits for the lock of work that has just ended."""
 _CACHED_BYTES = 32_768
 
 
@@ -51,8 +53,8 @@ class Storage:
     def undo_image(self, run_id: str) -> Path:
         return self.folder / "runs" / run_id / "undo"
 
-    def discard(self, path: Path) -> None:
-        shutil.rmtree(path, ignore_errors=True)
+    def discard_undo_image(self, run_id: str) -> None:
+        shutil.rmtree(self.undo_image(run_id), ignore_errors=True)
 
     def _hashes(self, run_id: str, target: str) -> str:
         return f"{self.folder}/runs/{run_id}/rows-{target[:16]}.npy"

@@ -2,11 +2,10 @@
 
 from etl_core.databases import Database, TableName, connect, reason, receipts
 from etl_core.errors import DatabaseUnavailable, UsageError
-from etl_core.ledger import Event, Run
+from etl_core.ledger import Run
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
-from etl_core.runs.plan import AT_REST
-from etl_core.runs.replacing import unreceipted
+from etl_core.runs.replacing import missing_receipt
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.write import undo_image
 from etl_core.write.statements import failures
@@ -16,9 +15,8 @@ from etl_core.write.undo_image import Stage
 
 
 def undo(folder: WorkspaceFolder, run: Run) -> Report:
-    """For a run whose task is `undo`. It also finishes one that was cut short."""
+    """Take a load back, or finish an undo that was cut short."""
     url = folder.url(folder.job_of(run).connection)
-    actor = run.actor or run.person
     try:
         stages = undo_image.read(folder.storage.undo_image(run.id))[::-1]
         with connect(url) as database:
@@ -34,30 +32,10 @@ def undo(folder: WorkspaceFolder, run: Run) -> Report:
     except UsageError as error:
         problems = [Problem("undo_refused", str(error))]
     if problems:
-        comment = "\n".join(problem.message for problem in problems)
-        folder.ledger.change(run, event=Event(actor, "undo refused", comment), **AT_REST)
-        return refused(run, problems)
-    conclude(folder, run)
+        folder.lifecycle.refuse_undo(run, "\n".join(problem.message for problem in problems))
+        return run.summary.stopped_by(Problems.of(problems).in_file(run.file_name))
+    folder.lifecycle.finish_undo(run)
     return Report(run.id, "undone", run.last_row, run.tables)
-
-
-def refused(run: Run, problems: list[Problem]) -> Report:
-    """The run itself keeps its status."""
-    counts = run.unwritten
-    return Report(
-        run.id, "halted", run.last_row, counts, Problems.of(problems).in_file(run.file_name)
-    )
-
-
-def conclude(folder: WorkspaceFolder, run: Run) -> None:
-    actor = run.actor or run.person
-    if run.choices.replace_run:
-        back = folder.ledger.get(run.choices.replace_run)
-        event = Event(actor, "restored", f"Run {run.id}, which replaced it, was undone.")
-        folder.ledger.change(back, event=event, status=back.loaded_status, undone_by=None)
-    folder.ledger.change(
-        run, event=Event(actor, "undone", ""), status="undone", undone_by=actor, **AT_REST
-    )
 
 
 def tables_of(run: Run) -> list[TableName]:
@@ -65,12 +43,12 @@ def tables_of(run: Run) -> list[TableName]:
 
 
 def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
-    turns = [*tables_of(run), *(own.table for stage in stages for own in stage)]
-    with database.transaction(turns):
+    locks = [*tables_of(run), *(image.table for stage in stages for image in stage)]
+    with database.transaction(locks):
         done = receipts.read(database, run.id)
         if receipts.UNDO in done:
             return []
-        if problems := unreceipted(database, run):
+        if problems := missing_receipt(database, run):
             return problems
         rounds = undo_rounds(database, stages[0]) if len(stages) == 1 else [stages[0]]
         if len(rounds) == 1:
@@ -81,7 +59,7 @@ def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
     for number, round in enumerate(rounds, 1):
         receipt = receipts.UNDO if number == len(rounds) else f"{receipts.UNDO} {number}"
         if receipt not in done:
-            with database.transaction(turns):
+            with database.transaction(locks):
                 if problems := _commit(database, run, [round], receipt):
                     return problems
     return []

@@ -8,7 +8,7 @@ from etl_core.databases.target import Target
 from etl_core.errors import DatabaseUnavailable
 from etl_core.results.problems import Problem
 from etl_core.runs.naming import verify_script
-from etl_core.runs.planning import compare_with_database
+from etl_core.runs.pipeline import compare_with_database
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.table_fit import Mismatch, lacking, mismatch
 

@@ -16,21 +16,19 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from etl_core.errors import SheetdockError
+from etl_core.errors import UNEXPECTED, SheetdockError
 
+T = TypeVar("T")
 _NICENESS = 10  # pages come first
+_WORKER_DIED = "The work was cut short. Try again, or with a smaller file."
 _pools: dict[int, "Pool"] = {}
 _creating = threading.Lock()
 
 
-class WorkerDied(SheetdockError):
-    """The worker was killed, as for using too much memory."""
-
-
 @dataclass(frozen=True)
-class _Task:
+class _Call:
     label: str
     request: bytes
     future: "Future[Any]"
@@ -39,15 +37,15 @@ class _Task:
 class Pool:
     def __init__(self, size: int, niceness: int = _NICENESS) -> None:
         self._niceness, self._closed = niceness, False
-        self._queue: deque[_Task] = deque()
+        self._queue: deque[_Call] = deque()
         self._changed = threading.Condition()
         self.workers = [_start(niceness) for _ in range(size)]
         for slot in range(size):
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
-    def submit(self, label: str, function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
-        """First come, first served. The function, its arguments and its result must pickle."""
-        task = _Task(label, pickle.dumps((function, arguments)), Future())
+    def submit(self, label: str, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        """Queue a call. The function, its arguments and its result must pickle."""
+        task = _Call(label, pickle.dumps((function, arguments)), Future())
         with self._changed:
             self._queue.append(task)
             self._changed.notify()
@@ -76,10 +74,7 @@ class Pool:
                 succeeded, result = self._ask(slot, task.request)
             except (EOFError, OSError, pickle.UnpicklingError):
                 self._replace(slot)
-                succeeded, result = (
-                    False,
-                    WorkerDied("The work was cut short. Try again, or with a smaller file."),
-                )
+                succeeded, result = False, SheetdockError(_WORKER_DIED)
             (task.future.set_result if succeeded else task.future.set_exception)(result)
 
     def _ask(self, slot: int, request: bytes) -> tuple[bool, Any]:
@@ -146,7 +141,4 @@ def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
         return pickle.dumps((False, error))
     except Exception:
         traceback.print_exc()
-        message = (
-            "Something went wrong in Sheetdock. An owner can find the details in the server's log."
-        )
-        return pickle.dumps((False, SheetdockError(message)))
+        return pickle.dumps((False, SheetdockError(UNEXPECTED)))

@@ -1,9 +1,9 @@
 """A workspace folder: its settings, job files, ledger and stored files. It knows no rights."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,6 +11,7 @@ from etl_core.config.jobs import Job, parse_job
 from etl_core.config.settings import Settings, read_settings, to_url
 from etl_core.errors import JobError, SettingsError
 from etl_core.ledger import Ledger, Run
+from etl_core.runs.lifecycle import Lifecycle
 from etl_core.runs.storage import Storage
 from etl_core.wording import suggest
 
@@ -28,9 +29,17 @@ class WorkspaceFolder:
             raise SettingsError(f"There is no workspace at {root}. Make one with: sheetdock init")
         return cls(root.resolve(), read_settings(root))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the folder for itself."""
+        return WorkspaceFolder.open, (self.root,)
+
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(to_url(self.settings.ledger.url, self.root, "the ledger's url"))
+
+    @property
+    def lifecycle(self) -> Lifecycle:
+        return Lifecycle(self.ledger)
 
     @cached_property
     def storage(self) -> Storage:
@@ -61,7 +70,3 @@ class WorkspaceFolder:
         """The job as it was when the run was checked."""
         job = self.job(run.job, self.ledger.job_text(run) if text is None else text)
         return job.named(run.table_name) if run.table_name else job
-
-
-def version_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -5,12 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from etl_core import SheetdockError
+from etl_core.errors import UNEXPECTED, SheetdockError
 from pages.parts.text import alert
-
-_UNEXPECTED = (
-    "Something went wrong in Sheetdock. An owner can find the details in the server's log."
-)
 
 
 @contextmanager
@@ -25,4 +21,4 @@ def plainly() -> Iterator[None]:
         if os.environ.get("SHEETDOCK_DEBUG"):
             raise
         logging.getLogger("sheetdock").exception("A page failed")
-        alert("error", _UNEXPECTED)
+        alert("error", UNEXPECTED)

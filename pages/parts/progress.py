@@ -1,7 +1,8 @@
 """Waiting for the workers. The script may be stopped at any moment, and the work goes on."""
 
 import time
-from typing import Any
+from concurrent.futures import Future
+from typing import TypeVar
 
 import streamlit as st
 
@@ -10,6 +11,7 @@ from etl_core.api.batches import Batch
 from etl_core.ledger.run import PHASES
 from etl_core.wording import counted
 
+T = TypeVar("T")
 _DONE = {"queued": 0.03, "reading": 0.25, "comparing": 0.6, "writing": 0.85}
 
 
@@ -43,7 +45,7 @@ def wait_for_batch(workspace: Workspace, batch_id: str) -> Batch:
     return batch
 
 
-def in_worker(workspace: Workspace, text: str, method: str, *arguments: Any) -> Any:
-    """The result of a heavy `Workspace` method, such as "downloads.marked_up", under a spinner."""
+def result_of(work: "Future[T]", text: str) -> T:
+    """Wait for a call from `workspace.background.call`, under a spinner."""
     with st.spinner(text):
-        return workspace.background.call(method, *arguments).result()
+        return work.result()

@@ -144,7 +144,7 @@ def test_a_plan_that_went_stale_while_waiting_is_shown_anew(dock):
         1,
         [(1,)],
     )
-    assert (approver.approve(fresh.id).status, dock.rows()) == (
+    assert (approver.approve(fresh.summary).status, dock.rows()) == (
         "completed_with_errors",
         [(1,), (2,)],
     )

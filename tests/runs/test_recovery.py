@@ -18,7 +18,7 @@ COLUMNS = {"id": "integer", "v": "text"}
 BEFORE, AFTER = [(1, "a"), (2, "b")], [(2, "B"), (3, "c")]
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    [__name__, "etl_core.workspace", "duckdb_sqlalchemy", "bs4", "pandas"]
+    [__name__, "etl_core.api.workspace", "duckdb_sqlalchemy", "bs4", "pandas"]
 )
 
 
@@ -151,7 +151,7 @@ def test_the_pool_queues_work_and_outlives_a_worker(dock, victim):
     background, history = workspace.background, workspace.history
     plan = dock.check("id,v\n1,a\n")
     with FileLock(dock.root / "data/warehouse.duckdb.lock"):  # so that the load cannot finish
-        background.load(plan.run_id)
+        background.load(plan)
         wait_until(lambda: history.run(plan.run_id).phase == "comparing")
         queued = background.check("job", dock.file("id,v\n2,b\n"))
         assert (background.ahead_of(queued), history.run(queued).phase) == (0, "queued")

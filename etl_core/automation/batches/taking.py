@@ -1,22 +1,21 @@
 """Gives one file its run: the same check and load as an upload gets."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from etl_core.automation.batches.prefetch import Parcel
 from etl_core.config.jobs import Job
 from etl_core.errors import DatabaseUnavailable
-from etl_core.ledger import Event, Run, now
+from etl_core.ledger import Run
 from etl_core.ledger.batches import Batch, Item
 from etl_core.results.report import Report
-from etl_core.runs import plan, tasks
-from etl_core.runs.plan import AT_REST
-from etl_core.runs.planning import Outcome
+from etl_core.runs import tasks
+from etl_core.runs.lifecycle import Consent
+from etl_core.runs.outcome import Outcome
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
 @dataclass(frozen=True)
-class Taking:
+class BatchRuns:
     folder: WorkspaceFolder
     job: Job
     text: str
@@ -26,7 +25,7 @@ class Taking:
     """The tables that this batch has written to."""
 
     def take(self, parcel: Parcel) -> tuple[Item, Report | None]:
-        """No report, for a run that somebody else is busy with."""
+        """Check or load one file. There is no report if somebody else is busy with its run."""
         item, ledger = parcel.item, self.folder.ledger
         if item.run and ledger.get(item.run_id).status != "ready":
             return replace(item, run=ledger.get(item.run_id)), None
@@ -44,65 +43,43 @@ class Taking:
         return replace(item, run=run), report
 
     def _carry_out(self, parcel: Parcel) -> Report | None:
+        folder, needs_approval = self.folder, bool(self.job.access.approve)
         loading = self.batch.stage == "loading"
-        writing = loading and not self.job.access.approve
-        run = parcel.item.run or self._open(parcel, writing)
+        run = parcel.item.run or self._start(parcel, unattended=loading and not needs_approval)
         if parcel.stop:
-            return self._halt(run, parcel)
+            report = Outcome(parcel.read, [parcel.stop]).report(run, "halted")
+            return report if folder.lifecycle.stop(run, report) else None
         if not parcel.item.run:
-            report = tasks.perform(self.folder, run, parcel.read)
+            report = tasks.perform(folder, run, parcel.read)
             if not loading or report.status != "ready":
                 return report
-            run = self.folder.ledger.get(run.id)
-        if not writing:
-            self._confirm(run, status="awaiting_approval")
+            run = folder.ledger.get(run.id)
+        consent = Consent(self.actor, run.fingerprint, f"With batch {self.batch.id}.")
+        confirmed = folder.lifecycle.confirm(run, consent, needs_approval)
+        if not (confirmed and confirmed.task):
             return None
-        fields = {"status": "running", "task": "load", "phase": "queued", "actor": self.actor}
-        claimed = self._confirm(run, **fields, fingerprint=self._binding(run))
-        return tasks.perform(self.folder, claimed, parcel.read) if claimed else None
+        # A file is planned again if one before it has changed its table. A guard was passed for
+        # the figures of one plan only, so that plan always binds.
+        if self.loaded & tables_of(run) and not run.choices.force:
+            confirmed = confirmed.model_copy(update={"fingerprint": None})
+        return tasks.perform(folder, confirmed, parcel.read)
 
-    def _open(self, parcel: Parcel, writing: bool) -> Run:
-        return plan.open_run(
-            self.folder,
-            parcel.item.run_id,
-            self.batch.job,
-            self.text,
-            self.batch.choices,
+    def _start(self, parcel: Parcel, unattended: bool) -> Run:
+        run = Run(
+            id=parcel.item.run_id,
+            job=self.batch.job,
+            job_version=self.batch.job_version,
+            table_name=parcel.table_name,
             batch=self.batch.id,
             person=self.batch.person,
             started_at=parcel.facts.started_at,
             file_name=parcel.item.name,
             file_hash=parcel.file_hash,
-            table_name=parcel.table_name,
-            task="load" if writing else "check",
-            confirmed_by=self.actor if writing else None,
+            has_original=parcel.file_hash is not None,
+            choices=self.batch.choices,
         )
-
-    def _binding(self, run: Run) -> str | None:
-        """A plan binds its load, unless this batch itself has changed the table since.
-
-        A guard that was passed was passed for the figures of that plan only, so it always binds.
-        """
-        touched = self.loaded & tables_of(run)
-        return None if touched and not run.choices.force else run.fingerprint
-
-    def _confirm(self, run: Run, **fields: Any) -> Run | None:
-        event = Event(self.actor, "confirmed", f"With batch {self.batch.id}.")
-        return self.folder.ledger.change(
-            run, _as_seen(run), event=event, confirmed_by=self.actor, **fields
-        )
-
-    def _halt(self, run: Run, parcel: Parcel) -> Report | None:
-        report = Outcome(parcel.read, [parcel.stop] if parcel.stop else []).report(run, "halted")
-        changed = self.folder.ledger.change(
-            run, _as_seen(run), report, finished_at=now(), **AT_REST
-        )
-        return report if changed else None
+        return self.folder.lifecycle.start(run, self.text, unattended)
 
 
 def tables_of(*runs: Run) -> set[str]:
     return {counts.table.lower() for run in runs for counts in run.tables}
-
-
-def _as_seen(run: Run) -> dict[str, Any]:
-    return {"status": run.status, "task": run.task, "fingerprint": run.fingerprint}

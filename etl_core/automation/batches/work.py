@@ -1,6 +1,6 @@
 """A batch from start to finish."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
@@ -12,15 +12,19 @@ from etl_core.automation.batches.inbox import CHANGED, Fate, Inbox
 from etl_core.automation.batches.memory import Memory
 from etl_core.automation.batches.prefetch import Ahead, Parcel
 from etl_core.automation.batches.readers import reader_for
-from etl_core.automation.batches.taking import Taking, tables_of
+from etl_core.automation.batches.selection import in_order
+from etl_core.automation.batches.taking import BatchRuns, tables_of
+from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
-from etl_core.ledger import batches, processed
-from etl_core.ledger.batches import Batch, Item
+from etl_core.ledger import Run, batches, new_id, processed, version_of
+from etl_core.ledger.batches import Batch, Item, Stage
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
-from etl_core.runs import plan, recovery, retention
-from etl_core.runs.workspace_folder import WorkspaceFolder, version_of
+from etl_core.runs import naming, recovery, retention
+from etl_core.runs.tasks import silently
+from etl_core.runs.uploads import File, keep_file
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 Progress = Callable[[Item, int, int], None]
 """Hears of each file once it is done: the file, its number, and how many there are."""
@@ -29,17 +33,71 @@ CUT_SHORT = "The batch was cut short. Each file was loaded whole or not at all; 
 JOB_CHANGED = "The job has changed since these files were checked. Check them again."
 
 
-def work(
+def open_batch(
+    folder: WorkspaceFolder,
+    lock: ExitStack,
+    job_name: str,
+    person: str,
+    uploads: Iterable[File] | None,
+    choices: Choices,
+    stage: Stage,
+) -> Batch:
+    """Record a new batch of these uploads, or of the job's folder. Its lock goes into `lock`."""
+    text = folder.job_text(job_name)
+    job = folder.job(job_name, text)
+    folder.url(job.connection)
+    naming.verify_script(job)
+    choices.verify()
+    if choices.replace_run or choices.fixes or choices.omissions:
+        raise UsageError("Fixing cells and replacing a run are for one file at a time.")
+    if uploads is None and not job.files:
+        raise UsageError(
+            f'The job "{job_name}" does not say which files to take. '
+            'Add to it, for example: files: {from: "inbox/*.csv"}'
+        )
+    items = [_uploaded(folder, file) for file in uploads or ()]
+    ordered = tuple(in_order(items, job.files.order) if job.files else items)
+    batch = Batch(new_id(), job_name, version_of(text), person, uploads is not None, stage, choices)
+    lock.enter_context(folder.storage.holding(batch.id, "queue"))
+    batches.add(folder.ledger, batch := replace(batch, items=ordered))
+    return batch
+
+
+def _uploaded(folder: WorkspaceFolder, file: File) -> Item:
+    kept = keep_file(folder, file)
+    size = folder.storage.original(kept.hash).stat().st_size if kept.hash else 0
+    return Item(kept.name, new_id(), size, file_hash=kept.hash, unreadable=kept.unreadable)
+
+
+def run_batch(
+    folder: WorkspaceFolder,
+    batch: Batch,
+    actor: str,
+    scheduler: str | None = None,
+    progress: Progress = silently,
+    after: Callable[[WorkspaceFolder, str, list[Run]], str | None] | None = None,
+) -> Batch:
+    """Check or load a batch, as its stage says. `after` follows the loads, and may warn."""
+    with folder.storage.holding(batch.id):
+        try:
+            batch = _take_files(folder, batch, actor, scheduler, progress)
+            warning = after(folder, batch.id, batch.loaded_runs) if after else None
+            return _conclude(folder, replace(batch, warning=warning or batch.warning))
+        except BaseException as error:
+            give_up(folder, batch.id, error)
+            raise
+
+
+def _take_files(
     folder: WorkspaceFolder, batch: Batch, actor: str, scheduler: str | None, progress: Progress
 ) -> Batch:
-    """Checks or loads, as the batch's stage says. One that was not checked is loaded unseen."""
     text = folder.job_text(batch.job)
     if version_of(text) != batch.job_version:
         raise UsageError(JOB_CHANGED)
     job = folder.job(batch.job, text)
     with ExitStack() as stack:
         memory = None if batch.uploaded else stack.enter_context(_memory(folder, batch, job))
-        recovery.settle_all(folder)
+        recovery.recover_abandoned(folder)
         if memory:
             batch = _listed(batch, memory)
             batches.save(folder.ledger, batch)
@@ -49,9 +107,11 @@ def work(
         turns = stack.enter_context(closing(Turns(folder.ledger, folder.url(job.connection))))
         ahead = Ahead(folder, job, batch, memory.inbox if memory else None, reader, turns)
         loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
-        line = _Line(batch, memory, turns, Taking(folder, job, text, batch, actor, loaded))
+        sequence = _Sequence(
+            batch, memory, turns, BatchRuns(folder, job, text, batch, actor, loaded)
+        )
         items = []
-        for item in line.items(stack.enter_context(closing(ahead.parcels(taken)))):
+        for item in sequence.items(stack.enter_context(closing(ahead.parcels(taken)))):
             items.append(item)
             progress(item, len(items), len(batch.items))
     retention.expire(folder)
@@ -91,10 +151,10 @@ def _listed(batch: Batch, memory: Memory) -> Batch:
     if batch.items:
         return replace(batch, items=tuple(memory.sort_out(batch.items)))
     try:
-        found = memory.inbox.items()
+        listed = memory.inbox.items()
     except OSError as error:
         raise _unlisted(error) from None
-    items = memory.sort_out([replace(item, run_id=plan.new_id()) for item in found])
+    items = memory.sort_out([replace(item, run_id=new_id()) for item in listed])
     return replace(batch, items=tuple(items))
 
 
@@ -102,7 +162,7 @@ def _is_open(item: Item) -> bool:
     return item.status in ("waiting", "ready")
 
 
-def conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
+def _conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
     checked = batch.stage == "checking"
     batch = replace(batch, stage="checked" if checked else "done")
     # A schedule mostly finds nothing new, and the record would fill with that.
@@ -114,17 +174,17 @@ def conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
 
 
 @dataclass(frozen=True)
-class _Line:
+class _Sequence:
     batch: Batch
     memory: Memory | None
     turns: Turns
-    taking: Taking
+    runs: BatchRuns
 
     def items(self, parcels: Iterator[Parcel]) -> Iterator[Item]:
         for item in self.batch.items:
             report = None
             if _is_open(item):
-                item, report = self.taking.take(self._vetted(next(parcels)))
+                item, report = self.runs.take(self._vetted(next(parcels)))
             yield self._cleared(item, report)
 
     def _vetted(self, parcel: Parcel) -> Parcel:
@@ -155,5 +215,5 @@ class _Line:
         if item.passed or not item.run:
             return None, None
         return inbox.fate(
-            item.run, report or self.taking.folder.ledger.report(item.run)
+            item.run, report or self.runs.folder.ledger.report(item.run)
         ), item.run.file_hash

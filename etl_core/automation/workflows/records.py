@@ -1,7 +1,7 @@
 """Keeps the record of a workflow's run true, also where its process has died."""
 
+from etl_core.automation.workflows.loads import Loads
 from etl_core.automation.workflows.runner import run_workflow
-from etl_core.automation.workflows.scope import Loader
 from etl_core.automation.workflows.workflow_files import prepared
 from etl_core.errors import SheetdockError, UsageError
 from etl_core.ledger import workflows as stored
@@ -14,8 +14,8 @@ _CUT_SHORT = (
 )
 
 
-def carry_on(folder: WorkspaceFolder, run_id: str, loader: Loader) -> WorkflowReport:
-    """Does a run that has been recorded, unless that has been done."""
+def carry_on(folder: WorkspaceFolder, run_id: str) -> WorkflowReport:
+    """Carry out a workflow run that has been recorded, unless that has been done."""
     with folder.storage.holding(run_id):
         run = _get(folder, run_id)
         if run.status != "running":
@@ -23,7 +23,8 @@ def carry_on(folder: WorkspaceFolder, run_id: str, loader: Loader) -> WorkflowRe
         journal = Journal(folder.ledger, run)
         try:
             text = stored.text_of(folder.ledger, run)
-            run_workflow(folder, prepared(folder, run.workflow, text, run.file), journal, loader)
+            workflow = prepared(folder, run.workflow, text, run.file)
+            run_workflow(folder, workflow, journal, Loads(folder, run.person, run.id))
         except (SheetdockError, OSError) as error:
             return journal.close(str(error))
         except BaseException:
@@ -38,7 +39,7 @@ def report(folder: WorkspaceFolder, run_id: str) -> WorkflowReport:
 
 
 def settled(folder: WorkspaceFolder, run: WorkflowRun) -> WorkflowRun:
-    """A run that no process is at work on has failed."""
+    """Return the run as it is now: one that no process is at work on has failed."""
     if run.status != "running":
         return run
     with folder.storage.if_abandoned(run.id) as abandoned:
@@ -49,6 +50,6 @@ def settled(folder: WorkspaceFolder, run: WorkflowRun) -> WorkflowRun:
 
 
 def _get(folder: WorkspaceFolder, run_id: str) -> WorkflowRun:
-    if not (found := stored.find(folder.ledger, id=run_id)):
+    if not (runs := stored.find(folder.ledger, id=run_id)):
         raise UsageError(f'There is no workflow run "{run_id}".')
-    return found[0]
+    return runs[0]

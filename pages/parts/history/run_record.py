@@ -55,8 +55,7 @@ def show_record(workspace: Workspace, run_id: str, titles: dict[str, str]) -> No
 
 
 def _offer_actions(workspace: Workspace, run: Run) -> None:
-    own = workspace.person.local or workspace.person.is_named(run.person)
-    if own and run.status in ("ready", "halted", "failed") and workspace.rights(run.job).load:
+    if workspace.permissions.may_go_on_with(run):
         st.page_link(
             page_path("Load"),
             label="Go on with it",

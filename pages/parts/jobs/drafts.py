@@ -7,7 +7,7 @@ import streamlit as st
 from etl_core import Workspace
 from pages.parts.errors import plainly
 from pages.parts.jobs.editor import Editing, edit
-from pages.parts.progress import in_worker
+from pages.parts.progress import result_of
 
 _FILE, _TABLE = "From a file", "From a table"
 
@@ -29,7 +29,10 @@ def _from_file(workspace: Workspace) -> None:
     )
     if file:
         data = file.getvalue()
-        text = in_worker(workspace, "Looking at every row", "authoring.draft", data, file.name)
+        text = result_of(
+            workspace.background.call(workspace.authoring.draft, data, file.name),
+            "Looking at every row",
+        )
         name = workspace.authoring.free_name(PurePath(file.name).stem)
         edit(Editing(name, text, sample=(data, file.name)))
 

@@ -13,7 +13,7 @@ from etl_core.api.authoring import Overtaken
 from etl_core.runs.verify import Verdict
 from pages.parts.errors import plainly
 from pages.parts.jobs.trial import Sample, offer_trial
-from pages.parts.progress import in_worker
+from pages.parts.progress import result_of
 from pages.parts.setup import page_path
 from pages.parts.text import alert, plain
 from pages.parts.visit import kept, this_visit
@@ -139,7 +139,10 @@ def _show_errors(workspace: Workspace, editing: Editing) -> bool:
     verdict = kept(
         "fit",
         (editing.key, text),
-        lambda: in_worker(workspace, "Comparing with the database", "authoring.fit", text, name),
+        lambda: result_of(
+            workspace.background.call(workspace.authoring.fit, text, name),
+            "Comparing with the database",
+        ),
     )
     if verdict.fits:
         alert("success", "The job is valid, and fits the database.")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from etl_core import Workspace
-from pages.parts.progress import in_worker
+from pages.parts.progress import result_of
 from pages.parts.run.report import show_report
 from pages.parts.text import plain
 from pages.parts.visit import kept
@@ -25,7 +25,9 @@ def offer_trial(workspace: Workspace, name: str, text: str, sample: Sample | Non
         report = kept(
             "trial",
             (text, sample),
-            lambda: in_worker(workspace, "Trying the job", "authoring.trial", *arguments),
+            lambda: result_of(
+                workspace.background.call(workspace.authoring.trial, *arguments), "Trying the job"
+            ),
         )
         st.caption(plain(f"A check of {sample[1]} would find this:"))
         show_report(report)

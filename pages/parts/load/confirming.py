@@ -47,7 +47,7 @@ def load_as_seen(workspace: Workspace, seen: Run, run: Run) -> None:
     if seen != run:
         alert("warning", "The plan changed just before you confirmed it. Look again, then confirm.")
         return
-    workspace.background.load(run.id, shown=seen.fingerprint)
+    workspace.background.load(seen.summary)
     st.rerun()
 
 

@@ -7,7 +7,7 @@ from etl_core import Choices, Report, Run, Workspace
 from etl_core.api.faults import BadRow, BadValue, Faults, Grid
 from etl_core.api.fixing import MOST_ROWS, in_rows
 from etl_core.wording import counted
-from pages.parts.progress import in_worker
+from pages.parts.progress import result_of
 from pages.parts.text import alert, plain
 from pages.parts.visit import kept, key_for, recheck
 
@@ -19,7 +19,11 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
     if not run.has_original or not in_rows(report.errors):
         return False
     faults: Faults = kept(
-        "faults", run, lambda: in_worker(workspace, "Finding the rows", "fixing.faults", run.id)
+        "faults",
+        run,
+        lambda: result_of(
+            workspace.background.call(workspace.fixing.faults, run.id), "Finding the rows"
+        ),
     )
     tables = workspace.history.job(run.id).tables
     with st.container(border=True):

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from etl_core import Report, Run, Workspace
-from etl_core.runs.replacing import why_not_undoable
 from pages.parts.text import alert, plain, when
 from pages.parts.visit import key_for, recheck
 
@@ -26,7 +25,7 @@ def _offer_for_repeats(workspace: Workspace, run: Run, earlier_id: str) -> None:
     runs = workspace.history.runs(statuses=["succeeded", "completed_with_errors"], jobs=[run.job])
     earlier = next((own for own in runs if own.id == earlier_id), None)
     ways: dict[str, tuple[str, dict[str, object]]] = {}
-    if earlier and not why_not_undoable(earlier):
+    if earlier and not earlier.why_not_undoable:
         ways["Replace the earlier load"] = (
             f"For a corrected file. Undoes {earlier.file_name}, which {earlier.person} loaded on "
             f"{when(earlier.started_at)}, and loads this file in its place.",

@@ -16,7 +16,6 @@ from pages.parts.run.undoing import offer_undo, show_refused_undo
 from pages.parts.text import alert, plain, when
 from pages.parts.visit import Visit, recheck, report_of
 
-_OPEN = ("ready", "halted", "failed")
 _RENEWED = (
     "The table or the job changed after the plan was made, so nothing was written. "
     "This is the new plan."
@@ -32,12 +31,11 @@ def show_run(workspace: Workspace, visit: Visit, run_id: str) -> None:
     if report.details.next_run:
         visit.run_id = visit.renewed = report.details.next_run
         st.rerun()
-    own = workspace.person.local or workspace.person.is_named(run.person)
-    editable = own and run.status in _OPEN and workspace.rights(run.job).load
+    editable = workspace.permissions.may_go_on_with(run)
 
     editing = _show_plan(workspace, run, report, editable)
     with st.bottom, plainly():
-        if visit.renewed == run.id and run.status in _OPEN:
+        if visit.renewed == run.id and run.is_open:
             alert("warning", _RENEWED)
         if editable and run.status == "ready":
             if confirmed and not editing:

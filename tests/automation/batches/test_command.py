@@ -11,7 +11,7 @@ from tests.automation.batches.inbox import drop, ids, job, names, run
 DYING = """
 import os, signal
 from etl_core.cli import main
-from etl_core.runs import load
+from etl_core.runs import lifecycle, load
 die = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 {}
 main()
@@ -49,7 +49,7 @@ def test_it_asks_at_a_terminal(dock):
     "moment, first",
     [
         ("load._Attempt._record = die", "succeeded"),
-        ("load.conclude = die", "skipped"),
+        ("lifecycle.Lifecycle.finish_load = die", "skipped"),
         ("os.link = lambda *paths, link=os.link: die(link(*paths))", "skipped"),
     ],
     ids=["before the commit", "between commit and move", "halfway through the move"],

@@ -51,15 +51,17 @@ def test_files_wait_for_approval_once_and_move_after_it(dock):
     assert [status for _, status in run(dock)] == ["skipped"] * 3
     approver = dock.workspace(BO)
     a, b, c = approver.history.waiting()
-    approver.approve(a.id)
-    fresh = approver.approve(b.id).details.next_run  # the table that it was to create exists now
+    approver.approve(a.summary)
+    fresh = approver.approve(
+        b.summary
+    ).details.next_run  # the table that it was to create exists now
     approver.decline(c.id, "Not this one")
     run(dock)
     assert (names(dock), [r.id for r in approver.history.waiting()]) == (
         ["b.csv", "c.csv"],
         [fresh],
     )
-    approver.approve(fresh)
+    approver.approve(approver.history.report(fresh))
     run(dock)
     assert (names(dock), ids(dock), approver.history.waiting()) == (["c.csv"], [1, 2], [])
     drop(dock, c=4)

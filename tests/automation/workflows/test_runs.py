@@ -31,7 +31,7 @@ def test_only_an_owner_sees_or_runs_workflows(dock):
     done = succeed(dock, scripts("SELECT 1"))
     own = dock.workspace(ANN).workflows
     calls = [(own.files,), (own.run, "w"), (own.start, "w"), (own.runs, "w")]
-    for call, *arguments in [*calls, (own.report, done.run.id), (own.carry_on, done.run.id)]:
+    for call, *arguments in [*calls, (own.report, done.run.id)]:
         with pytest.raises(AccessDenied):
             call(*arguments)
 
@@ -99,7 +99,7 @@ def test_after_runs_in_a_worker_for_people_who_are_no_owners(dock):
     ann = dock.workspace(ANN)
     waiting = ann.check_and_load("job", dock.file("a\n1\n"))
     assert (waiting.status, followed(dock)) == ("awaiting_approval", 0)
-    dock.workspace(BOB).background.approve(waiting.run_id)
+    dock.workspace(BOB).background.approve(waiting)
     seen = set()
 
     def done():
@@ -136,7 +136,7 @@ def test_a_load_item_does_not_pass_approval(dock, file):
     dock.write("inbox/1.csv", "a\n1\n")
     assert "until another person approves" in run(dock, section("LOAD", job="job", **file)).verdict
     bob = dock.workspace(BOB)
-    bob.approve(bob.history.waiting()[0].id)
+    bob.approve(bob.history.waiting()[0].summary)
     assert (dock.rows(), followed(dock)) == ([(1,)], 0)
 
 

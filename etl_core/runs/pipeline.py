@@ -1,16 +1,15 @@
-"""Stages 3 to 5, up to the write. Checking and loading both run exactly this."""
+"""The five stages from a file to its changes. A check and a load both run exactly this."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from etl_core.config.jobs import Job
 from etl_core.databases import Database, receipts
 from etl_core.databases.target import Target
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
-from etl_core.results.problems import Problem, Problems
-from etl_core.results.report import Counts, Details, Preview, Report, Status
+from etl_core.results.problems import Problem
+from etl_core.results.report import Preview
+from etl_core.runs.outcome import Outcome
 from etl_core.runs.repeating import Repeats
 from etl_core.runs.replacing import take_back
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -22,93 +21,17 @@ from etl_core.validate.validate_table import validate_table
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.compare import TableContext
 from etl_core.write.preview import preview
-from etl_core.write.undo_image import Stage
 
 
-@dataclass
-class Outcome:
-    reading: Reading
-    halts: list[Problem] = field(default_factory=list)
-    guards: list[Problem] = field(default_factory=list)
-    """Halts that `force` passes."""
-    notices: list[Problem] = field(default_factory=list)
-    changes: list[ChangeSet] = field(default_factory=list)
-    """Parents first."""
-    previews: tuple[Preview, ...] = ()
-    links: list[Link] = field(default_factory=list)
-    repeats: Repeats | None = None
-    bad_rows: str | None = None
-    """Why the rejected rows halt the load, if they do."""
-    taken_back: Sequence[Stage] = ()
-    """What was done to undo the run that this one replaces."""
-
-    @property
-    def halted(self) -> bool:
-        return bool(self.reading.halts or self.halts or self.guards or self.bad_rows)
-
-    def fingerprint(self, run: Run) -> str:
-        hashed = hashlib.sha256(f"{run.job_version} {run.choices.model_dump_json()}".encode())
-        for change in self.changes:
-            hashed.update(change.fingerprint())
-        return hashed.hexdigest()
-
-    def report(self, run: Run, status: Status) -> Report:
-        """`status` is for a run that did not halt."""
-        reading, status = self.reading, "halted" if self.halted and status != "failed" else status
-        order = [table.table for table in reading.job.tables]
-        changes = sorted(self.changes, key=lambda change: order.index(change.table.table))
-        previews = tuple(sorted(self.previews, key=lambda shown: order.index(shown.counts.table)))
-        counts = [shown.counts for shown in previews] or [Counts(table=name) for name in order]
-        if status in ("halted", "failed"):
-            rejected = {change.table.table: change.counts.unwritten() for change in changes}
-            counts = [rejected.get(count.table, count) for count in counts]
-        in_rows = Problems.concat(change.rows.errors for change in changes)
-        errors = (reading.halts + self.halts + self.guards + in_rows).in_sheet_order()
-        notices = (
-            Problems.concat([reading.notices, *(c.rows.notices for c in changes)]) + self.notices
-        )
-        if self.bad_rows:
-            notices += [Problem("guard", self.bad_rows)]
-        details = Details(
-            previews=previews,
-            questions=reading.questions if reading.halts else (),
-            branches=reading.branches,
-            repeats=self.repeats.halting if self.repeats else None,
-            forceable=bool(self.guards) and not (reading.halts or self.halts or self.bad_rows),
-            undoable=reading.job.undo,
-        )
-        found = errors.in_file(run.file_name), notices.in_file(run.file_name)
-        return Report(run.id, status, reading.last_row, tuple(counts), *found, details)
-
-
-def compare_with_database(
-    database: Database, job: Job, reading: Reading | None = None
-) -> tuple[dict[str, Target], list[Link], list[Mismatch]]:
-    """Stage 3."""
-    targets, found = {}, []
-    for table in job.tables:
-        targets[table.table], own = bind(
-            database, table, reading.added.get(table.table, ()) if reading else ()
-        )
-        found += own
-    links, broken = find_links(database, job.tables, targets)
-    grants = receipts.missing_grants(database)
-    return (
-        targets,
-        links,
-        [
-            *found,
-            *broken,
-            *lacking(receipts.NAME.name, grants, f"to keep receipts in {receipts.NAME}"),
-        ],
-    )
-
-
-def work_out(
+def run_stages(
     folder: WorkspaceFolder, database: Database, run: Run, reading: Reading, loading: bool
 ) -> Outcome:
-    """Runs inside a transaction, which the caller rolls back unless it goes on to write."""
+    """Work out a load inside the caller's transaction, which it commits only after writing."""
+    # 1. Read the file, and 2. compare its headers with the job. These need no database, so
+    # `read.reader` has done them before the transaction began, and has parsed the cells too.
     job, outcome = reading.job, Outcome(reading)
+
+    # 3. Compare the job with its tables.
     targets, outcome.links, mismatches = compare_with_database(database, job, reading)
     outcome.halts += [mismatch.problem for mismatch in mismatches]
     if outcome.halts or len(reading.rows) < len(job.tables) or reading.halts.of_type("FileError"):
@@ -118,6 +41,7 @@ def work_out(
         if outcome.halts:
             return outcome
 
+    # 4. Apply the rules to each table's rows, and label them as new, changed or gone.
     contexts, diffs = {}, {}
     changes: dict[str, ChangeSet] = {}
     outcome.repeats = repeats = Repeats(folder, run)
@@ -135,6 +59,7 @@ def work_out(
         outcome.halts += validated.halts
     outcome.changes = list(spread_rejections(contexts, changes, outcome.links).values())
 
+    # 5. Hold the changes against the guards, and preview them. `runs.load` writes them.
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.stranding(database, outcome.changes)
@@ -147,6 +72,29 @@ def work_out(
     outcome.previews = tuple(_preview(database, change, outcome) for change in outcome.changes)
     outcome.notices += _announcements(database, job, outcome.changes)
     return outcome
+
+
+def compare_with_database(
+    database: Database, job: Job, reading: Reading | None = None
+) -> tuple[dict[str, Target], list[Link], list[Mismatch]]:
+    """Match each of the job's tables with the live one, and return what does not fit."""
+    targets, mismatches = {}, []
+    for table in job.tables:
+        targets[table.table], differences = bind(
+            database, table, reading.added.get(table.table, ()) if reading else ()
+        )
+        mismatches += differences
+    links, broken = find_links(database, job.tables, targets)
+    grants = receipts.missing_grants(database)
+    return (
+        targets,
+        links,
+        [
+            *mismatches,
+            *broken,
+            *lacking(receipts.NAME.name, grants, f"to keep receipts in {receipts.NAME}"),
+        ],
+    )
 
 
 def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:

@@ -6,23 +6,27 @@ The job's owner chose it, so it runs with an owner's rights whoever loaded.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from etl_core.api.access import Person
-from etl_core.api.permissions import Permissions
 from etl_core.errors import SheetdockError
-from etl_core.ledger import Event, Run
+from etl_core.ledger import Event, Run, new_id
 from etl_core.ledger import workflows as stored
 from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
 from etl_core.results.report import LOADED, Report
-from etl_core.runs import plan
+from etl_core.runs import tasks
+from etl_core.runs.tasks import Progress
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
-def follow_upload(folder: WorkspaceFolder, run: Run, report: Report) -> Report:
-    """For a run that was loaded by itself, even if a batch checked it."""
-    if run.task != "load" or report.status not in LOADED or _by_workflow(folder, run):
-        return report
-    warning = follow(folder, run.id, [run])
+def perform_and_follow(
+    folder: WorkspaceFolder, run: Run, reading: Reading | None, progress: Progress, cached: bool
+) -> Report:
+    """Do the task of a run that goes by itself, and after a load, its job's workflow."""
+    with tasks.working(folder, run.id):
+        report = tasks.perform(folder, run, reading, progress, cached)
+        if run.task != "load" or report.status not in LOADED or _by_workflow(folder, run):
+            return report
+        warning = follow(folder, run.id, [run])
     notices = [Problem("run_remark", warning, file=run.file_name)] if warning else []
     return replace(report, notices=report.notices + notices)
 
@@ -40,11 +44,10 @@ def follow(folder: WorkspaceFolder, cause: str, runs: Sequence[Run]) -> str | No
 
 
 def _run(folder: WorkspaceFolder, name: str, cause: str, runs: Sequence[Run]) -> WorkflowReport:
-    """The outcome is noted with each of the loads."""
-    from etl_core.api.workflows import Loads
+    """Run the workflow, and note its outcome with each of the loads."""
     from etl_core.automation.workflows import records, workflow_files
 
-    run = WorkflowRun(plan.new_id(), name, runs[0].person, cause=cause)
+    run = WorkflowRun(new_id(), name, runs[0].person, cause=cause)
     with folder.storage.holding(run.id, "queue"):
         try:
             text = workflow_files.text_of(folder, name)
@@ -52,24 +55,22 @@ def _run(folder: WorkspaceFolder, name: str, cause: str, runs: Sequence[Run]) ->
             outcome = Journal.open(folder.ledger, run, "").close(str(error))
         else:
             Journal.open(folder.ledger, run, text)
-            owner = Permissions(folder, Person(run.person, local=True))
-            outcome = records.carry_on(folder, run.id, Loads(owner, run.id))
-    for own in runs:
-        folder.ledger.note(own.id, Event(run.person, "workflow", outcome.verdict))
+            outcome = records.carry_on(folder, run.id)
+    for load in runs:
+        folder.ledger.note(load.id, Event(run.person, "workflow", outcome.verdict))
     return outcome
 
 
-def outcome_of(permissions: Permissions, run_id: str) -> tuple[str, str] | None:
-    """The status and the verdict. None where the load has no workflow of its own."""
-    folder, run = permissions.folder, permissions.run(run_id)
+def outcome_of(folder: WorkspaceFolder, run: Run) -> tuple[str, str] | None:
+    """Return the status and verdict of a load's workflow, or None if it has none of its own."""
     if not (run.is_loaded and (name := folder.job_of(run).after)) or _by_workflow(folder, run):
         return None
     from etl_core.automation.workflows import records
 
     with folder.storage.if_abandoned(run.id) as at_rest:
-        found = stored.find(folder.ledger, cause=run.id)
-    if found:
-        outcome = records.report(folder, found[0].id)
+        followers = stored.find(folder.ledger, cause=run.id)
+    if followers:
+        outcome = records.report(folder, followers[0].id)
         return outcome.status, outcome.verdict
     if run.batch and not run.approved_by:  # its batch runs the workflow, once for all files
         return None

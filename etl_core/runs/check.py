@@ -1,0 +1,54 @@
+"""Checking: the load is worked out and rolled back, so the target never changes."""
+
+from dataclasses import dataclass, field, replace
+
+from etl_core.databases import connect, reason
+from etl_core.errors import DatabaseUnavailable
+from etl_core.ledger import Run
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem
+from etl_core.results.report import Report
+from etl_core.runs.outcome import Outcome
+from etl_core.runs.pipeline import run_stages
+from etl_core.runs.replacing import tables_to_lock
+from etl_core.runs.workspace_folder import WorkspaceFolder
+
+
+@dataclass(frozen=True)
+class Plan(Report):
+    """A check's report. It keeps the file's rows, so that loading it need not read them again."""
+
+    reading: Reading | None = field(default=None, repr=False, compare=False)
+
+
+def check(folder: WorkspaceFolder, run: Run, reading: Reading) -> Plan:
+    outcome = dry_run(folder, run, reading)
+    fingerprint = None if outcome.halted else outcome.fingerprint(run)
+    report = replace(outcome.report(run, "ready"), fingerprint=fingerprint)
+    folder.lifecycle.finish_check(run, report)
+    return Plan(**vars(report), reading=reading)
+
+
+def dry_run(folder: WorkspaceFolder, run: Run, reading: Reading) -> Outcome:
+    """Run the pipeline in a transaction that is rolled back."""
+    if reading.is_void:
+        return Outcome(reading)
+    url = folder.url(reading.job.connection)
+    locks = tables_to_lock(folder, reading.job, run) if run.choices.replace_run else ()
+    try:
+        with connect(url) as database:
+            try:
+                with database.transaction(locks):
+                    if not locks:
+                        database.freeze()
+                    return run_stages(folder, database, run, reading, loading=False)
+            except database.errors as error:
+                return Outcome(reading, [query_failed(reason(url, error))])
+    except DatabaseUnavailable as error:
+        return Outcome(reading, [Problem(error.code, str(error))])
+
+
+def query_failed(why: str) -> Problem:
+    return Problem(
+        "table_mismatch", f"The database cannot do what the job asks: {why}. Tell an owner."
+    )

@@ -1,0 +1,70 @@
+"""All that the pipeline found for one run, and the report that it makes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from etl_core.ledger import Run
+from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem, Problems
+from etl_core.results.report import Counts, Details, Preview, Report, Status
+from etl_core.runs.repeating import Repeats
+from etl_core.validate.links import Link
+from etl_core.write.change_set import ChangeSet
+from etl_core.write.undo_image import Stage
+
+
+@dataclass
+class Outcome:
+    reading: Reading
+    halts: list[Problem] = field(default_factory=list)
+    guards: list[Problem] = field(default_factory=list)
+    """Halts that `force` passes."""
+    notices: list[Problem] = field(default_factory=list)
+    changes: list[ChangeSet] = field(default_factory=list)
+    """Parents first."""
+    previews: tuple[Preview, ...] = ()
+    links: list[Link] = field(default_factory=list)
+    repeats: Repeats | None = None
+    bad_rows: str | None = None
+    """Why the rejected rows halt the load, if they do."""
+    taken_back: Sequence[Stage] = ()
+    """What was done to undo the run that this one replaces."""
+
+    @property
+    def halted(self) -> bool:
+        return bool(self.reading.halts or self.halts or self.guards or self.bad_rows)
+
+    def fingerprint(self, run: Run) -> str:
+        hashed = hashlib.sha256(f"{run.job_version} {run.choices.model_dump_json()}".encode())
+        for change in self.changes:
+            hashed.update(change.fingerprint())
+        return hashed.hexdigest()
+
+    def report(self, run: Run, status: Status) -> Report:
+        """Make the report. It has this status, unless the run has halted."""
+        reading, status = self.reading, "halted" if self.halted and status != "failed" else status
+        order = [table.table for table in reading.job.tables]
+        changes = sorted(self.changes, key=lambda change: order.index(change.table.table))
+        previews = tuple(sorted(self.previews, key=lambda shown: order.index(shown.counts.table)))
+        counts = [shown.counts for shown in previews] or [Counts(table=name) for name in order]
+        if status in ("halted", "failed"):
+            rejected = {change.table.table: change.counts.unwritten() for change in changes}
+            counts = [rejected.get(count.table, count) for count in counts]
+        in_rows = Problems.concat(change.rows.errors for change in changes)
+        errors = (reading.halts + self.halts + self.guards + in_rows).in_sheet_order()
+        notices = (
+            Problems.concat([reading.notices, *(c.rows.notices for c in changes)]) + self.notices
+        )
+        if self.bad_rows:
+            notices += [Problem("guard", self.bad_rows)]
+        details = Details(
+            previews=previews,
+            questions=reading.questions if reading.halts else (),
+            branches=reading.branches,
+            repeats=self.repeats.halting if self.repeats else None,
+            forceable=bool(self.guards) and not (reading.halts or self.halts or self.bad_rows),
+            undoable=reading.job.undo,
+        )
+        errors, notices = errors.in_file(run.file_name), notices.in_file(run.file_name)
+        return Report(run.id, status, reading.last_row, tuple(counts), errors, notices, details)
