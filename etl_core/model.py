@@ -88,7 +88,7 @@ def _describe(fault: ErrorDetails, root: type[BaseModel]) -> str:
 
 
 def _keys(root: type[BaseModel], location: Location) -> list[str]:
-    """The keys that are valid at a location."""
+    """Return the keys that are valid at a location."""
     models = [root]
     for part in location:
         inner = [
@@ -102,8 +102,8 @@ def _keys(root: type[BaseModel], location: Location) -> list[str]:
         models = tagged if tagged and len(models) > 1 else inner or models
     extra = [key for model in models for key in getattr(model, "flattened_keys", ())]
     fields = (item for model in models for item in model.model_fields.items())
-    own = [field.alias or name for name, field in fields if not field.exclude]
-    return list(dict.fromkeys(own + extra))
+    declared = [field.alias or name for name, field in fields if not field.exclude]
+    return list(dict.fromkeys(declared + extra))
 
 
 def _is_tagged(model: type[BaseModel], tag: int | str) -> bool:

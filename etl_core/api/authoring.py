@@ -20,6 +20,7 @@ from etl_core.drafting.from_table import draft_from_table
 from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
 from etl_core.ledger import Run
 from etl_core.read.formats import on_disk, open_book
+from etl_core.read.inference import unused_name
 from etl_core.results.report import Report
 from etl_core.runs.check import dry_run
 from etl_core.runs.file_reading import read_unkept_file
@@ -50,7 +51,7 @@ class Authoring:
     def draft(
         self, file: Content, name: str, choices: Choices | None = None, table: str | None = None
     ) -> str:
-        """A job that loads this file into a new table. Raises `UnreadableFile`."""
+        """Draft a job that loads this file into a new table. Raises `UnreadableFile`."""
         taken = [receipts.NAME.name]
         with suppress(DatabaseUnavailable, SettingsError):  # a draft can do without the database
             taken += self.table_names()
@@ -61,14 +62,14 @@ class Authoring:
             return draft_from_table(database, table, connection)
 
     def table_names(self, connection: str = "default") -> list[str]:
-        """In the connection's default schema."""
+        """List the tables in the connection's default schema."""
         with asking(self.folder.url(connection)) as database:
             return sorted(set(database.catalog.table_names()) - {receipts.NAME.name})
 
     # Unsaved text
 
     def parse(self, text: str, name: str) -> Job:
-        """Raises `JobError` with the line, or `SettingsError` for an unknown connection."""
+        """Parse a job. Raises `JobError`, or `SettingsError` for an unknown connection."""
         job = parse_job(text, f"jobs/{name}.yaml")
         self.folder.url(job.connection)
         return job
@@ -77,7 +78,7 @@ class Authoring:
         return verify(self.folder, name, self.parse(text, name))
 
     def trial(self, text: str, name: str, file: Content, file_name: str) -> Report:
-        """What a check would find. No run is recorded, so there is no plan that could be loaded."""
+        """Check a file under unsaved text. No run is recorded, so nothing can be loaded."""
         job = self.parse(text, name)
         person = self.permissions.person.name
         run = Run(job=name, job_version="", person=person, file_name=file_name, choices=Choices())
@@ -90,15 +91,12 @@ class Authoring:
         return self.folder.job_text(name)
 
     def free_name(self, wanted: str) -> str:
-        """The nearest name that a new job may have."""
+        """Return the nearest name that a new job may have."""
         base = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")[:50]
-        base = base if _NAME.fullmatch(base) else "new_job"
-        used = {name.lower() for name in self.folder.job_files()}
-        names = (base if n == 1 else f"{base}_{n}" for n in range(1, len(used) + 2))
-        return next(name for name in names if name not in used)
+        return unused_name(base if _NAME.fullmatch(base) else "new_job", self.folder.job_files())
 
     def save(self, name: str, text: str, based_on: str | None = None) -> None:
-        """`based_on` is the text that was edited, or None for a new job. Raises `Overtaken`."""
+        """Save a job. `based_on` is the text that was edited, if any. Raises `Overtaken`."""
         self.parse(text, name)
         for part in ("jobs", "data"):
             (self.folder.root / part).mkdir(exist_ok=True)
@@ -136,7 +134,7 @@ def draft_file(
     table: str | None = None,
     taken: list[str] | None = None,
 ) -> str:
-    """Needs no workspace."""
+    """Draft a job from a file, with no need of a workspace."""
     choices.verify()
     with on_disk(file) as path:
         book = open_book(path, settings.limits, choices.answer("encoding"))
@@ -144,7 +142,7 @@ def draft_file(
 
 
 def _replace(path: Path, text: str) -> None:
-    """Whoever reads the job meanwhile sees all of the old text or all of the new."""
+    """Write a file so that a reader sees all of the old text or all of the new."""
     draft = path.with_name(f".{path.name}.saving")
     try:
         with draft.open("w", encoding="utf-8", newline="\n") as stream:

@@ -6,7 +6,7 @@ from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
 from etl_core.api.tables import contents_of
 from etl_core.downloads.corrected_upload import Upload
-from etl_core.downloads.filling import fill
+from etl_core.downloads.filling import fill_template
 from etl_core.downloads.guide import explained
 from etl_core.downloads.marked_up import marked_up
 from etl_core.downloads.rejected import rejected_rows
@@ -22,39 +22,40 @@ class Downloads:
     permissions: Permissions
 
     def guide(self, job: str) -> list[tuple[str | None, ...]]:
-        """The table on the template's last sheet, headers first."""
+        """Return the table on the template's last sheet, headers first."""
         return explained(self.permissions.job(job))
 
     def template(self, job: str) -> bytes:
-        """Blank, with formats, drop-downs and a last sheet that explains each column."""
-        found = self.permissions.job(job)
-        if any(table.infers for table in found.tables):
+        """Build a blank workbook with formats, drop-downs and a sheet that explains each column."""
+        parsed = self.permissions.job(job)
+        if any(table.infers for table in parsed.tables):
             with contents_of(self.permissions, job) as tables:
-                found = found.model_copy(update={"tables": tuple(t.table for t in tables)})
-        if any(table.infers for table in found.tables):
+                parsed = parsed.with_tables(contents.table for contents in tables)
+        if any(table.infers for table in parsed.tables):
             raise UsageError(
                 f'The job "{job}" takes its columns from the file, so it has no template.'
             )
-        return fill(found, found.title or job)
+        return fill_template(parsed, parsed.title or job)
 
     def table(self, job: str) -> bytes:
-        """The template, filled with what the job's tables hold now."""
+        """Build the template, filled with what the job's tables hold now."""
         with contents_of(self.permissions, job) as tables:
-            for own in tables:
-                if own.table.infers:
-                    raise UsageError(f"Nothing has been loaded into {own.table.table} yet.")
-                if not (own.table.unpivot or own.table.sheets) and own.count() >= LAST_ROW:
-                    raise UsageError(f"{own.table.table} has more rows than a sheet can hold.")
-            held = {own.table.table: own.cells() for own in tables}
-        found = tables[0].job.model_copy(update={"tables": tuple(own.table for own in tables)})
-        return fill(found, found.title or job, held)
+            for contents in tables:
+                table = contents.table
+                if table.infers:
+                    raise UsageError(f"Nothing has been loaded into {table.table} yet.")
+                if not (table.unpivot or table.sheets) and contents.count() >= LAST_ROW:
+                    raise UsageError(f"{table.table} has more rows than a sheet can hold.")
+            held = {contents.table.table: contents.cells() for contents in tables}
+        parsed = tables[0].job.with_tables(contents.table for contents in tables)
+        return fill_template(parsed, parsed.title or job, held)
 
     def marked_up(self, run_id: str) -> bytes:
-        """The whole upload, with its fixes made and its bad cells coloured and annotated."""
+        """Copy the upload, with its fixes made and its bad cells coloured and annotated."""
         return marked_up(self._upload(run_id), History(self.permissions).report(run_id))
 
     def rejected_rows(self, run_id: str) -> bytes:
-        """Only those, unless an upload without the others would lose or change anything."""
+        """Build a workbook of the rejected rows, or of all where a part is unsafe to load."""
         return rejected_rows(self._upload(run_id), History(self.permissions).report(run_id))
 
     def errors_csv(self, run_id: str) -> bytes:

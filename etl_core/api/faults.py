@@ -19,7 +19,7 @@ class BadRow:
 
 
 @dataclass(frozen=True)
-class Grid:
+class SheetFaults:
     """One sheet's bad rows."""
 
     sheet: str | None
@@ -30,7 +30,7 @@ class Grid:
     def edited(
         self, choices: Choices, cells: Mapping[tuple[int, str], str], left_out: Iterable[int] = ()
     ) -> Choices:
-        """`cells` has new text by row and column letter. Raises `UsageError` outside the grid."""
+        """Add edits, by row and column letter, to the choices. Raises `UsageError`."""
         fixes = {(fix.sheet, fix.row, fix.column): fix for fix in choices.fixes}
         for (number, letter), value in cells.items():
             row = self._row(number)
@@ -49,8 +49,8 @@ class Grid:
         return _with(choices, fixes=tuple(fixes.values()), omissions=tuple(omissions))
 
     def _row(self, number: int) -> BadRow:
-        if found := next((row for row in self.rows if row.number == number), None):
-            return found
+        if bad_row := next((row for row in self.rows if row.number == number), None):
+            return bad_row
         raise UsageError(f"Row {number} is not in the grid, so it cannot be edited here.")
 
 
@@ -83,7 +83,7 @@ class BadValue:
 
 @dataclass(frozen=True)
 class Faults:
-    grids: tuple[Grid, ...] = ()
+    grids: tuple[SheetFaults, ...] = ()
     values: tuple[BadValue, ...] = ()
     """Those worth replacing throughout, the most frequent first."""
     row_count: int = 0
@@ -95,5 +95,5 @@ def answered(choices: Choices, answers: Mapping[str, str]) -> Choices:
 
 
 def _with(choices: Choices, **changes: object) -> Choices:
-    """A guard was passed for the rows as they were, so it is asked about again."""
+    """Change the choices, and withdraw `force`: it was given for the rows as they were."""
     return choices.model_copy(update={**changes, "force": False, "reason": ""})

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.api.faults import BadRow, BadValue, Faults, Grid
+from etl_core.api.faults import BadRow, BadValue, Faults, SheetFaults
 from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
 from etl_core.config.jobs import Job, Table
@@ -34,7 +34,7 @@ class Fixing:
     permissions: Permissions
 
     def faults(self, run_id: str) -> Faults:
-        """Reads the file only if its cells are no longer cached. Pages call it in a worker."""
+        """Return a run's bad rows and values. It may read the file, so pages use a worker."""
         run = self.permissions.run(run_id)
         errors = in_rows(self.permissions.folder.ledger.report(run).errors)
         if not errors:
@@ -43,16 +43,16 @@ class Fixing:
         sheets = self._sheets(run, job, errors)
         grids, count = [], 0
         for name, (sheet, header) in sheets.items():
-            own = _on(errors, name)
-            numbers = _row_numbers(own)
+            on_sheet = _on(errors, name)
+            numbers = _row_numbers(on_sheet)
             if len(first := numbers[: max(MOST_ROWS - count, 0)]):
-                grids.append(_grid(sheet, header, own, first))
+                grids.append(_grid(sheet, header, on_sheet, first))
             count += len(numbers)
         values = islice(_bad_values(job, sheets, errors), _MOST_VALUES)
         return Faults(tuple(grids), tuple(values), count)
 
     def earlier_answers(self, job: str) -> dict[str, str]:
-        """For each question, the answer that the job's runs were last given."""
+        """Return, for each question, the answer that the job's runs were last given."""
         self.permissions.job_text(job)
         runs = self.permissions.folder.ledger.find(limit=_RUNS_REMEMBERED, job=[job])
         runs.sort(key=lambda run: (run.is_loaded, run.started_at))  # a loaded one has the last word
@@ -73,7 +73,7 @@ class Fixing:
 
 
 def in_rows(errors: Problems) -> Problems:
-    """The errors that editing a row may mend."""
+    """Keep the errors that editing a row may mend."""
     errors = errors.of_type("DataTypeMismatch", "RuleViolation", "DbInsertError")
     return errors.filter(errors.arrow["row"].is_valid())
 
@@ -84,23 +84,23 @@ def _on(errors: Problems, sheet: str | None) -> Problems:
 
 
 def _row_numbers(errors: Problems) -> Ints:
-    """First the rows with a bad cell. The others mostly just go with one of those."""
+    """List the bad rows, first those with a bad cell: the others mostly go with one of them."""
     rows = to_ints(errors.arrow["row"])
     with_cell = np.unique(rows[present(whole(errors.arrow["column"]))])
     return np.concatenate([with_cell, np.setdiff1d(rows, with_cell)])
 
 
 def _texts(sheet: Sheet, index: int, rows: Ints) -> pa.Array:
-    """Null for a row that the sheet does not hold, such as an empty title."""
+    """Return a column's text in these rows, with null for a row that the sheet lacks."""
     at = np.minimum(np.searchsorted(sheet.row, rows), len(sheet.row) - 1)
     return sheet.column(index).take(at).only(sheet.row[at] == rows).shown()
 
 
-def _grid(sheet: Sheet, header: Header, errors: Problems, numbers: Ints) -> Grid:
+def _grid(sheet: Sheet, header: Header, errors: Problems, numbers: Ints) -> SheetFaults:
     by_row: dict[int | None, list[Problem]] = {}
     for problem in errors.filter(pc.is_in(errors.arrow["row"], pa.array(numbers))):
         by_row.setdefault(problem.row, []).append(problem)
-    faulty = {column_index(p.column) for own in by_row.values() for p in own if p.column}
+    faulty = {column_index(p.column) for problems in by_row.values() for p in problems if p.column}
     indexes = sorted({*sorted({*header.texts, *sheet.columns})[:_MOST_COLUMNS], *faulty})
     headers = {column_letter(index): header.texts.get(index, "") for index in indexes}
     lines = zip(*(_texts(sheet, index, numbers).to_pylist() for index in indexes), strict=True)
@@ -114,7 +114,7 @@ def _grid(sheet: Sheet, header: Header, errors: Problems, numbers: Ints) -> Grid
         )
         for number, line in zip(numbers.tolist(), lines, strict=True)
     )
-    return Grid(sheet.name, headers, tuple(rows))
+    return SheetFaults(sheet.name, headers, tuple(rows))
 
 
 def _reason(problem: Problem, headers: Mapping[str, str]) -> str:
@@ -123,10 +123,12 @@ def _reason(problem: Problem, headers: Mapping[str, str]) -> str:
 
 
 def _bad_values(job: Job, sheets: _Sheets, errors: Problems) -> Iterator[BadValue]:
-    """A value that is wrong in itself. One that only clashes with another row stays wrong."""
+    """Yield the values that are wrong in themselves, not those that clash with another row."""
     errors = errors.with_code(*errors.codes - {"duplicate", "refused_duplicate"})
     errors = errors.filter(pc.and_(*(errors.arrow[n].is_valid() for n in ("field", "expected"))))
-    parts = [part for name, own in sheets.items() for part in _with_text(*own, _on(errors, name))]
+    parts = [
+        part for name, headed in sheets.items() for part in _with_text(*headed, _on(errors, name))
+    ]
     if not parts:
         return
     cells = pa.concat_tables(parts)
@@ -134,24 +136,26 @@ def _bad_values(job: Job, sheets: _Sheets, errors: Problems) -> Iterator[BadValu
     cells = cells.group_by(["sheet", "column", "row", "text"], use_threads=False).aggregate(
         [("table", "first"), ("field", "first"), ("suggestion", "first")]
     )
-    found = cells.group_by(["table_first", "field_first", "text"], use_threads=False).aggregate(
+    repeated = cells.group_by(["table_first", "field_first", "text"], use_threads=False).aggregate(
         [([], "count_all"), ("suggestion_first", "first"), ("sheet", "list"), ("column", "list")]
     )
     tables = {table.table: table for table in job.tables}
-    for record in found.sort_by([("count_all", "descending")])[: _MOST_VALUES * 20].to_pylist():
+    for record in repeated.sort_by([("count_all", "descending")])[: _MOST_VALUES * 20].to_pylist():
         value = _bad_value(tables[record["table_first"]], record)
         if value.count > 1 or value.suggestion:
             yield value
 
 
 def _with_text(sheet: Sheet, header: Header, errors: Problems) -> Iterator[pa.Table]:
-    """The errors of each column, with the cell's own text, which a replacement must match."""
+    """Yield each column's errors with their cells' text, which a replacement must match."""
     below = errors.arrow.filter(pc.greater(errors.arrow["row"], header.row))
     for letter in below["column"].unique().drop_null().to_pylist():
-        own = below.filter(pc.equal(below["column"], letter))
-        text = pc.utf8_trim_whitespace(_texts(sheet, column_index(letter), to_ints(own["row"])))
-        best = pc.binary_join(pc.list_slice(own["suggestions"], 0, 1), "")
-        yield own.append_column("text", text.fill_null("")).append_column("suggestion", best)
+        in_column = below.filter(pc.equal(below["column"], letter))
+        text = pc.utf8_trim_whitespace(
+            _texts(sheet, column_index(letter), to_ints(in_column["row"]))
+        )
+        best = pc.binary_join(pc.list_slice(in_column["suggestions"], 0, 1), "")
+        yield in_column.append_column("text", text.fill_null("")).append_column("suggestion", best)
 
 
 def _bad_value(table: Table, record: Mapping[str, Any]) -> BadValue:

@@ -14,7 +14,7 @@ from etl_core.results.problems import Problem, Problems
 def inspect_file(
     file: Path, rows: int, choices: Choices, workspace: Path | None = None
 ) -> dict[str, Any]:
-    """The sheets and the first rows' cells, or else `errors`. A workspace's limits apply."""
+    """Describe a file's sheets and first rows, or its `errors`. A workspace's limits apply."""
     choices.verify()
     limits = read_settings(locate(workspace)).limits
     try:

@@ -13,7 +13,7 @@ class Sample:
 
     @property
     def label(self) -> str:
-        """2-wrong-headers.xlsx is "Wrong headers". The number only sets the order."""
+        """The name to show: "Wrong headers" for 2-wrong-headers.xlsx."""
         words = re.sub(r"[-_]+", " ", re.sub(r"^\d{1,2}-", "", self.path.stem))
         return words[:1].upper() + words[1:]
 

@@ -31,22 +31,26 @@ class Tables:
 
     def page(self, job: str, table: str, offset: int = 0, limit: int = 100) -> TablePage:
         with contents_of(self.permissions, job) as tables:
-            own = next((own for own in tables if own.table.table == table), None)
-            if own is None:
+            contents = next(
+                (contents for contents in tables if contents.table.table == table), None
+            )
+            if contents is None:
                 raise UsageError(f'The job "{job}" has no table "{table}".')
-            cells = own.cells(max(offset, 0), max(limit, 0))
-            headers = [own.table.header(name) for name in cells]
+            cells = contents.cells(max(offset, 0), max(limit, 0))
+            headers = [contents.table.header(name) for name in cells]
             # Several columns may be read from under one header.
             names = headers if len(set(headers)) == len(headers) else list(cells)
-            columns = [own.table.columns[name] for name in cells]
+            columns = [contents.table.columns[name] for name in cells]
             rows = pa.table([*map(displayed, cells.values(), columns)], names)
             numbers = (c.type in NUMBER_TYPES and not c.lookup for c in columns)
-            return TablePage(rows, own.count(), bool(own.schema), tuple(compress(names, numbers)))
+            return TablePage(
+                rows, contents.count(), bool(contents.schema), tuple(compress(names, numbers))
+            )
 
 
 @contextmanager
 def contents_of(permissions: Permissions, name: str) -> Iterator[list[Contents]]:
-    """All of a job's tables, within one transaction."""
+    """Open all of a job's tables within one transaction."""
     job = permissions.job(name)
     if job.is_wildcard:
         raise UsageError(

@@ -74,14 +74,14 @@ class Choices(Model):
 
     @classmethod
     def answering(cls, settings: Iterable[str]) -> Self:
-        """From the NAME=VALUE words of a command."""
+        """Build choices from the NAME=VALUE words of a command."""
         pairs = [setting.partition("=") for setting in settings]
         if wrong := [name for name, equals, _ in pairs if not equals]:
             raise UsageError(f'Write --set {wrong[0]}=VALUE, with an "=".')
         return cls(answers={name.strip(): value for name, _, value in pairs})
 
     def answer(self, setting: str, *scope: str) -> str | None:
-        """The answer for the narrowest scope that has one."""
+        """Return a setting's answer for the narrowest scope that has one."""
         names = (".".join((setting, *scope[:n])) for n in range(len(scope), -1, -1))
         return next((self.answers[name] for name in names if name in self.answers), None)
 
@@ -94,7 +94,7 @@ class Choices(Model):
         return [omission.row for omission in self.omissions if omission.sheet == sheet]
 
     def verify(self) -> None:
-        """Raises `UsageError` for choices that mean nothing."""
+        """Raise `UsageError` for choices that mean nothing."""
         if self.only_new and self.replace_run:
             raise UsageError("Choose either only the new rows or replacing a run, not both.")
         for name, value in self.answers.items():

@@ -28,8 +28,8 @@ class Limits(Model):
             raise _past(f"{reach}has too many cells", f"{self.cells:,} cells", "cells", remedy)
 
 
-def _past(found: str, limit: str, setting: str, remedy: str = "Split") -> UnreadableFile:
+def _past(excess: str, limit: str, setting: str, remedy: str = "Split") -> UnreadableFile:
     return UnreadableFile(
-        f"The file {found}; the limit is {limit}. "
+        f"The file {excess}; the limit is {limit}. "
         f"{remedy} the file, or ask an owner to raise limits.{setting}."
     )

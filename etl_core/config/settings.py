@@ -93,7 +93,7 @@ class Settings(Model):
 
 
 def locate(path: str | os.PathLike[str] | None = None) -> Path:
-    """The workspace folder: the one named, or else `SHEETDOCK_WORKSPACE`, or else ./workspace."""
+    """Find the workspace: the folder named, or else `SHEETDOCK_WORKSPACE`, or ./workspace."""
     return Path(path or os.environ.get("SHEETDOCK_WORKSPACE") or "workspace")
 
 
@@ -112,13 +112,13 @@ def read_settings(root: Path) -> Settings:
 
 
 def _line_of(text: str, location: Location) -> int:
-    """tomllib keeps no positions, so each key is looked for after the one before."""
+    """Find a key's line, by looking for each part after the last: tomllib keeps no positions."""
     position = 0
     for part in location:
-        found = re.compile(rf"(?m)(?:^|[\[{{,.])[ \t]*{re.escape(str(part))}\b").search(
+        match = re.compile(rf"(?m)(?:^|[\[{{,.])[ \t]*{re.escape(str(part))}\b").search(
             text, position
         )
-        position = found.end() if found else position
+        position = match.end() if match else position
     return text.count("\n", 0, position) + 1
 
 
@@ -134,7 +134,7 @@ def expand(text: str, place: str, escape: bool = False) -> str:
 
 
 def to_url(text: str, root: Path, place: str) -> "sa.URL":
-    """A password from the environment may hold any character. Paths start at the workspace."""
+    """Parse a connection's URL, filling in `${NAME}`. Paths start at the workspace."""
     import sqlalchemy as sa  # late, so that a command can begin to read its file first
 
     from etl_core.databases import FILE_DATABASES

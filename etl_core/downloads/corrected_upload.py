@@ -9,19 +9,21 @@ from pathlib import PurePath
 import numpy as np
 
 from etl_core.config.jobs import Job, Table
-from etl_core.downloads.form import Block, Form
-from etl_core.downloads.values import as_cells, number_format, unknown_cells, with_offsets
-from etl_core.downloads.writer import Page
+from etl_core.downloads.sheet_template import SheetTemplate, TableGroup
+from etl_core.downloads.values import UNKNOWN, as_cells, number_format, with_offsets
+from etl_core.downloads.writer import OutputSheet
 from etl_core.read.formats import Sheet
+from etl_core.read.formats.sheet import to_cells
 from etl_core.read.layout.body import SheetLayout
 from etl_core.read.layout.file import OpenFile, TableLayout
 from etl_core.read.reader import parse_table
-from etl_core.read.types import NUMBER_TYPES, Column
+from etl_core.read.types import NUMBER_TYPES
 from etl_core.results.rows import Rows, instants_of
 from etl_core.tabular.addresses import column_letter
 from etl_core.tabular.arrays import present
 from etl_core.tabular.cells import Cells
 
+_UNKNOWN = to_cells([UNKNOWN])
 SheetName = str | None
 ParsedTables = list[tuple[Table, Rows]]
 
@@ -63,13 +65,16 @@ class Upload:
 
     def sheet_name(self, name: SheetName) -> str:
         """Return the name under which the job finds this sheet again without being told."""
-        tables = tuple(table for table, _ in self.sheets[name])
-        form, as_read = Form((Block(tables),)), name or PurePath(self.file.facts.file_name).stem
+        tables = [table for table, _ in self.sheets[name]]
+        template, as_read = (
+            SheetTemplate((TableGroup(tables),)),
+            name or PurePath(self.file.facts.file_name).stem,
+        )
         expects_one = tables[0].sheet or (tables[0].sheets and name is None)
-        return form.name("1") if expects_one and not form.fields("sheet") else as_read
+        return template.name("1") if expects_one and not template.fields("sheet") else as_read
 
 
-def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> Page:
+def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> OutputSheet:
     """Rewrite a sheet so that it reads as the run read it, with no question to answer again.
 
     `unmerge` gives each row its own copy of a merged cell, so that rows can be taken out.
@@ -78,8 +83,8 @@ def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> P
     top = upload.topmost(name)
     sheet = _with_merges_filled(top.sheet, layouts.values()) if unmerge else top.sheet
     header_rows = tuple(layout.header.row for layout in layouts.values())
-    page = Page(sheet, header_rows, formulas=_sums(sheet, top.header.row))
-    places = [(t, rows, *place) for t, rows in upload.parsed for place in _places(rows, name)]
+    page = OutputSheet(sheet, header_rows, formulas=_sums(sheet, top.header.row))
+    places = [(t, rows, *place) for t, rows in upload.parsed for place in fields_on(rows, name)]
     readers = Counter(index for _, _, _, index in places)
     for table, rows, field, index in places:
         page = _with_header(page, upload, table, field, index, layouts[table.table].header.row)
@@ -97,20 +102,20 @@ def _with_merges_filled(sheet: Sheet, layouts: Iterable[SheetLayout]) -> Sheet:
     # Where two tables read one column, the one that takes it for an amount has the last word.
     for rows, index, cells in sorted(fills, key=lambda fill: "error" in fill[2].kinds):
         errors = cells.filled("error")
-        sheet = sheet.patched(rows, index, cells.put(errors, unknown_cells(errors.sum())))
+        sheet = sheet.patched(rows, index, cells.put(errors, _UNKNOWN.repeated(errors.sum())))
     return sheet
 
 
-def _places(rows: Rows, sheet: SheetName) -> list[tuple[str, int]]:
-    """Each field that has a cell in every row, with its column. A grid's value has several."""
+def fields_on(rows: Rows, sheet: SheetName) -> list[tuple[str, int]]:
+    """List the fields that have a cell in each row, with their columns. A grid has several."""
     origins = (origin for origin in rows.origins if origin.sheet == sheet)
     places = ((f, i) for o in origins for f, i in o.columns.items() if f not in o.pinned)
     return list(dict.fromkeys(places))
 
 
 def _with_header(
-    page: Page, upload: Upload, table: Table, field: str, index: int, row: int
-) -> Page:
+    page: OutputSheet, upload: Upload, table: Table, field: str, index: int, row: int
+) -> OutputSheet:
     page = replace(page, formats={**page.formats, index: number_format(table.columns[field])})
     if f"column.{table.table}.{field}" not in upload.file.facts.choices.answers or (
         len(table.header_row or ()) > 1
@@ -120,8 +125,10 @@ def _with_header(
     return replace(page, sheet=page.sheet.patched(row, index, header))
 
 
-def _typed(page: Page, job: Job, table: Table, rows: Rows, field: str, index: int) -> Page:
-    """Text such as 03/04/2024 or 1.234 becomes what the run took it for.
+def _typed(
+    page: OutputSheet, job: Job, table: Table, rows: Rows, field: str, index: int
+) -> OutputSheet:
+    """Replace text such as 03/04/2024 or 1.234 with what the run took it for.
 
     The cells that settled this may not be in the new workbook, and no answer travels with it.
     """
@@ -153,27 +160,25 @@ def _with_surplus_marked(sheet: Sheet, upload: Upload) -> Sheet:
     for table, layout in upload.sheets[sheet.name]:
         # A row that the job skips is left as it is, so that the job skips it again.
         surplus = layout.surplus & (~layout.skipped | np.isin(layout.row, omitted))
-        strict = [i for n, i in layout.columns.items() if _refuses_unknown(table.columns[n])]
+        strict = [
+            i for n, i in layout.columns.items() if not table.columns[n].null_words(_UNKNOWN)[0]
+        ]
         for index in [max(strict)] if strict else layout.cells:
             rows_by_column.setdefault(index, []).extend(layout.row[surplus].tolist())
     for place, rows in sorted(rows_by_column.items()):
         if (mask := np.isin(sheet.row, rows)).any():
-            moved = {place: sheet.column(place).put(mask, unknown_cells(mask.sum()))}
+            moved = {place: sheet.column(place).put(mask, _UNKNOWN.repeated(mask.sum()))}
             for index in range(place + 1, max(sheet.columns) + 2):
                 moved[index] = sheet.column(index).put(mask, sheet.column(index - 1).filter(mask))
             sheet = replace(sheet, columns={**sheet.columns, **moved})
     return sheet
 
 
-def _refuses_unknown(column: Column) -> bool:
-    return not column.null_words(unknown_cells(1)).any()
-
-
 def _sums(sheet: Sheet, header_row: int) -> dict[tuple[int, int], str]:
-    """A row of sums is skipped for its formulas, so it needs some. SUBTOTALs do not nest."""
+    """Give the rows of sums formulas again, or they would load. SUBTOTALs do not nest."""
     formulas: dict[tuple[int, int], str] = {}
     for row, index in sorted(sheet.sums):
-        earlier = [above for above, own in formulas if own == index]
+        earlier = [above for above, column in formulas if column == index]
         grand = not earlier or sheet.position(row) - sheet.position(earlier[-1]) < 2
         first = min((header_row if grand else earlier[-1]) + 1, row - 1)
         letter = column_letter(index)

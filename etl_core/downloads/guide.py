@@ -8,9 +8,16 @@ import numpy as np
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from etl_core.config.jobs import Job, Table
-from etl_core.downloads.form import Field, Form, Slot, choices_of, forms, slot_of
+from etl_core.downloads.sheet_template import (
+    Place,
+    SheetTemplate,
+    TableField,
+    choices_of,
+    place_of,
+    sheet_templates,
+)
 from etl_core.downloads.values import surrounded
-from etl_core.downloads.writer import LAST_ROW, Page
+from etl_core.downloads.writer import LAST_ROW, OutputSheet
 from etl_core.read.formats.sheet import transpose
 from etl_core.read.layout.sheets import GUIDE_SHEET
 from etl_core.read.types import Column, Decimal
@@ -35,7 +42,13 @@ class Guide:
         choices = choices_of(column)
         if not choices and isinstance(column, Boolean) and not (column.lookup or column.extract):
             words = (column.true_values, column.false_values)
-            choices = Cells.of_text(*(own[own[1:2] in (("yes",), ("no",))] for own in words if own))
+            choices = Cells.of_text(
+                *(
+                    spellings[spellings[1:2] in (("yes",), ("no",))]
+                    for spellings in words
+                    if spellings
+                )
+            )
         if not choices:
             return None
         letter = column_letter(index)
@@ -59,12 +72,13 @@ class Guide:
         letter = column_letter(len(_HEADERS) + 1 + self.lists.index(choices))
         return f"'{GUIDE_SHEET}'!${letter}$2:${letter}${choices.length + 1}"
 
-    def prompts(self, form: Form) -> Iterator[DataValidation]:
-        """Shown when a single cell, such as a title, is selected."""
+    def prompts(self, template: SheetTemplate) -> Iterator[DataValidation]:
+        """Yield the hints that show when a single cell, such as a title, is selected."""
         texts = {
-            slot.name: f"{f.header}: {_holds(f.column)}" for slot, f in form.fields("cell").items()
+            place.name: f"{f.header}: {_holds(f.column)}"
+            for place, f in template.fields("cell").items()
         }
-        for total in filter(None, (table.control_total for table in form.tables)):
+        for total in filter(None, (table.control_total for table in template.tables)):
             texts[total.cell.replace("$", "").upper()] = f"The total of {total.column}"
         for address, text in texts.items():
             prompt = "".join(filter(str.isprintable, text))[:250]
@@ -79,9 +93,9 @@ class Guide:
             if table.steps:
                 self.notes.append(f"The values of {table.table} have been through the job's steps.")
 
-    def warn_of_differing(self, own: Field) -> None:
+    def warn_of_differing(self, differing: TableField) -> None:
         self.notes.append(
-            f"The rows differ in {own.header}, but an upload gives them one value. "
+            f"The rows differ in {differing.header}, but an upload gives them one value. "
             "Keep only the rows of one, and give that value."
         )
 
@@ -89,44 +103,47 @@ class Guide:
         rows = counted(count, f"row of {table.table} has", f"rows of {table.table} have")
         self.notes.append(f"{rows} no lines, and so no place in this workbook.")
 
-    def page(self) -> Page:
+    def page(self) -> OutputSheet:
         texts = [self.title, self.job.description, *dict.fromkeys(self.notes)]
         top = [[text, *[None] * 5] for text in (*filter(None, texts), None)]
         sheet = transpose([*top, *explained(self.job)], 1)
         for index, choices in enumerate(self.lists, len(_HEADERS) + 1):
             cells = Cells.concat([Cells.of_text("Choices"), choices])
             sheet = sheet.patched(np.arange(cells.length) + 1, index, cells)
-        return Page(replace(sheet, name=GUIDE_SHEET), (len(top) + 1,))
+        return OutputSheet(replace(sheet, name=GUIDE_SHEET), (len(top) + 1,))
 
 
 def explained(job: Job) -> list[tuple[str | None, ...]]:
-    """A row of headers, then a row for each thing that a file must hold."""
-    return [_HEADERS, *dict.fromkeys(line for form in forms(job) for line in _explained(form))]
+    """Return a row of headers, then a row for each thing that a file must hold."""
+    return [
+        _HEADERS,
+        *dict.fromkeys(line for template in sheet_templates(job) for line in _explained(template)),
+    ]
 
 
-def _explained(form: Form) -> Iterator[tuple[str | None, ...]]:
-    sheet = "Each sheet" if form.tables[0].sheets else form.name()
-    seen: set[Slot] = set()
-    for table in form.tables:
+def _explained(template: SheetTemplate) -> Iterator[tuple[str | None, ...]]:
+    sheet = "Each sheet" if template.tables[0].sheets else template.name()
+    seen: set[Place] = set()
+    for table in template.tables:
         for name, column in table.columns.items():
-            slot = slot_of(table, name)
-            if slot and slot.kind != "elsewhere" and slot not in seen:
-                seen.add(slot)
+            place = place_of(table, name)
+            if place and place.kind != "elsewhere" and place not in seen:
+                seen.add(place)
                 needed = "Yes" if column.required or name in table.write.needed else None
                 rules = "; ".join(_rules(table, name, column)) or None
-                place = _place(slot, table.header(name))
-                yield sheet, place, _holds(column), needed, rules, column.description or None
+                where = _where(place, table.header(name))
+                yield sheet, where, _holds(column), needed, rules, column.description or None
         if total := table.control_total:
             yield sheet, f"Cell {total.cell}", f"The total of {total.column}", "Yes", None, None
 
 
-def _place(slot: Slot, header: str) -> str:
+def _where(place: Place, header: str) -> str:
     return {
-        "cell": f"{header}, in cell {slot.name}",
+        "cell": f"{header}, in cell {place.name}",
         "sheet": f"{header}, as the sheet's name",
         "grid header": f"{header}, across the top",
         "grid": f"{header}, in the grid",
-    }.get(slot.kind, header)
+    }.get(place.kind, header)
 
 
 def _holds(column: Column) -> str:

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from etl_core.config.choices import Fix, Replacement
 from etl_core.downloads.corrected_upload import Upload, corrected_sheet
-from etl_core.downloads.marking import marked, with_names
-from etl_core.downloads.marks import Marks
-from etl_core.downloads.package import Unusual
+from etl_core.downloads.marking import marked, marked_workbook
+from etl_core.downloads.marks import ErrorMarks
+from etl_core.downloads.package import CannotPatch
 from etl_core.downloads.patching import Edits
-from etl_core.downloads.writer import Page, write
+from etl_core.downloads.writer import OutputSheet
 from etl_core.read.formats.xlsx import Xlsx
-from etl_core.read.layout.sheets import OWN_SHEETS
+from etl_core.read.layout.sheets import ADDED_SHEETS
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.tabular.addresses import column_index
@@ -26,32 +26,31 @@ _OMITTED = "This row was left out on purpose. Delete it, or it is read again."
 
 
 def marked_up(upload: Upload, report: Report) -> bytes:
-    """An xlsx file keeps its formulas and its looks. Any other becomes a workbook of its values."""
+    """Mark a copy of the upload. Only xlsx keeps its formulas and looks; others keep values."""
     book, omissions = upload.file.book, upload.file.facts.choices.omissions
     omitted = [Problem("run_remark", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
-    marks = Marks.of(report.errors + omitted)
+    marks = ErrorMarks.of(report.errors + omitted)
     advice = f"It is a copy of the whole file. {upload.advice}"
     if isinstance(book, Xlsx):
-        with suppress(Unusual, KeyError, ExpatError, ParseError):
+        with suppress(CannotPatch, KeyError, ExpatError, ParseError):
             return marked(book.path.read_bytes(), marks, _edits(upload), advice)
     pages = [
         corrected_sheet(upload, name)
         if name in upload.sheets
-        else Page(book.read([name])[0], visible=visible)
+        else OutputSheet(book.read([name])[0], visible=visible)
         for name, visible in book.visible.items()
-        if name not in OWN_SHEETS
+        if name not in ADDED_SHEETS
     ]
-    pages, marks = with_names(pages, marks, upload)
-    return marked(write(pages), marks, {}, advice)
+    return marked_workbook(pages, marks, upload, advice)
 
 
 def _edits(upload: Upload) -> dict[str, Edits]:
     choices = upload.file.facts.choices
     changes: tuple[Fix | Replacement, ...] = (*choices.fixes, *choices.replacements)
-    found: dict[str, Edits] = {}
+    by_sheet: dict[str, Edits] = {}
     for name in upload.sheets if changes else ():
         old, new = upload.file.book.read([name])[0], upload.topmost(name).sheet
-        edits = found.setdefault(str(name), {})
+        edits = by_sheet.setdefault(str(name), {})
         at = pc.index_in(new.row, pa.array(old.row))
         for index in {column_index(one.column) for one in changes if one.sheet == name}:
             was, now = old.column(index).take(at), new.column(index)
@@ -60,4 +59,4 @@ def _edits(upload: Upload) -> dict[str, Edits]:
             texts = now.shown().take(changed).to_pylist()
             for row, text in zip(new.row[changed].tolist(), texts, strict=True):
                 edits.setdefault(row, {})[index] = text
-    return found
+    return by_sheet

@@ -12,22 +12,22 @@ from zipfile import ZipFile
 import numpy as np
 
 from etl_core.downloads.corrected_upload import Upload
-from etl_core.downloads.marks import Marks
+from etl_core.downloads.marks import ErrorMarks
 from etl_core.downloads.notes import annotate
 from etl_core.downloads.package import (
     LINKS,
     MAIN,
     SPREADSHEET,
     TYPES,
-    Package,
-    Unusual,
+    CannotPatch,
+    XlsxArchive,
     add,
     child,
     children,
 )
 from etl_core.downloads.patching import Edits, patched
 from etl_core.downloads.sheet_xml import rows_xml
-from etl_core.downloads.writer import Page, sheet_title
+from etl_core.downloads.writer import OutputSheet, sheet_title, write
 from etl_core.read.formats.sheet import transpose
 from etl_core.read.formats.xlsx_package import read_package
 from etl_core.read.layout.sheets import ERRORS_SHEET
@@ -39,32 +39,36 @@ _RED = "FFFFC9CB"
 _FIRST_ROW = 5
 
 
-def with_names(pages: Sequence[Page], marks: Marks, upload: Upload) -> tuple[list[Page], Marks]:
-    """Names that Excel allows, and under which the job finds its sheets without being told."""
+def marked_workbook(
+    pages: Sequence[OutputSheet], marks: ErrorMarks, upload: Upload, advice: str
+) -> bytes:
+    """Write and mark a new workbook, with sheet names that Excel allows and the job finds."""
     wanted = {name: upload.sheet_name(name) for name in upload.sheets}
     names: dict[str, str] = {}
     for name in sorted((page.sheet.name for page in pages), key=lambda name: name not in wanted):
         names[name or ""] = sheet_title(wanted.get(name) or name or "", names.values())
     renamed = [replace(p, sheet=replace(p.sheet, name=names[p.sheet.name or ""])) for p in pages]
-    return renamed, marks.renamed(names)
+    return marked(write(renamed), marks.renamed(names), {}, advice)
 
 
-def marked(data: bytes, marks: Marks, edits: Mapping[str, Edits], advice: str) -> bytes:
-    """Marks from an earlier round go. Raises `Unusual`."""
+def marked(data: bytes, marks: ErrorMarks, edits: Mapping[str, Edits], advice: str) -> bytes:
+    """Mark an xlsx file, in place of any earlier marks. Raises `CannotPatch`."""
     with ZipFile(io.BytesIO(data)) as archive:
-        sheets, package = read_package(archive).sheets, Package.read(archive)
+        sheets, package = read_package(archive).sheets, XlsxArchive.read(archive)
     workbook = _only(package.linked("", "officeDocument"))
     listed = marks.first(MOST_NOTES)
     with package.editing(_only(package.linked(workbook, "styles"))) as styles:
         if styles.namespaceURI != MAIN:
-            raise Unusual
+            raise CannotPatch
         coloured = cache(partial(_twin, styles, _red_fill(styles)))
         for name, part in sheets.items():
             if (cells := marks.cells(name)) or edits.get(name):
                 package.parts[part] = patched(
                     package.parts[part], cells, edits.get(name, {}), coloured
                 )
-            annotate(package, part, [(at, text) for own, at, text in listed if at and own == name])
+            annotate(
+                package, part, [(at, text) for sheet, at, text in listed if at and sheet == name]
+            )
         part = sheets.get(ERRORS_SHEET) or _add_sheet(package, workbook)
         package.parts[part] = _index(styles, listed, len(marks.table), advice)
     _as_plain_workbook(package, workbook)
@@ -73,7 +77,7 @@ def marked(data: bytes, marks: Marks, edits: Mapping[str, Edits], advice: str) -
 
 def _only(parts: Mapping[str, str]) -> str:
     if len(parts) != 1:
-        raise Unusual
+        raise CannotPatch
     return next(iter(parts.values()))
 
 
@@ -100,7 +104,7 @@ def _twin(styles: Element, fill: int, style: int) -> int:
     known = children(child(styles, "cellXfs"))
     twin = known[style].cloneNode(True) if style < len(known) else None
     if twin is None:
-        raise Unusual
+        raise CannotPatch
     twin.setAttribute("fillId", str(fill))
     twin.setAttribute("applyFill", "1")
     return _append(styles, "cellXfs", twin)[1]
@@ -124,8 +128,8 @@ def _font_style(styles: Element, look: str | None, colour: str) -> int:
     return number
 
 
-def _add_sheet(package: Package, workbook: str) -> str:
-    """Last, since names and print areas refer to the other sheets by their positions."""
+def _add_sheet(package: XlsxArchive, workbook: str) -> str:
+    """Add the sheet of errors last, since names and print areas refer to sheets by position."""
     kind = f"{SPREADSHEET}.worksheet+xml"
     link, part = package.attach(workbook, "worksheet", "xl/worksheets/errors{}.xml", kind)
     with package.editing(workbook) as root:
@@ -170,8 +174,8 @@ def _location(sheet: str, cell: str) -> str:
     return "'" + sheet.replace("'", "''") + f"'!{cell}"
 
 
-def _as_plain_workbook(package: Package, workbook: str) -> None:
-    """Excel refuses macros in an .xlsx file, and a list of formulas that names a replaced one."""
+def _as_plain_workbook(package: XlsxArchive, workbook: str) -> None:
+    """Drop macros and the list of formulas, over which Excel would refuse the copy."""
     for kind in ("vbaProject", "calcChain"):
         package.detach(workbook, kind)
     package.parts[TYPES] = re.sub(

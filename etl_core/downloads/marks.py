@@ -13,47 +13,47 @@ from etl_core.tabular.arrays import Ints, by_value, only, to_ints, to_mask, whol
 
 
 @dataclass(frozen=True)
-class Marks:
+class ErrorMarks:
     table: pa.Table
     """sheet, row, column and message. Without a column, the whole row is marked."""
 
     @classmethod
-    def of(cls, problems: Problems) -> "Marks":
-        found = problems.arrow
+    def of(cls, problems: Problems) -> "ErrorMarks":
+        errors = problems.arrow
         # A TargetMismatch's column is the database's, and it has no row.
-        letters = pc.if_else(found["row"].is_valid(), found["column"], None)
+        letters = pc.if_else(errors["row"].is_valid(), errors["column"], None)
         columns = {
-            "sheet": found["sheet"].fill_null(""),
-            "row": found["row"],
+            "sheet": errors["sheet"].fill_null(""),
+            "row": errors["row"],
             "column": by_value(letters, column_index, pa.int64()),
-            "message": found["message"],
+            "message": errors["message"],
         }
         return cls(pa.table(columns).combine_chunks())
 
-    def moved(self, sheet: str | None, old: Ints, new: Ints) -> "Marks":
+    def moved(self, sheet: str | None, old: Ints, new: Ints) -> "ErrorMarks":
         rows = whole(self.table["row"])
-        found = pa.array(new).take(pc.index_in(rows, pa.array(old)))
+        new_rows = pa.array(new).take(pc.index_in(rows, pa.array(old)))
         here = pc.equal(self.table["sheet"], sheet or "")
-        return Marks(with_column(self.table, "row", pc.if_else(here, found, rows)))
+        return ErrorMarks(with_column(self.table, "row", pc.if_else(here, new_rows, rows)))
 
-    def renamed(self, names: Mapping[str, str]) -> "Marks":
-        """A mark on a sheet that is not among `names` keeps only its message."""
+    def renamed(self, names: Mapping[str, str]) -> "ErrorMarks":
+        """Rename the sheets. A mark on one that is not among `names` keeps only its message."""
         sheets = by_value(self.table["sheet"], lambda name: names.get(name, ""))
         rows = only(whole(self.table["row"]), to_mask(pc.not_equal(sheets, "")))
-        return Marks(with_column(with_column(self.table, "sheet", sheets), "row", rows))
+        return ErrorMarks(with_column(with_column(self.table, "sheet", sheets), "row", rows))
 
     def cells(self, sheet: str) -> dict[int, set[int]]:
-        """By row, the columns to colour. -1 stands for all."""
-        own = self.table.filter((pc.field("sheet") == sheet) & pc.field("row").is_valid())
-        found: dict[int, set[int]] = {}
+        """Return the columns to colour, by row. -1 stands for all."""
+        on_sheet = self.table.filter((pc.field("sheet") == sheet) & pc.field("row").is_valid())
+        by_row: dict[int, set[int]] = {}
         for row, column in np.column_stack(
-            [to_ints(own["row"]), to_ints(own["column"], -1)]
+            [to_ints(on_sheet["row"]), to_ints(on_sheet["column"], -1)]
         ).tolist():
-            found.setdefault(row, set()).add(column)
-        return found
+            by_row.setdefault(row, set()).add(column)
+        return by_row
 
     def first(self, count: int) -> list[tuple[str, str | None, str]]:
-        """Each one's sheet, cell and message."""
+        """Return the sheet, cell and message of the first marks."""
         columns = self.table.slice(0, count).to_pydict().values()
         return [
             (sheet, row and f"{column_letter(column or 0)}{row}", message)

@@ -8,7 +8,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.cell.text import Text
 from openpyxl.comments.comment_sheet import CommentRecord, CommentSheet
 
-from etl_core.downloads.package import LINKS, SPREADSHEET, Package, Unusual
+from etl_core.downloads.package import LINKS, SPREADSHEET, CannotPatch, XlsxArchive
 
 _AUTHOR = "Sheetdock"
 _LEAD = f"{_AUTHOR}: "
@@ -19,8 +19,8 @@ _ADDRESS = re.compile(r"^[^\n]{0,32}?(?:[A-Z]|[Rr]ow )\d+(?: \([^\n]*?\))?: ")
 _LATER = rb"legacyDrawingHF|drawingHF|picture|oleObjects|controls|webPublishItems|tableParts|extLst"
 
 
-def annotate(package: Package, sheet: str, notes: Sequence[tuple[str, str]]) -> None:
-    """`notes` are cell addresses with their messages. Those of an earlier round go."""
+def annotate(package: XlsxArchive, sheet: str, notes: Sequence[tuple[str, str]]) -> None:
+    """Put each message on its cell as a note, in place of those of an earlier round."""
     part = next(iter(package.linked(sheet, "comments").values()), None)
     if not notes and not (part and _LEAD.encode() in package.parts[part]):
         return
@@ -49,15 +49,15 @@ def _existing(xml: bytes) -> tuple[dict[str, str], dict[str, str]]:
     return {at: text for at, text in texts.items() if text}, authors
 
 
-def _drawing(package: Package, sheet: str) -> str:
-    """The part that draws the sheet's notes."""
+def _drawing(package: XlsxArchive, sheet: str) -> str:
+    """Find or add the part that draws the sheet's notes."""
     xml = package.parts[sheet]
     start = xml.rfind(b"</sheetData>")
-    if found := re.compile(rb"""<legacyDrawing\s[^>]*:id=["']([^"']*)""").search(xml, start):
-        return package.linked(sheet, "vmlDrawing")[found[1].decode()]
+    if existing := re.compile(rb"""<legacyDrawing\s[^>]*:id=["']([^"']*)""").search(xml, start):
+        return package.linked(sheet, "vmlDrawing")[existing[1].decode()]
     later = re.compile(rb"<(?:%s)[\s>/]|</worksheet>" % _LATER).search(xml, start)
     if later is None or b"AlternateContent" in xml[start : later.start()]:
-        raise Unusual
+        raise CannotPatch
     link, part = package.attach(sheet, "vmlDrawing", "xl/drawings/notes{}.vml", _DRAWING)
     tag = f'<legacyDrawing xmlns:r="{LINKS}" r:id="{link}"/>'.encode()
     package.parts[sheet] = b"".join([xml[: later.start()], tag, xml[later.start() :]])

@@ -18,12 +18,12 @@ TYPES = "[Content_Types].xml"
 _NO_LINKS = b'<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"/>'
 
 
-class Unusual(Exception):
+class CannotPatch(Exception):
     """The file is written in a way that cannot be changed safely in place."""
 
 
 @dataclass(frozen=True)
-class Package:
+class XlsxArchive:
     parts: dict[str, bytes]
 
     @classmethod
@@ -40,16 +40,16 @@ class Package:
 
     @contextmanager
     def editing(self, part: str) -> Iterator[Element]:
-        """By minidom, since ElementTree renames the prefixes that Excel refers to by name."""
+        """Edit a part's XML. ElementTree would rename the prefixes that Excel relies on."""
         document = minidom.parseString(self.parts[part])
         root = document.documentElement
         if root is None or root.prefix:
-            raise Unusual
+            raise CannotPatch
         yield root
         self.parts[part] = document.toxml(encoding="utf-8")
 
     def linked(self, part: str, kind: str) -> dict[str, str]:
-        """The parts of one kind that a part links to, by the links' ids."""
+        """Return the parts of one kind that a part links to, by the links' ids."""
         links = minidom.parseString(self.parts.get(_links_of(part), _NO_LINKS))
         folder = posixpath.dirname(part)
         return {
@@ -99,7 +99,7 @@ def child(parent: Element, tag: str) -> Element:
     for element in children(parent):
         if element.tagName == tag:
             return element
-    raise Unusual
+    raise CannotPatch
 
 
 def add(parent: Element, tag: str, **attributes: str) -> Element:

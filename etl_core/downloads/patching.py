@@ -6,7 +6,7 @@ from functools import cache
 
 import pyarrow as pa
 
-from etl_core.downloads.package import Unusual
+from etl_core.downloads.package import CannotPatch
 from etl_core.downloads.sheet_xml import text_content
 from etl_core.tabular.addresses import column_index, column_letter
 from etl_core.tabular.arrays import join
@@ -22,14 +22,14 @@ _STYLE = re.compile(rb"""[^>]*?\b(s=["'](\d+)["'])""")
 def patched(
     xml: bytes, marks: Mapping[int, set[int]], edits: Edits, coloured: Callable[[int], int]
 ) -> bytes:
-    """`coloured` gives the marked twin of a style. Raises `Unusual`."""
+    """Colour and edit cells. `coloured` gives a style's marked twin. Raises `CannotPatch`."""
     start, stop = xml.find(b"<sheetData"), xml.rfind(b"</sheetData>")
     if start < 0 or stop < 0 or b"<![CDATA[" in xml:
-        raise Unusual
+        raise CannotPatch
     head, *rest = xml[start:stop].split(b"<row ")
     rows = {int(_first(_ROW, row)): row for row in rest}
     if b"<row" in head or len(rows) < len(rest):
-        raise Unusual
+        raise CannotPatch
     contents = _contents(edits)
     for number in {*marks, *edits}:
         new = {index: contents[text] for index, text in edits.get(number, {}).items()}
@@ -47,7 +47,7 @@ def _contents(edits: Edits) -> dict[str | None, bytes]:
 
 def _first(pattern: re.Pattern[bytes], xml: bytes) -> bytes:
     if not (match := pattern.match(xml)):
-        raise Unusual
+        raise CannotPatch
     return match[1]
 
 
@@ -62,19 +62,19 @@ def _row(
     tag, _, body = xml.partition(b">")
     lead, *rest = body.rpartition(b"</row>")[0].split(b"<c ")
     if lead.strip() or b"<row" in body or b"<c>" in body:
-        raise Unusual
+        raise CannotPatch
     cells = {_index(_first(_CELL, cell)): cell for cell in rest}
     marks = {*marks, *cells, 0} - {-1} if -1 in marks else marks
     for index in {*marks, *new}:
         address = b'r="%s%d"' % (column_letter(index).encode(), number)
         cell = cells.get(index, address + b"/>")
-        found = _STYLE.match(cell)
-        style = int(found[2]) if found else 0
+        styled = _STYLE.match(cell)
+        style = int(styled[2]) if styled else 0
         style_xml = b's="%d" ' % (coloured(style) if index in marks else style)
         if index not in new:
-            cell = cell[: found.start(1)] + cell[found.end(1) :] if found else cell
+            cell = cell[: styled.start(1)] + cell[styled.end(1) :] if styled else cell
         elif re.search(rb"<f [^>]*\bref=", cell):  # other cells share its formula
-            raise Unusual
+            raise CannotPatch
         else:
             cell = address + new[index]
         cells[index] = style_xml + cell

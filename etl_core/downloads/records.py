@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from etl_core.config.jobs import Table
-from etl_core.downloads.form import Block, Slot, slot_of
 from etl_core.downloads.guide import Guide
+from etl_core.downloads.sheet_template import Place, TableGroup, place_of
 from etl_core.downloads.values import unextracted
 from etl_core.read.types import Column
 from etl_core.tabular.arrays import Ints, present, row_codes, whole
@@ -18,10 +18,10 @@ from etl_core.tabular.cells import Cells
 @dataclass(frozen=True)
 class Records:
     length: int
-    cells: Mapping[Slot, Cells]
+    cells: Mapping[Place, Cells]
 
-    def __getitem__(self, slot: Slot) -> Cells:
-        return self.cells.get(slot) or Cells(self.length, {})
+    def __getitem__(self, place: Place) -> Cells:
+        return self.cells.get(place) or Cells(self.length, {})
 
     def take(self, positions: Ints | pa.Array) -> "Records":
         return Records(
@@ -29,36 +29,38 @@ class Records:
         )
 
 
-def block_records(block: Block, held: Mapping[str, Mapping[str, Cells]], guide: Guide) -> Records:
+def group_records(
+    group: TableGroup, held: Mapping[str, Mapping[str, Cells]], guide: Guide
+) -> Records:
     # Lines first: they make the rows, and each repeats its parents.
-    first, *others = sorted(block.tables, key=lambda table: table.distinct)
+    first, *others = sorted(group.tables, key=lambda table: table.distinct)
     records = _records(first, held.get(first.table, {}))
     for table in others:
-        own = _records(table, held.get(table.table, {}))
-        records = _joined(records, own, table, guide) if own.length else records
+        parents = _records(table, held.get(table.table, {}))
+        records = _joined(records, parents, table, guide) if parents.length else records
     return records
 
 
 def _records(table: Table, held: Mapping[str, Cells]) -> Records:
-    shared: dict[Slot, list[tuple[Column, Cells]]] = {}
+    shared: dict[Place, list[tuple[Column, Cells]]] = {}
     for name, cells in held.items():
-        if slot := slot_of(table, name):
-            shared.setdefault(slot, []).append((table.columns[name], cells))
-    by_slot = {
-        slot: next((cells for column, cells in parts if not column.extract), None)
+        if place := place_of(table, name):
+            shared.setdefault(place, []).append((table.columns[name], cells))
+    by_place = {
+        place: next((cells for column, cells in parts if not column.extract), None)
         or unextracted(parts)
-        for slot, parts in shared.items()
+        for place, parts in shared.items()
     }
-    return Records(max((cells.length for cells in held.values()), default=0), by_slot)
+    return Records(max((cells.length for cells in held.values()), default=0), by_place)
 
 
 def _joined(lines: Records, other: Records, table: Table, guide: Guide) -> Records:
-    common = [slot for slot in lines.cells if slot in other.cells]
-    keys = [Cells.concat([lines[slot], other[slot]]).shown() for slot in common]
+    common = [place for place in lines.cells if place in other.cells]
+    keys = [Cells.concat([lines[place], other[place]]).shown() for place in common]
     codes = row_codes(keys) if keys else np.arange(lines.length + other.length)
     sides = (
-        pa.table({"code": own, name: np.arange(len(own))})
-        for name, own in zip(("left", "right"), np.split(codes, [lines.length]), strict=True)
+        pa.table({"code": side, name: np.arange(len(side))})
+        for name, side in zip(("left", "right"), np.split(codes, [lines.length]), strict=True)
     )
     pairs = next(sides).join(next(sides), "code", join_type="full outer")
     pairs = pairs.sort_by([("left", "ascending"), ("right", "ascending")])
@@ -68,5 +70,5 @@ def _joined(lines: Records, other: Records, table: Table, guide: Guide) -> Recor
         pairs = pairs.filter(pairs["left"].is_valid())
     left, right = lines.take(whole(pairs["left"])), other.take(whole(pairs["right"]))
     alone = ~present(pairs["left"])
-    merged = {slot: left[slot].put(alone, right[slot].filter(alone)) for slot in common}
+    merged = {place: left[place].put(alone, right[place].filter(alone)) for place in common}
     return Records(len(pairs), {**left.cells, **right.cells, **merged})

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
-from etl_core.downloads.corrected_upload import SheetName, Upload, corrected_sheet
-from etl_core.downloads.marking import marked, with_names
-from etl_core.downloads.marks import Marks
+from etl_core.downloads.corrected_upload import SheetName, Upload, corrected_sheet, fields_on
+from etl_core.downloads.marking import marked_workbook
+from etl_core.downloads.marks import ErrorMarks
 from etl_core.downloads.values import sum_of
-from etl_core.downloads.writer import Page, write
+from etl_core.downloads.writer import OutputSheet
 from etl_core.errors import UsageError
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import to_cells
@@ -22,36 +22,35 @@ from etl_core.tabular.addresses import column_letter, split_address
 from etl_core.tabular.arrays import Ints, Mask, find_rows, flags_at, row_codes
 from etl_core.transform.steps import AnyStep
 
-Wanted = list[tuple[Table, Rows, Mask]]
+RowsToReturn = list[tuple[Table, Rows, Mask]]
 
 
 def rejected_rows(upload: Upload, report: Report) -> bytes:
     if not (report.total("rejected") and upload.parsed):
         raise UsageError(f"Run {report.run_id} rejected no rows.")
-    wanted: Wanted = []
+    wanted: RowsToReturn = []
     reasons = []
     for table, rows in upload.parsed:
         mask = _rejected(table, rows, report.errors)
         reason = _why_all(table, mask, report)
         wanted.append((table, rows, mask | bool(reason)))
         reasons += [reason] if reason else []
-    pages, marks = [], Marks.of(report.errors)
+    pages, marks = [], ErrorMarks.of(report.errors)
     for name in upload.sheets:
-        own = [one for one in wanted if any(origin.sheet == name for origin in one[1].origins)]
-        if any(_on_sheet(rows, name, mask).any() or not t.sheets for t, rows, mask in own) or (
-            not any(mask.any() for _, _, mask in own)
+        on_sheet = [one for one in wanted if any(origin.sheet == name for origin in one[1].origins)]
+        if any(_on_sheet(rows, name, mask).any() or not t.sheets for t, rows, mask in on_sheet) or (
+            not any(mask.any() for _, _, mask in on_sheet)
         ):
             omitted = upload.file.facts.choices.omitted_rows(name)
-            page, old_rows = _cut(corrected_sheet(upload, name, unmerge=True), own, omitted)
+            page, old_rows = _cut(corrected_sheet(upload, name, unmerge=True), on_sheet, omitted)
             marks = marks.moved(name, old_rows, page.sheet.row)
             pages.append(page)
-    pages, marks = with_names(pages, marks, upload)
     held = f"every row, since {reasons[0]}" if reasons else "the rows that were left out"
-    return marked(write(pages), marks, {}, f"It holds {held}. {upload.advice}")
+    return marked_workbook(pages, marks, upload, f"It holds {held}. {upload.advice}")
 
 
 def _why_all(table: Table, rejected: Mask, report: Report) -> str | None:
-    """Why the rejected rows would not be safe to upload by themselves."""
+    """Say why the rejected rows would not be safe to upload by themselves, if that is so."""
     if table.write.removes:
         return f"{table.table} loses the rows that a file lacks"
     if report.status in ("halted", "failed"):
@@ -75,11 +74,13 @@ def _step_names(entries: Sequence[AnyStep]) -> Iterator[str]:
 
 
 def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
-    found = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
+    in_table = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
     mask, everywhere = np.zeros(len(rows), dtype=bool), np.arange(len(rows))
-    for field in found["field"].unique().to_pylist() if len(rows) else ():
-        own = found.filter(pc.field("field") == field if field else pc.field("field").is_null())
-        cells = own.select(["sheet", "column", "row"]).columns
+    for field in in_table["field"].unique().to_pylist() if len(rows) else ():
+        of_field = in_table.filter(
+            pc.field("field") == field if field else pc.field("field").is_null()
+        )
+        cells = of_field.select(["sheet", "column", "row"]).columns
         mask |= find_rows(rows.cells(everywhere, field), cells) >= 0
     if table.write.dedup and mask.any():  # or a corrected older row would win over the newer
         codes = row_codes([rows[name] for name in table.write.key])
@@ -92,7 +93,7 @@ def _on_sheet(rows: Rows, name: SheetName, mask: Mask) -> Mask:
     return mask & here
 
 
-def _cut(page: Page, tables: Wanted, omitted: list[int]) -> tuple[Page, Ints]:
+def _cut(page: OutputSheet, tables: RowsToReturn, omitted: list[int]) -> tuple[OutputSheet, Ints]:
     """Empties the cells that were loaded. Gives the old number of each row that is left."""
     sheet, header = page.sheet, max(page.header_rows)
     kept, read = _by_column(sheet, tables)
@@ -126,8 +127,8 @@ def _cut(page: Page, tables: Wanted, omitted: list[int]) -> tuple[Page, Ints]:
     return page, old
 
 
-def _by_column(sheet: Sheet, tables: Wanted) -> tuple[dict[int, Mask], dict[int, Mask]]:
-    """By column: the cells to keep, and the cells that were read."""
+def _by_column(sheet: Sheet, tables: RowsToReturn) -> tuple[dict[int, Mask], dict[int, Mask]]:
+    """Return, by column, the cells to keep and the cells that were read."""
     kept: dict[int, Mask] = {}
     read: dict[int, Mask] = {}
 
@@ -135,9 +136,11 @@ def _by_column(sheet: Sheet, tables: Wanted) -> tuple[dict[int, Mask], dict[int,
         return flags_at(np.searchsorted(sheet.row, rows.row[mask]), len(sheet.row))
 
     for _, rows, mask in tables:
-        own = _columns(rows, sheet.name)
+        indexes = _columns(rows, sheet.name)
         # Tables that share a column share their rows, and one cannot do without the other's cells.
-        others = [(r, m) for _, r, m in tables if r is not rows and own & _columns(r, sheet.name)]
+        others = [
+            (r, m) for _, r, m in tables if r is not rows and indexes & _columns(r, sheet.name)
+        ]
         shared = [flags(r, _on_sheet(r, sheet.name, m)) for r, m in others]
         for number, origin in enumerate(rows.origins):
             if origin.sheet == sheet.name:
@@ -150,12 +153,11 @@ def _by_column(sheet: Sheet, tables: Wanted) -> tuple[dict[int, Mask], dict[int,
 
 
 def _columns(rows: Rows, name: SheetName) -> set[int]:
-    origins = (origin for origin in rows.origins if origin.sheet == name)
-    return {i for origin in origins for f, i in origin.columns.items() if f not in origin.pinned}
+    return {index for _, index in fields_on(rows, name)}
 
 
-def _control_total(page: Page, table: Table, rows: Rows, mask: Mask) -> Page:
-    """The file's own total was met already. This one follows the cells as they are corrected."""
+def _control_total(page: OutputSheet, table: Table, rows: Rows, mask: Mask) -> OutputSheet:
+    """Replace the file's control total, which was met, with one that follows the corrections."""
     if not table.control_total or mask.all() or table.control_total.column not in rows:
         return page
     sheet, field, header = page.sheet, table.control_total.column, max(page.header_rows)

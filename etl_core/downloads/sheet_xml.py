@@ -36,24 +36,24 @@ _NOT_XML = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]"
 def rows_xml(
     sheet: Sheet, style_of: StyleOf, formulas: Mapping[tuple[int, int], str]
 ) -> Iterator[bytes]:
-    """`formulas` go with number cells, which are their saved results."""
+    """Yield a sheet's rows as XML. A formula's number cell is its saved result."""
     step = _BLOCK_CELLS // max(len(sheet.columns), 1) + 1
     for start in range(0, len(sheet.row), step):
         rows = sheet.row[start : start + step]
         numbers = pa.array(rows).cast(pa.string())
         cells = []
         for index in sorted(sheet.columns):
-            own = {row: text for (row, at), text in formulas.items() if at == index}
+            by_row = {row: text for (row, at), text in formulas.items() if at == index}
             for kind, values in _held(sheet.columns[index].slice(start, start + step)).items():
                 style = pa.array(style_of(index, kind, rows)).cast(pa.string())
                 opening = (f'<c r="{column_letter(index)}', numbers, '" s="', style, '"')
-                cells.append(_concat(*opening, *_content(kind, values, rows, own), "</c>"))
+                cells.append(_concat(*opening, *_content(kind, values, rows, by_row), "</c>"))
         lines = join('<row r="', numbers, '">', *cells, "</row>")
         yield "".join(lines.to_pylist()).encode()
 
 
 def escaped(text: pa.Array) -> pa.Array:
-    """For XML, with Excel's own _x000B_ for what XML cannot hold."""
+    """Escape text for XML, with Excel's own _x000B_ for what XML cannot hold."""
     if not pc.any(pc.match_substring_regex(text, f"[&<>]|_x|{_NOT_XML}")).as_py():
         return text
     for character, entity in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
@@ -65,7 +65,7 @@ def escaped(text: pa.Array) -> pa.Array:
 
 
 def text_content(text: pa.Array) -> tuple[str, pa.Array, str]:
-    """What follows a cell's address and style. An inline string is never a formula."""
+    """Return what follows a text cell's address and style. Inline text is never a formula."""
     return ' t="inlineStr"><is><t xml:space="preserve">', escaped(text), "</t></is>"
 
 
@@ -92,7 +92,7 @@ def _content(
 
 
 def _held(cells: Cells) -> dict[str, pa.Array]:
-    """By kind, with times as serial numbers. What a cell would not hold exactly becomes text."""
+    """Convert cells to what a workbook stores: times as serials, anything inexact as text."""
     kinds, texts = {}, []
     for kind, values in cells.kinds.items():
         if kind in ("text", "digits", "padded"):

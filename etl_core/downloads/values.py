@@ -34,12 +34,8 @@ _EXAMPLES = {
 }
 
 
-def unknown_cells(count: int) -> Cells:
-    return Cells.of("error", pa.repeat(str(UNKNOWN), int(count)))
-
-
 def number_format(column: Column) -> str:
-    """Text format wherever Excel would otherwise drop zeros or digits from what is typed."""
+    """Choose a column's format: text wherever Excel would drop zeros or digits as one types."""
     if column.lookup or column.extract or column.type in ("text", "uuid"):
         return "@"
     if isinstance(column, Decimal):
@@ -48,7 +44,7 @@ def number_format(column: Column) -> str:
 
 
 def as_cells(values: pa.Array, column: Column, mark: str = ".") -> Cells:
-    """`mark` is the decimal mark of numbers that are too long for a number cell."""
+    """Turn values into cells. `mark` is for numbers that are too long for a number cell."""
     if column.type in NUMBER_TYPES:
         return _numbers(values, mark)
     if column.type in ("text", "uuid"):
@@ -63,7 +59,7 @@ def as_cells(values: pa.Array, column: Column, mark: str = ".") -> Cells:
 
 
 def _numbers(values: pa.Array, mark: str) -> Cells:
-    """A spreadsheet program saves 15 digits of a number, so a longer one is text."""
+    """Turn numbers into cells. One of over 15 digits becomes text, or Excel would round it."""
     # By way of text, since Arrow's own cast from a decimal can miss the nearest float.
     text = as_text(values)
     long = to_mask(pc.greater(pc.binary_length(text), EXCEL_DIGITS))
@@ -74,7 +70,7 @@ def _numbers(values: pa.Array, mark: str) -> Cells:
 
 
 def sum_of(cells: Cells) -> float:
-    """Of those that are numbers."""
+    """Add up the cells that are numbers."""
     return float(pc.sum(numbers_in(cells)).as_py() or 0)
 
 
@@ -86,7 +82,7 @@ def with_offsets(cells: Cells, instants: pa.Array, timezone: str) -> Cells:
 
 
 def surrounded(pattern: str, value: str) -> str:
-    """Text that `extract` may take the value from, such as "Budget v2" for `Budget (\\w+)`."""
+    """Make text that `extract` takes the value from: "Budget v2" for `Budget (\\w+)`."""
     group = _GROUP.search(pattern)
     if not group:
         return value
@@ -101,7 +97,7 @@ def _example(pattern: str) -> str:
 
 
 def unextracted(parts: Sequence[tuple[Column, Cells]]) -> Cells:
-    """The cells from which each of these columns would `extract` its own."""
+    """Rebuild the cells from which each of these columns would `extract` its values."""
     patterns = [str(column.extract) for column, _ in parts]
     shown = [_written(cells, column) for column, cells in parts]
     codes = row_codes(shown)
@@ -124,15 +120,15 @@ def _whole(patterns: Sequence[str], values: Sequence[str | None]) -> str | None:
         return None
     pieces = [surrounded(*pair) for pair in pairs]
     for glue in (" ", "-", "/", "_", ""):
-        for own in (pieces, [value for _, value in pairs]):
-            for text in (glue.join(own), glue.join(own[::-1])):
+        for texts in (pieces, [value for _, value in pairs]):
+            for text in (glue.join(texts), glue.join(texts[::-1])):
                 if all(picked(pattern, text) == value for pattern, value in pairs):
                     return text
     return UNKNOWN
 
 
 def displayed(cells: Cells, column: Column) -> pa.Array:
-    """As text, with all of a decimal's places."""
+    """Return cells as text, with all of a decimal's places."""
     numbers = cells.get("number")
     if isinstance(column, Decimal) and not column.lookup:
         numbers = column.parse(Cells.of("number", numbers), Spelling()).values

@@ -15,7 +15,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from etl_core.downloads.package import Package
+from etl_core.downloads.package import XlsxArchive
 from etl_core.downloads.sheet_xml import rows_xml
 from etl_core.errors import UsageError
 from etl_core.read.formats import Sheet
@@ -34,7 +34,7 @@ _MEASURED_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Page:
+class OutputSheet:
     """One sheet of the workbook."""
 
     sheet: Sheet
@@ -48,7 +48,7 @@ class Page:
     visible: bool = True
 
 
-def write(pages: Sequence[Page]) -> bytes:
+def write(pages: Sequence[OutputSheet]) -> bytes:
     book = Workbook()
     book.remove(book.worksheets[0])
     book.calculation.fullCalcOnLoad = False  # or a saved result of 0 would count as a placeholder
@@ -61,17 +61,17 @@ def write(pages: Sequence[Page]) -> bytes:
     book.active = next(at for at, page in enumerate(pages) if page.visible)
     saved = io.BytesIO()
     book.save(saved)
-    package = Package.read(ZipFile(saved))
-    for number, own in enumerate(rows, 1):
+    package = XlsxArchive.read(ZipFile(saved))
+    for number, sheet_rows in enumerate(rows, 1):
         part = f"xl/worksheets/sheet{number}.xml"
         frame_xml = re.sub(rb"<dimension [^>]*>", b"", package.parts[part])
         head, tail = re.split(rb"<sheetData\s*/>|<sheetData></sheetData>", frame_xml)
-        package.parts[part] = b"".join([head, b"<sheetData>", *own, b"</sheetData>", tail])
+        package.parts[part] = b"".join([head, b"<sheetData>", *sheet_rows, b"</sheetData>", tail])
     return package.save()
 
 
 def sheet_title(wanted: str, taken: Iterable[str] = ()) -> str:
-    """The nearest name that Excel allows."""
+    """Return the nearest sheet name that Excel allows."""
     base = re.sub(r"[\[\]:*?/\\\x00-\x1f]", "_", wanted)[:31].strip("'") or "Data"
     used = {name.lower() for name in taken}
     names = (base if n == 1 else f"{base[:26]} {n}" for n in range(1, len(used) + 2))
@@ -85,7 +85,7 @@ def _require_fit(sheet: Sheet) -> None:
         )
 
 
-def _set_up(frame: Worksheet, page: Page) -> None:
+def _set_up(frame: Worksheet, page: OutputSheet) -> None:
     sheet, header = page.sheet, min(page.header_rows, default=0)
     start = sheet.position(header)
     for index in {*sheet.columns, *page.formats}:
@@ -104,9 +104,9 @@ def _set_up(frame: Worksheet, page: Page) -> None:
     frame.sheet_state = "visible" if page.visible else "hidden"
 
 
-def _styles(frame: Worksheet, page: Page, index: int, kind: str, rows: Ints) -> Ints:
+def _styles(frame: Worksheet, page: OutputSheet, index: int, kind: str, rows: Ints) -> Ints:
     def style(wanted: str, fill: str | None = None, right: bool = False) -> int:
-        """A format that would make the cell another kind of cell gives way."""
+        """Register a style. A format that would change the cell's kind gives way."""
         cell, plain = Cell(frame, 1, 1), TIME_FORMATS.get(kind, "General")
         numeric = kind not in TIME_FORMATS and wanted not in ("@", *TIME_FORMATS.values())
         cell.number_format = wanted if kind == "text" or numeric else plain
@@ -117,10 +117,10 @@ def _styles(frame: Worksheet, page: Page, index: int, kind: str, rows: Ints) -> 
             cell.alignment = Alignment(horizontal="right" if right else "left")
         return cell.style_id
 
-    own = page.formats.get(index, "General")
-    styles = np.full(len(rows), style(own))
+    column_format = page.formats.get(index, "General")
+    styles = np.full(len(rows), style(column_format))
     if (header := np.isin(rows, page.header_rows)).any():
-        styles[header] = style("General", _HEADER_FILL, right=own not in ("@", "General"))
+        styles[header] = style("General", _HEADER_FILL, right=column_format not in ("@", "General"))
     for (row, column), wanted in page.inputs.items():
         if column == index:
             styles[rows == row] = style(wanted, _INPUT_FILL)

@@ -56,9 +56,9 @@ def title_of(name: str) -> str:
 
 
 def flow(value: Any) -> str:
-    """YAML on one line."""
+    """Write a value as YAML on one line."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {flow(own)}" for key, own in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(flow, value))}]"
     if not isinstance(value, str):

@@ -12,16 +12,16 @@ from etl_core.config.facts import Facts
 from etl_core.config.jobs import parse_job
 from etl_core.config.jobs.table import folded
 from etl_core.drafting.draft import Draft, flow, title_of
-from etl_core.drafting.layout import TOTAL, find_notes, find_totals, found_by
+from etl_core.drafting.layout import TOTAL, find_notes, find_totals
 from etl_core.drafting.survey import Survey, survey
 from etl_core.read import reader
 from etl_core.read.formats import Book
 from etl_core.read.inference import Settings, column_name, from_cells, to_column
 from etl_core.read.layout.file import OpenFile
-from etl_core.read.layout.sheets import OWN_SHEETS
-from etl_core.read.spelling import order_evidence
+from etl_core.read.layout.sheets import ADDED_SHEETS, data_sheets
 from etl_core.read.types import Spelling
-from etl_core.tabular.arrays import Mask, present
+from etl_core.read.types.evidence import order_evidence
+from etl_core.tabular.arrays import Mask, present, searched
 from etl_core.tabular.cells import Cells
 from etl_core.wording import counted, listed, quoted
 
@@ -31,10 +31,10 @@ _KEY = re.compile(r"(^|_)(id|no|number|code|key|sku)$")
 def draft_from_file(
     book: Book, file_name: str, choices: Choices, table: str | None, taken: Collection[str]
 ) -> str:
-    """`taken` are the tables that exist, which a draft does not load into unless it is told to."""
+    """Draft a job's YAML. It avoids the `taken` tables, unless `table` names one."""
     sheets, stem = survey(book, choices.answer("sheet")), PurePath(file_name).stem
     draft = Draft(title_of(stem) or "New job", file_name)
-    draft.job = {"encoding": own} if (own := choices.answer("encoding")) else {}
+    draft.job = {"encoding": encoding} if (encoding := choices.answer("encoding")) else {}
     draft.table = {"table": table or column_name(re.sub(r"^[\W_]*(?=\d)", "table ", stem), taken)}
     _place(draft, book, sheets)
     draft.table |= {"create": True, "mode": "append"}
@@ -47,7 +47,9 @@ def draft_from_file(
     cells = {}
     for index, name in names.items():
         header = sheets[0].headers[index]
-        parts = [own.columns[index].filter(rows) for own, rows in zip(sheets, data, strict=True)]
+        parts = [
+            sheet.columns[index].filter(rows) for sheet, rows in zip(sheets, data, strict=True)
+        ]
         cells[name] = Cells.concat(parts)
         settings = _typed(draft, name, cells[name], sheets[0], choices)
         draft.columns[name] = _header(name, header, sheets[0]) | settings
@@ -59,13 +61,13 @@ def draft_from_file(
 
 
 def _place(draft: Draft, book: Book, sheets: list[Survey]) -> None:
-    first, used = sheets[0], [own.sheet.name for own in sheets]
-    others = [n for n, shown in book.visible.items() if shown and n not in (*used, *OWN_SHEETS)]
+    first, used = sheets[0], [sheet.sheet.name for sheet in sheets]
+    others = [name for name in data_sheets(book) if name not in used]
     if len(sheets) > 1:
         excepted = [re.sub(r"[*?\[]", r"[\g<0>]", str(name)) for name in others]
         draft.table["sheets"] = {"match": "*", **({"except": excepted} if others else {})}
         draft.remarks["sheets"] = "they are laid out alike"
-    elif len([name for name in book.visible if name not in OWN_SHEETS]) > 1:
+    elif len([name for name in book.visible if name not in ADDED_SHEETS]) > 1:
         draft.table["sheet"] = first.sheet.name
         draft.remarks["sheet"] = f"the file also has {listed(quoted(others), 5)}" if others else ""
     if len(first.header_rows) > 1:
@@ -87,7 +89,7 @@ def _names(draft: Draft, first: Survey) -> dict[int, str]:
 
 
 def _header(name: str, header: str, first: Survey) -> Settings:
-    """Without the spaces around it, unless only they tell it from another."""
+    """Return the `header` setting, stripped unless only spaces tell it from another."""
     alike = (
         sum(folded(other) == folded(header) for other in (*first.headers.values(), *first.repeated))
         > 1
@@ -99,18 +101,18 @@ def _header(name: str, header: str, first: Survey) -> Settings:
 def _data_rows(draft: Draft, sheets: list[Survey], names: dict[int, str]) -> list[Mask]:
     """Sets `stop_at` and `skip_rows`, and gives the rows of each sheet that they leave."""
     first = sheets[0]
-    data = [np.ones(len(own.row), dtype=bool) for own in sheets]
+    data = [np.ones(len(sheet.row), dtype=bool) for sheet in sheets]
     notes = find_notes(first.columns, first.row)
     totals = find_totals(first.columns, list(names))
     rules = {"skip_rows": (totals, "totals"), "stop_at": (notes, "notes below the table")}
-    for setting, (found, what) in rules.items():
-        if not found or found[0] not in names:
+    for setting, (rule, what) in rules.items():
+        if not rule or rule[0] not in names:
             continue
         masks = []
-        for own in sheets:
-            hits = found_by(found[1], own.columns[found[0]].trimmed().shown())
+        for sheet in sheets:
+            hits = searched(sheet.columns[rule[0]].trimmed().shown(), rule[1])
             masks.append(np.logical_or.accumulate(hits) if setting == "stop_at" else hits)
-        draft.table[setting] = {"column": names[found[0]], "matches": found[1]}
+        draft.table[setting] = {"column": names[rule[0]], "matches": rule[1]}
         draft.remarks[setting] = f"{what}: {counted(sum(int(m.sum()) for m in masks), 'row')}"
         data = [rows & ~mask for rows, mask in zip(data, masks, strict=True)]
     return data
@@ -145,9 +147,9 @@ def _unpivot(draft: Draft, sheets: list[Survey], data: list[Mask], choices: Choi
     draft.columns[into] = grid.settings
     value = column_name("value", draft.columns)
     cells = [
-        own.columns[index].filter(rows)
-        for own, rows in zip(sheets, data, strict=True)
-        for index in (own.grid.columns if own.grid else ())
+        sheet.columns[index].filter(rows)
+        for sheet, rows in zip(sheets, data, strict=True)
+        for index in (sheet.grid.columns if sheet.grid else ())
     ]
     draft.columns[value] = _typed(draft, value, Cells.concat(cells), sheets[0], choices)
     draft.table["unpivot"] = {"into": into, "value": value}
@@ -155,8 +157,11 @@ def _unpivot(draft: Draft, sheets: list[Survey], data: list[Mask], choices: Choi
 
 
 def _suggest_key(draft: Draft, cells: dict[str, Cells]) -> None:
-    for name, own in cells.items():
-        if _KEY.search(name) and len(own.trimmed().shown().drop_null().unique()) == own.length > 1:
+    for name, column in cells.items():
+        if (
+            _KEY.search(name)
+            and len(column.trimmed().shown().drop_null().unique()) == column.length > 1
+        ):
             draft.hints.insert(0, f"key: {flow([name])}  # no two rows of this file share it")
             return
 

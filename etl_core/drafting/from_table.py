@@ -42,14 +42,14 @@ def _why_left_out(column: TargetColumn) -> str | None:
 
 
 def _settings(schema: TableSchema, column: TargetColumn, key: tuple[str, ...]) -> Settings:
-    settings, own = from_target(column), (column.name,)
+    settings, alone = from_target(column), (column.name,)
     text, in_key = settings["type"] == "text", column.name in key
-    link = next((link for link in schema.references if link.columns == own), None)
+    link = next((link for link in schema.references if link.columns == alone), None)
     rules = {
         "required": not column.nullable and not in_key,
         "optional": column.default is not None and not in_key,
-        "unique": own != key
-        and any(u.columns == own and not (u.where or u.expressions) for u in schema.uniques),
+        "unique": alone != key
+        and any(u.columns == alone and not (u.where or u.expressions) for u in schema.uniques),
         "max_length": text and not column.labels and column.length,
         "allowed": text and column.labels,
         "references": link and f"{link.parent}.{link.parent_columns[0]}",

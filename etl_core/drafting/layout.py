@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from etl_core.read.extraction import extracted
 from etl_core.read.inference import Settings, numbers_in, to_column
-from etl_core.read.spelling import order_evidence
 from etl_core.read.types import Spelling
-from etl_core.tabular.arrays import Ints, Mask, by_value, matches, present, to_mask
+from etl_core.read.types.evidence import order_evidence
+from etl_core.tabular.arrays import Ints, Mask, matches, present, searched, to_mask
 from etl_core.tabular.cells import Cells
 
 TOTAL = r"(?i)\b(sub-?|grand )?totals?\b|^sum\b"
@@ -22,21 +22,21 @@ _MONTH_NAMES = "(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z
 _MONTH_FORMATS = ("%b-%y", "%b %y", "%b-%Y", "%b %Y", "%Y-%m", "%Y/%m", "%m/%Y", "%m.%Y")
 _PERIODS: list[tuple[str, Settings]] = [
     ("date", {"type": "date"}),
-    *(("month", {"type": "date", "format": own}) for own in _MONTH_FORMATS),
+    *(("month", {"type": "date", "format": pattern}) for pattern in _MONTH_FORMATS),
     ("year", {"type": "integer", "extract": r"^((?:19|20)\d\d)$"}),
     ("month", {"type": "text", "extract": _MONTH_NAMES}),
 ]
 
 
 @dataclass(frozen=True)
-class Grid:
+class PeriodGrid:
     name: str
     settings: Settings
     columns: list[int]
 
 
-def find_grid(headers: Mapping[int, Cells]) -> Grid | None:
-    """Dates, months or years across the top, beside at least one column of labels."""
+def find_grid(headers: Mapping[int, Cells]) -> PeriodGrid | None:
+    """Find dates, months or years across the top, beside at least one column of labels."""
     cells, indexes = Cells.concat(list(headers.values())).trimmed(), np.array(list(headers))
     best = None
     for name, settings in _PERIODS:
@@ -45,19 +45,19 @@ def find_grid(headers: Mapping[int, Cells]) -> Grid | None:
         column = to_column(settings)
         spelling = Spelling(settings.get("date_order", "dmy"))
         values = column.parse(extracted(cells, column)[0], spelling).values
-        own = indexes[present(values)].tolist()
+        periods = indexes[present(values)].tolist()
         if (
             max(_FEWEST_GRID_COLUMNS - 1, len(best.columns) if best else 0)
-            < len(own)
+            < len(periods)
             < len(indexes)
         ):
             monthly = column.type == "date" and pc.max(pc.day(values)).as_py() == 1
-            best = Grid("month" if monthly else name, settings, own)
+            best = PeriodGrid("month" if monthly else name, settings, periods)
     return best
 
 
 def _date_order(text: pa.Array) -> Settings:
-    """01/02/2024 beside 01/03/2024 is taken for the start of a month."""
+    """Settle the headers' day order. 01/02/2024 beside 01/03/2024 is the start of a month."""
     evidence = order_evidence(text)
     if evidence.lead:
         return {"date_order": "dmy" if evidence.lead > 0 else "mdy"}
@@ -68,25 +68,21 @@ def _date_order(text: pa.Array) -> Settings:
     return {}
 
 
-def find_totals(columns: Mapping[int, Cells], labels: list[int]) -> tuple[int, str, Mask] | None:
-    """A column, a pattern for it and the rows that it finds: totals that really add up."""
+def find_totals(columns: Mapping[int, Cells], labels: list[int]) -> tuple[int, str] | None:
+    """Find a column and a pattern for it that pick the totals which really add up."""
     for index in labels:
         text = columns[index].trimmed().get("text")
         labelled = to_mask(pc.match_substring_regex(text, TOTAL))
         if not labelled.any() or labelled.sum() * 2 > len(labelled):
             continue
         numbers = np.array([numbers_in(cells).to_numpy(False) for cells in columns.values()])
-        found = _adding_up(numbers, labelled)
-        names = text.filter(found).unique().to_pylist()
+        is_total = _adding_up(numbers, labelled)
+        names = text.filter(is_total).unique().to_pylist()
         exact = f"^({'|'.join(map(escaped, names))})$"
         for pattern in ("^Total", TOTAL, exact) if names else ():
-            if (found_by(pattern, text) == found).all():
-                return index, pattern, found
+            if (searched(text, pattern) == is_total).all():
+                return index, pattern
     return None
-
-
-def found_by(pattern: str, text: pa.Array) -> Mask:
-    return to_mask(by_value(text, lambda own: bool(re.search(pattern, own)), pa.bool_()))
 
 
 def escaped(text: str) -> str:
@@ -94,19 +90,19 @@ def escaped(text: str) -> str:
 
 
 def _adding_up(numbers: np.ndarray, labelled: Mask) -> Mask:
-    """Rows in which some number is the sum of all above, or of those since the last total."""
-    found, start = np.zeros(len(labelled), dtype=bool), 0
+    """Flag the rows in which a number adds up all above it, or those since the last total."""
+    is_total, start = np.zeros(len(labelled), dtype=bool), 0
     for at in np.flatnonzero(labelled).tolist():
-        spans = (numbers[:, first:at][:, ~found[first:at]] for first in (start, 0))
+        spans = (numbers[:, first:at][:, ~is_total[first:at]] for first in (start, 0))
         sums = (np.nansum(span, axis=1) for span in spans if span.size)
         stated = np.where(numbers[:, at] == 0, np.nan, numbers[:, at])
-        if any(np.isclose(own, stated, rtol=1e-9, atol=0.005).any() for own in sums):
-            found[at], start = True, at + 1
-    return found
+        if any(np.isclose(total, stated, rtol=1e-9, atol=0.005).any() for total in sums):
+            is_total[at], start = True, at + 1
+    return is_total
 
 
-def find_notes(columns: Mapping[int, Cells], row: Ints) -> tuple[int, str, int] | None:
-    """A column, a pattern for it and the position where words below the table begin."""
+def find_notes(columns: Mapping[int, Cells], row: Ints) -> tuple[int, str] | None:
+    """Find a column and a pattern for it that pick the first row of notes below the table."""
     start = max(len(row) - _MOST_NOTES - 1, 0)
     tail = {index: cells.slice(start, len(row)).trimmed() for index, cells in columns.items()}
     filled = np.array([cells.filled() for cells in tail.values()])
@@ -130,4 +126,4 @@ def find_notes(columns: Mapping[int, Cells], row: Ints) -> tuple[int, str, int] 
     index = list(columns)[int(filled[:, at].argmax())]
     text = columns[index].trimmed().shown()
     pattern = f"^{escaped(text[start + at].as_py()[:30].partition(chr(10))[0])}"
-    return None if found_by(pattern, text[: start + at]).any() else (index, pattern, start + at)
+    return None if searched(text[: start + at], pattern).any() else (index, pattern)

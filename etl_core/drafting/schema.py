@@ -29,13 +29,13 @@ def schema_text() -> str:
 
 
 def _flatten_modes(table: Schema, definitions: Schema) -> None:
-    """In a job file, the mode's settings stand directly in the table."""
+    """Move the modes' settings into the table, where a job file has them."""
     del table["properties"]["write"]
     table["required"].remove("write")
     shared: Schema = {}
     for mode in MODES.values():
-        own = definitions.pop(mode.__name__)["properties"]
-        shared |= {name: own[name] for name in mode.options()}
+        properties = definitions.pop(mode.__name__)["properties"]
+        shared |= {name: properties[name] for name in mode.options()}
     table["properties"] |= shared | {"mode": {"enum": list(MODES), "default": "append"}}
     table["allOf"] = [
         {
@@ -53,7 +53,7 @@ def _flatten_modes(table: Schema, definitions: Schema) -> None:
 
 
 def _for_yaml(schema: Any) -> Any:
-    """Without the formats of dates and durations, which YAML writes more freely than JSON."""
+    """Drop the formats of dates and durations, which YAML writes more freely than JSON."""
     if isinstance(schema, list):
         return [_for_yaml(item) for item in schema]
     if not isinstance(schema, dict):

@@ -8,14 +8,14 @@ import numpy as np
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.table import folded
-from etl_core.drafting.layout import Grid, find_grid
+from etl_core.drafting.layout import PeriodGrid, find_grid
 from etl_core.errors import UnreadableFile, UsageError
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Book, Sheet
 from etl_core.read.layout.body import lay_out_sheet
 from etl_core.read.layout.header_row import Header, find_header
 from etl_core.read.layout.headers import SheetColumns
-from etl_core.read.layout.sheets import OWN_SHEETS
+from etl_core.read.layout.sheets import data_sheets
 from etl_core.tabular.arrays import Ints
 from etl_core.tabular.cells import Cells
 from etl_core.wording import suggest
@@ -28,7 +28,7 @@ class Survey:
     headers: dict[int, str]
     """Those that a job can name, by sheet column."""
     repeated: list[str]
-    grid: Grid | None
+    grid: PeriodGrid | None
     row: Ints
     columns: dict[int, Cells]
     """Without the rows that any load passes over."""
@@ -43,25 +43,29 @@ class Survey:
 
 
 def survey(book: Book, wanted: str | None) -> list[Survey]:
-    """The sheet with the largest table. For a grid, every sheet that is laid out like it."""
-    names = [name for name, shown in book.visible.items() if shown and name not in OWN_SHEETS]
+    """Survey the sheet with the largest table and, for a grid, all that are laid out alike."""
+    names = data_sheets(book)
     if wanted is not None and None not in book.visible:
         if wanted not in book.visible:
             raise UsageError(f'The file has no sheet "{wanted}".{suggest(wanted, map(str, names))}')
         names = [wanted]
-    found = [_survey(sheet) for sheet in book.read(names or list(book.visible)) if sheet.columns]
-    largest = max(found, key=lambda own: own.size, default=None)
+    surveys = [_survey(sheet) for sheet in book.read(names or list(book.visible)) if sheet.columns]
+    largest = max(surveys, key=lambda each: each.size, default=None)
     if largest is None or not largest.size:
         raise UnreadableFile(
             "The file has no table to draft from: a row of headers, with rows of data below it."
         )
     if not largest.grid:
         return [largest]
-    return [own for own in found if _layout(own) == _layout(largest) and own.size]
+    return [each for each in surveys if _layout(each) == _layout(largest) and each.size]
 
 
-def _layout(own: Survey) -> object:
-    return own.grid and own.grid.settings, own.labels, len(own.header_rows) > 1 and own.header_rows
+def _layout(sheet: Survey) -> object:
+    return (
+        sheet.grid and sheet.grid.settings,
+        sheet.labels,
+        len(sheet.header_rows) > 1 and sheet.header_rows,
+    )
 
 
 def _table(**settings: object) -> Table:
@@ -84,7 +88,7 @@ def _survey(sheet: Sheet) -> Survey:
 
 
 def _header(sheet: Sheet) -> tuple[Header, tuple[int, ...]]:
-    """Of two rows, where only the bands above tell the headers apart."""
+    """Find the header. It has two rows where only the bands above tell the names apart."""
     header = find_header(sheet, _table())
     for rows in ((header.row - 1, header.row), (header.row, header.row + 1)):
         if rows[0] > 0:

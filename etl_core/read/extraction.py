@@ -10,13 +10,13 @@ from etl_core.tabular.cells import Cells
 
 
 def picked(pattern: str, text: str) -> str | None:
-    """The first group, or the whole match where there is no group."""
+    """Return the pattern's first group, or its whole match where it has no group."""
     match = re.search(pattern, text)
     return match and (match[1] if match.re.groups else match[0])
 
 
 def extracted(cells: Cells, column: Column) -> tuple[Cells, Mask]:
-    """The new cells, and where nothing matched. Error cells stay as they are."""
+    """Return the extracted cells, and where nothing matched. Error cells stay as they are."""
     if (pattern := column.extract) is None:
         return cells, np.zeros(cells.length, dtype=bool)
     readable = cells.filled() & ~cells.filled("error")

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from etl_core.databases import TargetColumn
-from etl_core.read.spelling import is_usual, mark_evidence, order_evidence
 from etl_core.read.types import AnyColumn, Column, Spelling, numerals
+from etl_core.read.types.evidence import is_usual, mark_evidence, order_evidence
 from etl_core.tabular.arrays import matches, to_ints
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import EXCEL_DIGITS, as_excel_text
@@ -30,23 +30,26 @@ def to_column(settings: Settings) -> Column:
 
 
 def column_name(header: str, taken: Iterable[str]) -> str:
-    """A plain name for a header, such as order_id, that differs from those taken."""
+    """Make a plain name for a header, such as order_id, that differs from those taken."""
     base = re.sub(r"[\W_]+", "_", header.lower().replace("%", " percent ")).strip("_") or "column"
-    base = base.encode()[:58].decode(errors="ignore")
+    return unused_name(base.encode()[:58].decode(errors="ignore"), taken)
+
+
+def unused_name(base: str, taken: Iterable[str]) -> str:
     used = {name.lower() for name in taken}
     names = (base if number == 1 else f"{base}_{number}" for number in range(1, len(used) + 2))
     return next(name for name in names if name not in used)
 
 
 def numbers_in(cells: Cells) -> pa.Array:
-    """As floats, by their own evidence for the decimal mark. Null where a cell is no number."""
+    """Read cells as floats, by their own decimal mark. A cell that is no number gives null."""
     cells = cells.trimmed()
     spelling = Spelling(decimal_mark="," if mark_evidence(cells.get("text")).lead < 0 else ".")
     return to_column({"type": "float"}).parse(cells, spelling).values
 
 
 def from_target(column: TargetColumn) -> Settings:
-    """Sizes are left to the check against the table, apart from those that a type needs."""
+    """Draft settings from a live column. Only a decimal takes over its sizes."""
     if column.kind != "decimal":
         return {"type": column.kind or "text"}
     precision = min(column.precision or 38, 38)
@@ -55,7 +58,7 @@ def from_target(column: TargetColumn) -> Settings:
 
 
 def from_cells(cells: Cells, semicolons: bool = False) -> Settings:
-    """The narrowest type that loads every cell with no question asked. Errors are passed over."""
+    """Draft the narrowest type that loads every cell unasked. Error cells are passed over."""
     cells = cells.trimmed()
     cells = cells.filter(cells.filled() & ~cells.filled("error"))
     cells = cells.filter(~to_column({"type": "integer"}).null_words(cells))

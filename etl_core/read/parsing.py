@@ -25,7 +25,7 @@ _NAME = Text(type="text")
 
 
 def _for_each(names: Iterable[str], function: Callable[[str], T], rows: int) -> dict[str, T]:
-    """Arrow frees the interpreter, so long columns are worked on side by side."""
+    """Apply a function to each column, in threads where they are long: Arrow frees the GIL."""
     names = list(names)
     if rows < _PARALLEL_ROWS:
         return {name: function(name) for name in names}
@@ -34,7 +34,7 @@ def _for_each(names: Iterable[str], function: Callable[[str], T], rows: int) -> 
 
 
 def _reader(column: Column) -> Column:
-    """A lookup's cells hold names, whatever the type of the ids that they become."""
+    """Return the type that parses a column. A lookup's cells are names, whatever its ids are."""
     return _NAME if column.lookup else column
 
 

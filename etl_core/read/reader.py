@@ -40,7 +40,7 @@ class Reading:
 
     @property
     def is_void(self) -> bool:
-        """There is nothing to compare with the database: no readable file, or no table's name."""
+        """Whether there is nothing to check: the file is unreadable, or names no table."""
         return not self.rows and (self.job.is_wildcard or bool(self.halts.of_type("FileError")))
 
 
@@ -82,9 +82,10 @@ def read(file: OpenFile, schemas: Schemas) -> Reading:
         halts += [
             Problem("empty_file", "The file has its headers, but no rows of data below them.")
         ]
-    job = job.model_copy(update={"tables": tuple(tables)})
     remarks = Problems.of(notices), tuple(questions), tuple(branches)
-    return Reading(job, rows, added, halts, *remarks, max(last_rows, default=None))
+    return Reading(
+        job.with_tables(tables), rows, added, halts, *remarks, max(last_rows, default=None)
+    )
 
 
 def parse_table(file: OpenFile, layout: TableLayout) -> Rows | None:

@@ -12,7 +12,8 @@ from etl_core.config.jobs import Job, Table
 from etl_core.read.findings import Findings
 from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import NUMBER_TYPES, Spelling, moments, numerals
-from etl_core.tabular.arrays import Mask, matches, may_hold, to_mask
+from etl_core.read.types.evidence import Evidence, is_usual, mark_evidence, order_evidence
+from etl_core.tabular.arrays import may_hold
 
 _LABELS = {
     "dmy": "Day first",
@@ -21,50 +22,6 @@ _LABELS = {
     ",": "A comma marks decimals",
 }
 _ORDERS, _MARKS = ("dmy", "mdy"), (".", ",")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The cells of one column that can be read only one way, only the other, and either way."""
-
-    one: Mask
-    other: Mask
-    open: Mask
-
-    @property
-    def lead(self) -> int:
-        return int(self.one.sum()) - int(self.other.sum())
-
-    @property
-    def telling(self) -> Mask:
-        return self.one | self.other
-
-
-def order_evidence(text: pa.Array) -> Evidence:
-    numeric = to_mask(pc.invert(pc.ascii_is_decimal(pc.utf8_slice_codeunits(text, 0, 3))))
-    masks = np.zeros((3, len(text)), dtype=bool)
-    if numeric.any():
-        encoded = text.filter(numeric).dictionary_encode()
-        masks[:, numeric] = np.array(moments.order_evidence(encoded.dictionary))[
-            :, encoded.indices.to_numpy()
-        ]
-    return Evidence(*masks)
-
-
-def mark_evidence(text: pa.Array) -> Evidence:
-    # The plainest evidence, such as 12.5, needs no grammar.
-    point = matches(text, r"-?\d+\.(?:\d\d?|\d{4,})")
-    comma, either = np.zeros(len(text), dtype=bool), np.zeros(len(text), dtype=bool)
-    rest = ~point & to_mask(pc.match_substring_regex(text, "[.,]"))
-    if rest.any():
-        first, second = (numerals.readable_with(text.filter(rest), mark) for mark in (".", ","))
-        point[rest], comma[rest], either[rest] = first & ~second, second & ~first, first & second
-    return Evidence(point, comma, either)
-
-
-def is_usual(text: pa.Array, column_type: str) -> Mask:
-    """With no evidence, 1.234 is a fraction where one may be, and 1,234 is a whole number."""
-    return to_mask(pc.match_substring(text, "," if column_type == "integer" else "."))
 
 
 @dataclass
@@ -76,7 +33,7 @@ class SpellingResolver:
     findings: Findings
 
     def spellings(self) -> dict[str, Spelling]:
-        """Halts, with a question, where the cells leave something open."""
+        """Return how each column's text is read. Where the cells leave that open, halt and ask."""
         orders, marks = self._date_orders(), self._decimal_marks()
         return {
             name: Spelling(orders.get(name, "dmy"), marks.get(name, "."), self.job.timezone)
@@ -123,23 +80,23 @@ class SpellingResolver:
                 del texts[name]
         if not self.gathered.semicolons and all(map(self._is_plain, texts.items())):
             return marks
-        found = {name: mark_evidence(text) for name, text in texts.items()}
-        lead = sum(evidence.lead for evidence in found.values())
-        tied = any(evidence.telling.any() for evidence in found.values())
-        for name, evidence in found.items() if not lead else ():
+        by_column = {name: mark_evidence(text) for name, text in texts.items()}
+        lead = sum(evidence.lead for evidence in by_column.values())
+        tied = any(evidence.telling.any() for evidence in by_column.values())
+        for name, evidence in by_column.items() if not lead else ():
             if not (tied or self.gathered.semicolons) and evidence.open.any():
                 unusual = evidence.open & ~is_usual(texts[name], self.table.columns[name].type)
                 evidence = Evidence(evidence.one, evidence.other, unusual)
             if self._ask("decimal_mark", self.table.table, name, evidence, _MARKS):
                 break
-        return dict.fromkeys(found, _MARKS[lead < 0]) | marks
+        return dict.fromkeys(by_column, _MARKS[lead < 0]) | marks
 
     def _is_from_outside(self, name: str) -> bool:
         source = self.table.columns[name].source
         return source is not None and source.kind in ("value", "ask")
 
     def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
-        """It has nothing that speaks for a decimal comma, and nothing to ask about."""
+        """Return whether a column has no sign of a decimal comma, and nothing to ask about."""
         name, text = column
         most_points = 0 if self.table.columns[name].type == "integer" else 1
         return (

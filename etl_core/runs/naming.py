@@ -29,7 +29,7 @@ class Naming:
 
 
 def name_for(folder: WorkspaceFolder, job: Job, file_name: str) -> Naming:
-    """Neither a name nor a fault, for a job whose tables have no *."""
+    """Derive the table name from the file name. A job without a * gets no name and no fault."""
     if not job.is_wildcard:
         return Naming()
     try:
@@ -44,14 +44,14 @@ def name_for(folder: WorkspaceFolder, job: Job, file_name: str) -> Naming:
 
 
 def unnamed(folder: WorkspaceFolder, job: Job, file_name: str) -> Reading:
-    """For a run whose job still has its *."""
+    """Halt a run whose file's name has put nothing in place of the job's *."""
     fault = name_for(folder, job, file_name).fault
     message = fault or "The job now names its tables after the file. Upload the file again."
     return Reading(job, halts=Problems.of([Problem("unusable_file_name", message)]))
 
 
 def verify_script(job: Job) -> None:
-    """Raises `JobError` for a script that can name no file at all."""
+    """Try a job's `table_name` script. Raises `JobError` if it can name no file at all."""
     if script := job.files and job.files.table_name and job.files.table_name.javascript:
         try:
             _evaluate("new Function(name), null", script)
@@ -77,7 +77,7 @@ def _made_of(job: Job, file_name: str) -> str:
 
 
 def _evaluate(script: str, name: str) -> Any:
-    """Each time in a new engine, which has no way to reach a file or a network."""
+    """Run a script in a new engine, which has no way to reach a file or a network."""
     try:
         import quickjs
     except ImportError:
@@ -107,10 +107,10 @@ def _verify(folder: WorkspaceFolder, job: Job, name: str) -> None:
     with_ledger = folder.ledger.url.database == url.database
     tables = [table.table.lower() for table in job.named(name).tables]
     for given, table in zip(job.tables, tables, strict=True):
-        own = TableName.parse(table).name
+        bare_name = TableName.parse(table).name
         if "*" not in given.table:
             continue
-        if own.startswith(prefixes) or (with_ledger and own in metadata.tables):
-            raise _Unfit(f'"{own}" is kept for Sheetdock or the database itself')
+        if bare_name.startswith(prefixes) or (with_ledger and bare_name in metadata.tables):
+            raise _Unfit(f'"{bare_name}" is kept for Sheetdock or the database itself')
         if tables.count(table) > 1:
             raise _Unfit(f'the job loads another sheet into "{table}"')

@@ -15,7 +15,7 @@ def column_index(letters: str) -> int:
 
 
 def split_address(address: str) -> tuple[int, int]:
-    """Gives (row, column): "B3" is (3, 1)."""
+    """Split an address into row and column: "B3" is (3, 1)."""
     match = ADDRESS.fullmatch(address)
     if not match:
         raise ValueError(f'"{address}" is not a cell address such as B2')

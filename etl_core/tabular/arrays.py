@@ -1,5 +1,6 @@
 """Operations on whole columns that Arrow and NumPy lack."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def to_mask(flags: pa.Array) -> Mask:
-    """True where `flags` is true; null counts as false."""
+    """Turn Arrow's booleans into a mask. Null counts as false."""
     flags = whole(flags)
     filled = flags.fill_null(False) if flags.null_count else flags
     return np.array(filled.to_numpy(zero_copy_only=False), dtype=bool)
@@ -34,8 +35,13 @@ def to_ints(array: pa.Array, null: int = 0) -> Ints:
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:
-    """Where the whole text matches an RE2 pattern."""
+    """Return where the whole text matches an RE2 pattern."""
     return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def searched(text: pa.Array, pattern: str) -> Mask:
+    """Return where a job's pattern, which is Python's and not RE2, occurs in the text."""
+    return to_mask(by_value(text, lambda value: bool(re.search(pattern, value)), pa.bool_()))
 
 
 def has(data: bytes | pa.Buffer, pattern: str) -> bool:
@@ -46,23 +52,23 @@ def has(data: bytes | pa.Buffer, pattern: str) -> bool:
 
 
 def may_hold(text: pa.Array, pattern: str) -> bool:
-    """One quick search of the bytes of all values together. False is certain; true is not."""
+    """Search the bytes of all values at once, quickly. False is certain; true is not."""
     data = text.buffers()[2]
     return data is not None and has(data, pattern)
 
 
 def only(array: pa.Array, mask: Mask) -> pa.Array:
-    """The array, with null wherever the mask is false."""
+    """Return the array with null wherever the mask is false."""
     return array if mask.all() else pc.if_else(mask, array, pa.scalar(None, array.type))
 
 
 def spread(values: pa.Array, mask: Mask) -> pa.Array:
-    """The reverse of a filter: `values` at the true places, null elsewhere."""
+    """Undo a filter: put `values` at the true places, and null elsewhere."""
     return values if mask.all() else values.take(pa.array(np.cumsum(mask) - 1, mask=~mask))
 
 
 def put(array: pa.Array, mask: Mask, values: pa.Array) -> pa.Array:
-    """The array, with `values` in turn at the true places."""
+    """Return the array with `values`, in turn, at the true places."""
     return pc.if_else(mask, spread(values, mask), array) if mask.any() else array
 
 
@@ -88,16 +94,16 @@ def row_codes(columns: Sequence[pa.Array]) -> Ints:
         if pa.types.is_floating(column.type):
             column = pc.add(column, 0.0)  # so that -0.0 is 0.0
         encoded = column.dictionary_encode(null_encoding="encode")
-        own = to_ints(encoded.indices)
+        so_far = to_ints(encoded.indices)
         if position:
-            pairs = pa.array(codes * len(encoded.dictionary) + own)
-            own = to_ints(pairs.dictionary_encode().indices)
-        codes = own
+            pairs = pa.array(codes * len(encoded.dictionary) + so_far)
+            so_far = to_ints(pairs.dictionary_encode().indices)
+        codes = so_far
     return codes
 
 
 def find_rows(rows: Sequence[pa.Array], among: Sequence[pa.Array]) -> Ints:
-    """For each row, the position of an equal row in `among`, or -1."""
+    """Return, for each row, the position of an equal row in `among`, or -1."""
     pairs = zip(rows, among, strict=True)
     codes = row_codes([pa.concat_arrays([whole(a), whole(b).cast(a.type)]) for a, b in pairs])
     count = len(rows[0])
@@ -107,7 +113,7 @@ def find_rows(rows: Sequence[pa.Array], among: Sequence[pa.Array]) -> Ints:
 
 
 def occurrence(codes: Ints) -> Ints:
-    """For each code, how many equal ones come before it."""
+    """Count, for each code, the equal ones that come before it."""
     order = np.argsort(codes, kind="stable")
     ordered, steps = codes[order], np.arange(len(codes))
     starts = np.ones(len(codes), dtype=bool)

@@ -1,6 +1,6 @@
 """A column of cells as the file holds them, before any job applies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -61,6 +61,9 @@ class Cells:
     def take(self, positions: Ints | pa.Array) -> "Cells":
         return _pruned(len(positions), {k: a.take(positions) for k, a in self.kinds.items()})
 
+    def repeated(self, count: int) -> "Cells":
+        return self.take(np.zeros(count, dtype=np.int64))
+
     def filter(self, mask: Mask) -> "Cells":
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
@@ -73,7 +76,7 @@ class Cells:
         return _pruned(self.length, {k: only(a, mask) for k, a in self.kinds.items()})
 
     def put(self, mask: Mask, cells: "Cells") -> "Cells":
-        """These cells, with `cells` in turn at the true places."""
+        """Return a copy with `cells`, in turn, at the true places."""
         kinds = dict(self.only(~mask).kinds)
         for kind, values in cells.kinds.items():
             new = spread(values, mask)
@@ -81,7 +84,7 @@ class Cells:
         return _pruned(self.length, kinds)
 
     def trimmed(self) -> "Cells":
-        """Without the spaces around text. A cell of only spaces becomes empty."""
+        """Strip the spaces around text. A cell of only spaces becomes empty."""
         if "text" not in self.kinds:
             return self
         text = pc.utf8_trim_whitespace(self.kinds["text"])
@@ -89,7 +92,7 @@ class Cells:
         return _pruned(self.length, {**self.kinds, "text": only(text, filled)})
 
     def filled(self, *kinds: str) -> Mask:
-        """Where there is a cell of any of these kinds, or of any kind at all."""
+        """Return where there is a cell of one of these kinds, or of any kind at all."""
         mask = np.zeros(self.length, dtype=bool)
         for kind, values in self.kinds.items():
             if not kinds or kind in kinds:
@@ -97,9 +100,18 @@ class Cells:
         return mask
 
     def shown(self) -> pa.Array:
-        """Every cell as text."""
+        """Return every cell as text."""
         texts = [show(kind, values) for kind, values in self.kinds.items()]
         return pc.coalesce(*texts) if texts else pa.nulls(self.length, pa.string())
+
+
+def any_filled(columns: Iterable[Cells], length: int) -> Mask:
+    """Return the rows in which any of these columns holds more than spaces."""
+    filled = np.zeros(length, dtype=bool)
+    for cells in columns:
+        if not filled.all():
+            filled |= cells.trimmed().filled()
+    return filled
 
 
 def show(kind: str, values: pa.Array) -> pa.Array:

@@ -9,7 +9,7 @@ _NUMBER = r"^-?\d+(\.\d+)?$"
 
 
 def to_csv(table: pa.Table) -> bytes:
-    """UTF-8 with a byte-order mark, which Excel needs. A would-be formula gets an apostrophe."""
+    """Write UTF-8 with the byte-order mark that Excel needs. A formula gets an apostrophe."""
     names = _inert(pa.array(table.column_names, pa.string())).to_pylist()
     columns = [_inert(c) if pa.types.is_string(c.type) else c for c in table.columns]
     sink = pa.BufferOutputStream()

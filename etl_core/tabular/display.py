@@ -13,7 +13,7 @@ EXCEL_DIGITS = 15
 
 
 def as_text(values: pa.Array) -> pa.Array:
-    """Numbers without exponents, dates and times in ISO form, durations as H:MM:SS."""
+    """Write numbers without exponents, dates and times in ISO form, durations as H:MM:SS."""
     values, kind = whole(values), values.type
     if pa.types.is_string(kind):
         return values
@@ -31,7 +31,7 @@ def as_text(values: pa.Array) -> pa.Array:
 
 
 def as_excel_text(numbers: pa.Array) -> pa.Array:
-    """Number cells at Excel's precision, where 0.1 + 0.2 is 0.3."""
+    """Write number cells at Excel's precision, where 0.1 + 0.2 is 0.3."""
     text = pc.cast(pc.add(numbers, 0.0), pa.string())
     long = to_mask(pc.greater(pc.binary_length(text), EXCEL_DIGITS))
     rounded = by_value(numbers.filter(long), f"{{:.{EXCEL_DIGITS}g}}".format)

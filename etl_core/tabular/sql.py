@@ -39,5 +39,5 @@ def literal(text: str) -> str:
 
 
 def reason(error: Exception) -> str:
-    """DuckDB's complaint, without the SQL that it quotes below."""
+    """Return DuckDB's complaint, without the SQL that it quotes below."""
     return str(error).strip().splitlines()[0].split("Error: ", 1)[-1].rstrip(".")

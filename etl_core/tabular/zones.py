@@ -25,19 +25,19 @@ def to_wall(instants: pa.Array, timezone: str) -> pa.Array:
 
 
 def to_instants(wall: pa.Array, timezone: str, fold: int) -> pa.Array:
-    """The two folds differ for a time that the clocks skip or repeat."""
+    """Convert to UTC. The two folds differ for a time that the clocks skip or repeat."""
     zone, micros = ZoneInfo(timezone), to_ints(wall)
     offsets = _offsets(micros, lambda moment: moment.replace(tzinfo=zone, fold=fold))
     return only(pa.array(micros - offsets), present(wall)).cast(UTC)
 
 
 def _offsets(micros: Ints, zoned: Callable[[dt.datetime], dt.datetime]) -> Ints:
-    """Asked once for each day, and for each value only on a day when the clocks change."""
+    """Look up UTC offsets: once a day, and for each value only when the clocks change."""
 
     def at(moments: Ints) -> Ints:
-        found = (zoned(_EPOCH + n * _MICROSECOND) for n in moments.clip(_FIRST, _LAST).tolist())
+        local = (zoned(_EPOCH + n * _MICROSECOND) for n in moments.clip(_FIRST, _LAST).tolist())
         return np.array(
-            [(m.utcoffset() or dt.timedelta()) // _MICROSECOND for m in found], np.int64
+            [(m.utcoffset() or dt.timedelta()) // _MICROSECOND for m in local], np.int64
         )
 
     days, day = np.unique(micros // _DAY * _DAY, return_inverse=True)

@@ -61,14 +61,14 @@ def _spelt(value: Any) -> str | None:
 
 
 def _xlsx(rows: pa.Table, path: Path) -> None:
-    from etl_core.downloads.writer import Page, write
+    from etl_core.downloads.writer import OutputSheet, write
 
     columns = {
         index: Cells.concat([Cells.of_text(name), _cells(name, rows[index])])
         for index, name in enumerate(rows.column_names)
     }
     sheet = Sheet("Export", np.arange(1, len(rows) + 2), columns)
-    path.write_bytes(write([Page(sheet, header_rows=(1,))]))
+    path.write_bytes(write([OutputSheet(sheet, header_rows=(1,))]))
 
 
 def _cells(name: str, column: pa.ChunkedArray) -> Cells:

@@ -17,7 +17,7 @@ __all__ = ["Job", "Table", "parse_job"]
 
 @lru_cache(maxsize=256)
 def parse_job(text: str, file: str) -> Job:
-    """Raises `JobError`, naming `file` and the line."""
+    """Parse and validate a job's YAML. Raises `JobError`, naming `file` and the line."""
     try:
         data = YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError, RecursionError) as error:
@@ -35,7 +35,7 @@ def parse_job(text: str, file: str) -> Job:
 
 
 def line_of(node: Any, location: Location) -> int:
-    """The line of the deepest key on the way. Pydantic's own steps, such as tags, are passed."""
+    """Find the line of a location's deepest key, passing over pydantic's tags."""
     line = node.start_mark.line if node else 0
     for part in location:
         if node is not None and node.id == "mapping":

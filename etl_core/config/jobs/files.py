@@ -83,7 +83,7 @@ class Files(Model):
         return re.sub(r"(://[^\s:/@]*):\S*@", r"\1@", text)
 
     def idle_settings(self, is_wildcard: bool) -> tuple[str, ...]:
-        """A sentence for each setting that does nothing."""
+        """Return a sentence for each setting that does nothing."""
         reasons = dict.fromkeys(map(str, self._asked[1:]), f"{self.afterwards} outranks it")
         for name in ("remember_days", "processed_list"):
             if getattr(self, name) and self.afterwards != "skip_processed":

@@ -1,5 +1,6 @@
 """A job: what a file must look like, and where its rows go."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -65,9 +66,12 @@ class Job(Model):
         return any("*" in table.table for table in self.tables)
 
     def named(self, name: str) -> "Job":
-        """With `name` for the * in its tables' names. A dot in it never starts a schema."""
+        """Put `name` in place of the * in the tables' names. A dot in it starts no schema."""
         name = name.replace(".", "_").replace("*", "_")
         tables = (t.model_copy(update={"table": t.table.replace("*", name)}) for t in self.tables)
+        return self.with_tables(tables)
+
+    def with_tables(self, tables: Iterable[Table]) -> "Job":
         return self.model_copy(update={"tables": tuple(tables)})
 
     @model_validator(mode="after")

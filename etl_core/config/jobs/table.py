@@ -28,7 +28,7 @@ HeaderRows = Annotated[
 
 
 def folded(header: str) -> str:
-    """A header without the differences that `headers: lenient` passes over."""
+    """Strip from a header the differences that `headers: lenient` passes over."""
     text = unicodedata.normalize("NFKC", header).casefold()
     return re.sub(r"[\s_\u200b-\u200d\ufeff\xad]+", "", text)
 
@@ -76,7 +76,7 @@ class Table(Model):
 
     @property
     def infers(self) -> bool:
-        """`columns: infer`, until a file has been read."""
+        """Whether the table has `columns: infer`, and no file has completed it yet."""
         return not self.columns
 
     @property

@@ -44,7 +44,7 @@ _NOT_TABLES = {
 def open_book(
     path: Path, limits: Limits, encoding: str | None = None, headers: HeaderCount | None = None
 ) -> Book:
-    """Raises `UnreadableFile`. `encoding` and `headers` matter to text files only."""
+    """Open a file. Only text uses `encoding` and `headers`. Raises `UnreadableFile`."""
     limits.allow_file(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(4)

@@ -53,7 +53,7 @@ class Book:
         return [self.cache[name] for name in names]
 
     def tops(self, names: Sequence[str | None]) -> list[Sheet]:
-        """At least the first rows of each sheet, for a format that can stop there."""
+        """Read at least the first rows of each sheet; some formats can stop there."""
         return self.read(names)
 
     def _read(self, names: Sequence[str | None]) -> list[Sheet]:
@@ -79,7 +79,7 @@ def damage_explained() -> Iterator[None]:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Cells are millions of objects in no cycle. Searching them takes a quarter of a read."""
+    """Pause the garbage collector, whose search of the cells takes a quarter of a read."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -49,7 +49,7 @@ def _sample(text: str, separator: str) -> list[list[str]]:
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest number of values in a row, and the share of rows that have it."""
+    """Return the commonest number of values in a row, and the share of rows that have it."""
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda w: (widths[w], w), default=1)
     return width, widths[width] / max(len(rows), 1)
@@ -58,9 +58,9 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
 def _separator(text: str, headers: HeaderCount | None) -> str:
     def merit(separator: str) -> tuple[int, bool, float]:
         rows = _sample(text, separator)
-        found = max(map(headers, rows[:_HEADER_ROWS]), default=0) if headers else 0
+        matched = max(map(headers, rows[:_HEADER_ROWS]), default=0) if headers else 0
         width, evenness = _usual_width(rows)
-        return found, bool(found) or width > 1, evenness
+        return matched, bool(matched) or width > 1, evenness
 
     return max(_SEPARATORS, key=merit)
 
@@ -103,10 +103,12 @@ def _read(data: bytes, separator: str, width: int, limits: Limits) -> Sheet:
         at, texts = np.array(list(uneven)) - 1, pa.array(list(uneven.values()), pa.string())
         s = f"\\x{ord(separator):02x}"
         bare = pc.replace_substring_regex(texts, rf'(^|{s})"(?:[^"]|"")*"', r"\1")
-        widths[at] = own = to_ints(pc.count_substring(bare, separator)) + 1
-        widest = int(own.max())
-        limits.allow_cells(count * widest, f"row {at[own.argmax()] + 1}'s last value")
-        lines = "".join(join(texts, pc.binary_repeat(separator, widest - own), "\n").to_pylist())
+        widths[at] = uneven_widths = to_ints(pc.count_substring(bare, separator)) + 1
+        widest = int(uneven_widths.max())
+        limits.allow_cells(count * widest, f"row {at[uneven_widths.argmax()] + 1}'s last value")
+        lines = "".join(
+            join(texts, pc.binary_repeat(separator, widest - uneven_widths), "\n").to_pylist()
+        )
         again = _parse(lines.encode(), separator, widest).columns
         odd = flags_at(at, count)
         columns = {i: Cells(count, {}).put(~odd, cells) for i, cells in columns.items()}

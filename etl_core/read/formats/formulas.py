@@ -58,7 +58,7 @@ def padding(format: str) -> list[str] | None:
 
 
 def padded(numbers: pa.Array, tokens: list[str]) -> Cells:
-    """Whole numbers from 0 up, with the text that Excel shows for them."""
+    """Give whole numbers from 0 up the text that Excel shows for them."""
     left = tokens.count("0")
     digits = pc.ascii_lpad(numbers.cast(pa.int64()).cast(pa.string()), left, "0")
     parts: list[pa.Array | str] = []

@@ -12,24 +12,22 @@ from etl_core.wording import suggest
 
 
 def inspect(book: Book, name: str | None, rows: int) -> dict[str, Any]:
-    """The first `rows` rows that hold anything, of one sheet: by default, the first visible one."""
+    """Describe one sheet's first rows that hold anything. The default is the first visible."""
     names = [sheet for sheet in book.visible if sheet is not None]
     if names and name is not None and name not in names:
         raise UnreadableFile(f'The file has no sheet "{name}".{suggest(name, names)}')
     chosen = name if names and name else max(book.visible, key=book.visible.__getitem__)
     sheet = book.read([chosen])[0]
-    filled = np.zeros(len(sheet.row), dtype=bool)
-    for cells in sheet.columns.values():
-        filled |= cells.filled()
-    shown = np.flatnonzero(filled)[:rows]
-    found = {}
+    filled = [cells.filled() for cells in sheet.columns.values()]
+    shown = np.flatnonzero(np.logical_or.reduce(filled))[:rows]
+    by_place = {}
     for index, cells in sheet.columns.items():
         for kind, values in cells.take(shown).kinds.items():
             numbers = sheet.row[shown][present(values)].tolist()
             for row, value in zip(numbers, values.drop_null().to_pylist(), strict=True):
                 if value != "":
-                    found[row, index] = _cell(kind, value)
-    by_address = {f"{column_letter(c)}{r}": found[r, c] for r, c in sorted(found)}
+                    by_place[row, index] = _cell(kind, value)
+    by_address = {f"{column_letter(c)}{r}": by_place[r, c] for r, c in sorted(by_place)}
     return {"sheets": names, "sheet": chosen, "cells": by_address}
 
 

@@ -43,7 +43,7 @@ Padding = tuple[str, ...]
 
 
 @dataclass
-class _Marks:
+class _Corrections:
     cells: dict[str | Padding, list[tuple[int, int, str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -54,8 +54,8 @@ class _Marks:
     corner: tuple[int, int] = (0, 0)
 
     def apply(self, sheet: Sheet) -> Sheet:
-        for kind, found in self.cells.items():
-            rows, columns, texts = zip(*found, strict=True)
+        for kind, places in self.cells.items():
+            rows, columns, texts = zip(*places, strict=True)
             values = pa.array(texts, pa.string())
             if isinstance(kind, tuple):
                 cells = padded(values.cast(pa.float64()), list(kind))
@@ -69,7 +69,7 @@ class _Marks:
 
 
 def open_ods(path: Path, limits: Limits) -> Book:
-    """calamine parses every sheet on opening, so all are read at once."""
+    """Read all sheets at once, since calamine parses every one on opening."""
     with ZipFile(path) as archive:
         if b"encryption-data" in archive.read("META-INF/manifest.xml"):
             raise UnreadableFile(PASSWORD)
@@ -116,11 +116,11 @@ class _Walk:
         self.paddings: dict[str | None, Padding] = {}
         """The digits and literals of each number format, and each cell style, that pads."""
         self.name, self.row = "", 1
-        self.marks = _Marks()
+        self.marks = _Corrections()
         self.columns: list[Element] = []
 
-    def over(self, archive: ZipFile, parts: Sequence[str]) -> dict[str, _Marks]:
-        found = {}
+    def over(self, archive: ZipFile, parts: Sequence[str]) -> dict[str, _Corrections]:
+        by_sheet = {}
         for part in parts:
             with archive.open(part) as stream:
                 for event, element in iterparse(stream, ("start", "end")):
@@ -128,9 +128,9 @@ class _Walk:
                         self._end(element)
                     elif element.tag == f"{_TABLE}table":
                         self.name, self.row = element.get(f"{_TABLE}name", ""), 1
-                        self.marks = found[self.name] = _Marks()
+                        self.marks = by_sheet[self.name] = _Corrections()
                         self.columns = []
-        return found
+        return by_sheet
 
     def _end(self, element: Element) -> None:
         if element.tag == f"{_TABLE}table-row":
@@ -173,8 +173,10 @@ class _Walk:
         formula = re.sub(r"^\w*:?=|\[\.?|\]|(?<=:)\.", "", cell.get(f"{_TABLE}formula", ""))
         if formula and is_total(formula, rows[0], columns[0]):
             marks.sums.add((rows[0], columns[0]))
-        if found := self._replacement(cell, columns[0], bool(formula)):
-            marks.cells[found[0]] += [(row, column, found[1]) for row in rows for column in columns]
+        if replacement := self._replacement(cell, columns[0], bool(formula)):
+            marks.cells[replacement[0]] += [
+                (row, column, replacement[1]) for row in rows for column in columns
+            ]
 
     def _replacement(
         self, cell: Element, column: int, formula: bool

@@ -52,8 +52,12 @@ class Sheet:
     def column(self, index: int) -> Cells:
         return self.columns.get(index) or Cells(len(self.row), {})
 
+    def below(self, row: int, index: int) -> Cells:
+        """Return a column's cells below a row."""
+        return self.column(index).slice(self.position(row + 1), len(self.row))
+
     def position(self, row: int) -> int:
-        """Where this row, or else the first one below it, is held."""
+        """Return the position of this row, or else of the first one below it."""
         return int(np.searchsorted(self.row, row))
 
     def cell(self, row: int, column: int) -> Cells:
@@ -72,10 +76,10 @@ class Sheet:
         sheet = self._holding(rows)
         patched = dict(sheet.columns)
         for index in np.unique(columns).tolist():
-            own = np.flatnonzero(columns == index)[::-1]
-            numbers, first = np.unique(rows[own], return_index=True)
+            in_column = np.flatnonzero(columns == index)[::-1]
+            numbers, first = np.unique(rows[in_column], return_index=True)
             mask = flags_at(np.searchsorted(sheet.row, numbers), len(sheet.row))
-            patched[index] = sheet.column(index).put(mask, cells.take(own[first]))
+            patched[index] = sheet.column(index).put(mask, cells.take(in_column[first]))
         return replace(sheet, columns=patched)
 
     def _holding(self, rows: Ints) -> "Sheet":
@@ -151,8 +155,8 @@ def _by_kind(values: Sequence[Any]) -> Cells:
     arrays = {}
     for kind in kinds:
         mask = codes == list(KINDS).index(kind)
-        own = objects[mask].tolist()
+        of_kind = objects[mask].tolist()
         if kind == "error":
-            own = [getattr(error, "value", error) for error in own]
-        arrays[kind] = spread(pa.array(own, KINDS[kind]), mask)
+            of_kind = [getattr(error, "value", error) for error in of_kind]
+        arrays[kind] = spread(pa.array(of_kind, KINDS[kind]), mask)
     return Cells(len(values), arrays)

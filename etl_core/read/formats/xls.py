@@ -50,7 +50,7 @@ def open_xlsb(path: Path, limits: Limits) -> Book:
 
 @contextmanager
 def opened(path: Path, suffix: str, limits: Limits) -> Iterator[CalamineWorkbook]:
-    """calamine goes by the extension. Without one, it hides why a file cannot be read."""
+    """Open a copy with an extension: without one, calamine hides why a file is unreadable."""
     try:
         with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
             named = shutil.copyfile(path, Path(folder, f"book{suffix}"))

@@ -17,7 +17,7 @@ from etl_core.config.limits import Limits
 from etl_core.read.formats import xlsx_marks, xlsx_package
 from etl_core.read.formats.book import Book, damage_explained
 from etl_core.read.formats.sheet import Merge, Sheet, stack, transpose
-from etl_core.read.formats.xlsx_package import Package
+from etl_core.read.formats.xlsx_package import WorkbookIndex
 from etl_core.read.formats.xlsx_pieces import Cutter, compact
 from etl_core.tabular.addresses import full_address
 
@@ -29,7 +29,7 @@ _LEAST_CELL_BYTES = len("<c><v>1</v></c>")
 
 @dataclass
 class Xlsx(Book):
-    package: Package = field(kw_only=True)
+    package: WorkbookIndex = field(kw_only=True)
     sizes: dict[str | None, int] = field(kw_only=True)
 
     def tops(self, names: Sequence[str | None]) -> list[Sheet]:
@@ -47,10 +47,12 @@ class Xlsx(Book):
             blocks = copy.read()
         sheets = []
         for name in names:
-            own = [
+            sheet_blocks = [
                 block for block, piece in zip(blocks, copy.pieces, strict=True) if piece[0] == name
             ]
-            sheet = copy.formulas[str(name)].apply(stack(name, own, self.limits), self.limits)
+            sheet = copy.formulas[str(name)].apply(
+                stack(name, sheet_blocks, self.limits), self.limits
+            )
             sheets.append(replace(sheet, merges=merges[str(name)]))
         return sheets
 
@@ -68,9 +70,9 @@ def open_xlsx(path: Path, limits: Limits) -> Book:
 class _Copy:
     """An uncompressed workbook with one sheet for each piece."""
 
-    def __init__(self, path: Path, package: Package, limits: Limits) -> None:
+    def __init__(self, path: Path, package: WorkbookIndex, limits: Limits) -> None:
         self.path, self.package, self.limits = path, package, limits
-        self.pieces: list[tuple[str, xlsx_marks.Marks]] = []
+        self.pieces: list[tuple[str, xlsx_marks.CellPatches]] = []
         self.formulas: dict[str, xlsx_marks.Formulas] = {}
         self._local = threading.local()
         self._areas: list[int] = []

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from etl_core.config.limits import Limits
 from etl_core.read.formats.formulas import is_total, padded
 from etl_core.read.formats.sheet import Merge, Sheet, no_rows
-from etl_core.read.formats.xlsx_package import Package
+from etl_core.read.formats.xlsx_package import WorkbookIndex
 from etl_core.tabular.addresses import column_index, column_letter, split_address
 from etl_core.tabular.arrays import Ints, by_value, has, join, matches, present, to_ints, to_mask
 from etl_core.tabular.cells import NO_RESULT, Cells
@@ -34,7 +34,7 @@ _LEAP_DAY = dt.date(1900, 2, 28)
 
 
 @dataclass(frozen=True)
-class Found:
+class CellMatches:
     """The cells whose XML matches a pattern, with the pattern's named groups."""
 
     rows: Ints
@@ -44,15 +44,15 @@ class Found:
 
 
 @dataclass
-class Marks:
+class CellPatches:
     patches: list[tuple[Ints, Ints, Cells]] = field(default_factory=list)
     hidden: Ints = field(default_factory=no_rows)
     sums: set[tuple[int, int]] = field(default_factory=set)
 
-    def mark_errors(self, found: Found, mask: np.ndarray, text: pa.Array | str) -> None:
+    def mark_errors(self, hits: CellMatches, mask: np.ndarray, text: pa.Array | str) -> None:
         values = pa.repeat(text, len(mask)) if isinstance(text, str) else text
         errors = Cells.of("error", values.filter(mask))
-        self.patches.append((found.rows[mask], found.columns[mask], errors))
+        self.patches.append((hits.rows[mask], hits.columns[mask], errors))
 
     def apply(self, block: Sheet) -> Sheet:
         for patch in self.patches:
@@ -71,7 +71,7 @@ class Formulas:
     """The cells of each array formula with no saved result. Only the first holds the formula."""
 
     @classmethod
-    def of(cls, sheet: str, package: Package) -> "Formulas":
+    def of(cls, sheet: str, package: WorkbookIndex) -> "Formulas":
         return cls({n: cells if on == sheet else None for n, (on, cells) in package.tables.items()})
 
     def apply(self, sheet: Sheet, limits: Limits) -> Sheet:
@@ -84,8 +84,8 @@ class Formulas:
         return sheet.patched(rows, columns, Cells.of("error", pa.repeat(NO_RESULT, len(rows))))
 
 
-def look(piece: bytes, package: Package, formulas: Formulas) -> Marks:
-    marks = Marks()
+def look(piece: bytes, package: WorkbookIndex, formulas: Formulas) -> CellPatches:
+    marks = CellPatches()
     if has(piece, "hidden="):
         tags = b"".join(re.findall(_HIDDEN.encode(), piece))
         marks.hidden = np.array(re.findall(rb"""\sr=["'](\d+)""", tags), dtype=np.int64)
@@ -95,54 +95,52 @@ def look(piece: bytes, package: Package, formulas: Formulas) -> Marks:
     cells = _Split(piece)
     for style, tokens in package.padded_styles.items():
         pattern = rf"""\ss=["']{style}["'][^>]*>\s*(?:<f.*)?<v>(?P<value>\d{{1,15}})(?:\.0+)?</v>"""
-        if found := cells.find(pattern):
-            number = ~to_mask(pc.match_substring_regex(found.xml, r"""^[^>]*\st=["'][^n]"""))
-            values = found.groups.field("value").filter(number).cast(pa.float64())
-            marks.patches.append(
-                (found.rows[number], found.columns[number], padded(values, tokens))
-            )
+        if hits := cells.find(pattern):
+            number = ~to_mask(pc.match_substring_regex(hits.xml, r"""^[^>]*\st=["'][^n]"""))
+            values = hits.groups.field("value").filter(number).cast(pa.float64())
+            marks.patches.append((hits.rows[number], hits.columns[number], padded(values, tokens)))
     if calculated:
         _results(cells, marks, package.recalculates, formulas)
         _totals(cells, marks, formulas)
     return marks
 
 
-def _results(cells: "_Split", marks: Marks, recalculates: bool, formulas: Formulas) -> None:
+def _results(cells: "_Split", marks: CellPatches, recalculates: bool, formulas: Formulas) -> None:
     for pattern in (_NO_VALUE, _ZERO) if recalculates else (_NO_VALUE,):
-        if found := cells.find(pattern):
-            empty_text = matches(found.xml, r"""(?s)[^>]*\st=["']str["'].*<v.*""")
+        if hits := cells.find(pattern):
+            empty_text = matches(hits.xml, r"""(?s)[^>]*\st=["']str["'].*<v.*""")
             missing = ~empty_text | (pattern is _ZERO)
-            marks.mark_errors(found, missing, NO_RESULT)
-            arrays = found.xml.filter(
-                missing & to_mask(pc.match_substring_regex(found.xml, _ARRAY))
-            )
+            marks.mark_errors(hits, missing, NO_RESULT)
+            arrays = hits.xml.filter(missing & to_mask(pc.match_substring_regex(hits.xml, _ARRAY)))
             for a, b in re.findall(r"""\sref=["'](\w+):(\w+)""", "".join(arrays.to_pylist())):
                 formulas.uncalculated.append(Merge(*split_address(a), *split_address(b)))
-    if found := cells.find(_ERROR_AS_TEXT):
-        marks.mark_errors(found, present(found.xml), found.groups.field("value"))
+    if hits := cells.find(_ERROR_AS_TEXT):
+        marks.mark_errors(hits, present(hits.xml), hits.groups.field("value"))
 
 
-def _totals(cells: "_Split", marks: Marks, formulas: Formulas) -> None:
-    if found := cells.find(_SUM):
-        texts = found.groups.field("formula")
+def _totals(cells: "_Split", marks: CellPatches, formulas: Formulas) -> None:
+    if hits := cells.find(_SUM):
+        texts = hits.groups.field("formula")
         # Sums along the row, or of another column, are ordinary, and may be in every row.
         area = pc.extract_regex(texts, _ONE_RANGE)
         left, right = (
             to_ints(by_value(pc.struct_field(area, end), column_index, pa.int64()), unknown)
             for end, unknown in (("left", 0), ("right", 1 << 14))
         )
-        likely = (left <= found.columns) & (found.columns <= right)
+        likely = (left <= hits.columns) & (hits.columns <= right)
         last = pc.struct_field(pc.extract_regex(texts, r"(?P<row>\d{1,7})\)$"), "row")
-        likely &= to_ints(last) != found.rows
+        likely &= to_ints(last) != hits.rows
         likely &= ~to_mask(pc.match_substring_regex(texts, "@|#This Row"))
         for at in np.flatnonzero(likely):
-            row, column = int(found.rows[at]), int(found.columns[at])
+            row, column = int(hits.rows[at]), int(hits.columns[at])
             if is_total(unescape(texts[at].as_py()), row, column, formulas.tables):
                 marks.sums.add((row, column))
-                formulas.shared_totals += map(int, re.findall(_SHARED, found.xml[at].as_py()))
-    if formulas.shared_totals and (found := cells.find(_SHARED)):
-        own = np.isin(to_ints(found.groups.field("shared")), formulas.shared_totals)
-        marks.sums.update(zip(found.rows[own].tolist(), found.columns[own].tolist(), strict=True))
+                formulas.shared_totals += map(int, re.findall(_SHARED, hits.xml[at].as_py()))
+    if formulas.shared_totals and (hits := cells.find(_SHARED)):
+        is_shared = np.isin(to_ints(hits.groups.field("shared")), formulas.shared_totals)
+        marks.sums.update(
+            zip(hits.rows[is_shared].tolist(), hits.columns[is_shared].tolist(), strict=True)
+        )
 
 
 def has_doubtful_dates(block: Sheet) -> bool:
@@ -154,23 +152,23 @@ def has_doubtful_dates(block: Sheet) -> bool:
     return False
 
 
-def refuse_false_dates(block: Sheet, piece: bytes, package: Package) -> Sheet:
-    found = _Split(piece).find(_NO_DATE)
-    if not found:
+def refuse_false_dates(block: Sheet, piece: bytes, package: WorkbookIndex) -> Sheet:
+    hits = _Split(piece).find(_NO_DATE)
+    if not hits:
         return block
-    serials = found.groups.field("value")
-    styles = pc.extract_regex(found.xml, r"""^[^>]*\ss=["'](?P<style>\d+)""")
+    serials = hits.groups.field("value")
+    styles = pc.extract_regex(hits.xml, r"""^[^>]*\ss=["'](?P<style>\d+)""")
     as_date = np.isin(to_ints(pc.struct_field(styles, "style"), -1), list(package.date_styles))
     leap = matches(serials, "60.*")
     false = np.zeros(len(serials), dtype=bool)
-    for index in np.unique(found.columns).tolist():
-        own = np.flatnonzero((found.columns == index) & np.isin(found.rows, block.row))
-        false[own] = block.column(index).filled("date", "datetime", "time")[
-            np.searchsorted(block.row, found.rows[own])
+    for index in np.unique(hits.columns).tolist():
+        in_column = np.flatnonzero((hits.columns == index) & np.isin(hits.rows, block.row))
+        false[in_column] = block.column(index).filled("date", "datetime", "time")[
+            np.searchsorted(block.row, hits.rows[in_column])
         ]
     false &= np.where(leap, not package.date1904, as_date | matches(serials, "-.*"))
-    marks = Marks()
-    marks.mark_errors(found, false, pc.if_else(leap, "29 February 1900", join("day ", serials)))
+    marks = CellPatches()
+    marks.mark_errors(hits, false, pc.if_else(leap, "29 February 1900", join("day ", serials)))
     return block.patched(*marks.patches[0])
 
 
@@ -181,7 +179,7 @@ class _Split:
         self.piece = piece
         self.cells: pa.Array | None = None
 
-    def find(self, pattern: str) -> Found | None:
+    def find(self, pattern: str) -> CellMatches | None:
         if not has(self.piece, pattern.replace(".*", ".*?")):
             return None
         if self.cells is None:
@@ -192,7 +190,7 @@ class _Split:
         xml, address = xml.filter(address.is_valid()), address.drop_null()
         columns = by_value(address.field("column"), column_index, pa.int64())
         groups = pc.extract_regex(xml, pattern)
-        return Found(to_ints(address.field("row")), to_ints(columns), xml, groups)
+        return CellMatches(to_ints(address.field("row")), to_ints(columns), xml, groups)
 
 
 def _addressed(piece: bytes) -> bytes:
@@ -203,11 +201,11 @@ def _addressed(piece: bytes) -> bytes:
 
     def address(tag: re.Match[bytes]) -> bytes:
         nonlocal row, column
-        own = re.search(rb"""\sr=["']([A-Z]*)(\d+)""", tag[2])
+        given = re.search(rb"""\sr=["']([A-Z]*)(\d+)""", tag[2])
         if tag[1] == b"row":
-            row, column = int(own[2]) if own else row + 1, -1
+            row, column = int(given[2]) if given else row + 1, -1
             return tag[0]
-        column = column_index(own[1].decode()) if own else column + 1
-        return tag[0] if own else b'<c r="%s%d"%s' % (column_letter(column).encode(), row, tag[2])
+        column = column_index(given[1].decode()) if given else column + 1
+        return tag[0] if given else b'<c r="%s%d"%s' % (column_letter(column).encode(), row, tag[2])
 
     return re.sub(rb"<(row|c)\b([^>]*)", address, piece)

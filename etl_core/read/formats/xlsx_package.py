@@ -21,7 +21,7 @@ _BUILT_IN_DATES = {"14", "15", "16", "17", "22"}
 
 
 @dataclass(frozen=True)
-class Package:
+class WorkbookIndex:
     sheets: dict[str, str]
     """The part that holds each worksheet."""
     hidden: frozenset[str]
@@ -36,7 +36,7 @@ class Package:
     """The sheet and the data cells of each Excel table, by its name in capitals."""
 
 
-def read_package(archive: ZipFile) -> Package:
+def read_package(archive: ZipFile) -> WorkbookIndex:
     names = {name.lower().replace("\\", "/").lstrip("/"): name for name in archive.namelist()}
 
     def xml(part: str) -> ElementTree.Element:
@@ -44,13 +44,13 @@ def read_package(archive: ZipFile) -> Package:
 
     def related(part: str) -> dict[str, tuple[str, str]]:
         folder, name = posixpath.split(part)
-        own = posixpath.join(folder, "_rels", f"{name}.rels")
+        links_part = posixpath.join(folder, "_rels", f"{name}.rels")
         return {
             link.attrib["Id"]: (
                 link.attrib["Type"].rsplit("/", 1)[-1],
                 posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
             )
-            for link in (xml(own) if own.lower() in names else ())
+            for link in (xml(links_part) if links_part.lower() in names else ())
         }
 
     main = dict(related("").values())["officeDocument"]
@@ -76,7 +76,7 @@ def read_package(archive: ZipFile) -> Package:
     }
     styles = shared.get("xl/styles.xml")
     formats = _formats(ElementTree.fromstring(archive.read(styles).lstrip())) if styles else []
-    return Package(
+    return WorkbookIndex(
         sheets,
         frozenset(hidden),
         shared,
@@ -112,7 +112,7 @@ def unpacking(archive: ZipFile, part: str) -> IO[bytes]:
     return stream
 
 
-def copy_shared(package: Package, source: ZipFile, copy: ZipFile) -> None:
+def copy_shared(package: WorkbookIndex, source: ZipFile, copy: ZipFile) -> None:
     for name, part in package.shared.items():
         with unpacking(source, part) as old, copy.open(name, "w", force_zip64=True) as new:
             if name == "xl/styles.xml":
@@ -134,7 +134,7 @@ def write_sheet(copy: ZipFile, number: int, rows: bytes) -> None:
         part.writelines([b"<worksheet><sheetData>", rows, b"</sheetData></worksheet>"])
 
 
-def write_index(package: Package, copy: ZipFile, count: int) -> None:
+def write_index(package: WorkbookIndex, copy: ZipFile, count: int) -> None:
     """Makes the copy a workbook whose sheets are named 0, 1, 2 and so on."""
 
     def links(kind: str, targets: list[str]) -> str:

@@ -66,9 +66,9 @@ class Cutter:
         yield piece
 
     def _number(self, tag: re.Match[bytes]) -> bytes:
-        own = _NUMBER.match(tag.string, tag.end())
-        self._last_row = int(own[1]) if own else self._last_row + 1
-        return tag[0] if own else b'<row r="%d"' % self._last_row
+        number = _NUMBER.match(tag.string, tag.end())
+        self._last_row = int(number[1]) if number else self._last_row + 1
+        return tag[0] if number else b'<row r="%d"' % self._last_row
 
 
 def _inside_cdata(xml: bytes, position: int) -> bool:

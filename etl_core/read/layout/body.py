@@ -1,6 +1,5 @@
 """The data rows below one sheet's header: which there are, and which are set aside."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,8 +13,8 @@ from etl_core.config.jobs.layout import RowMatch
 from etl_core.read.findings import Findings
 from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.types import NUMBER_TYPES
-from etl_core.tabular.arrays import Ints, Mask, by_value, flags_at, may_hold, to_mask
-from etl_core.tabular.cells import MERGED, Cells
+from etl_core.tabular.arrays import Ints, Mask, flags_at, may_hold, searched, to_mask
+from etl_core.tabular.cells import MERGED, Cells, any_filled
 from etl_core.wording import listed
 
 _TOTAL = r"(?i)^\s*(totals?|sum|grand total|sub-?total)\s*:?\s*$"
@@ -45,12 +44,10 @@ def lay_out_sheet(
     start = sheet.position(located.header.row + 1)
     row = sheet.row[start:]
     used = [*located.columns.values(), *located.grid]
-    below = {
-        index: sheet.column(index).slice(start, len(sheet.row)) for index in {*sheet.columns, *used}
-    }
-    filled = _any_filled([below[index] for index in used], len(row))
+    below = {index: sheet.below(located.header.row, index) for index in {*sheet.columns, *used}}
+    filled = any_filled([below[index] for index in used], len(row))
     surplus = _surplus(located, below, start)
-    aside = _any_filled([below[i].only(~filled) for i in located.unknown], len(row)) & ~surplus
+    aside = any_filled([below[i].only(~filled) for i in located.unknown], len(row)) & ~surplus
     kept = filled | surplus | aside
     columns, from_merges = {index: below[index].filter(kept) for index in used}, {}
     for index in {merge.left for merge in sheet.merges}.intersection(used):
@@ -66,7 +63,7 @@ def lay_out_sheet(
         if rule is None or rule.column not in located.columns:
             return np.zeros(len(row), dtype=bool)
         text = columns[located.columns[rule.column]].trimmed().shown().fill_null("")
-        return to_mask(by_value(text, lambda t: bool(re.search(rule.matches, t)), pa.bool_()))
+        return searched(text, rule.matches)
 
     skipped = matching(table.skip_rows) | np.logical_or.accumulate(matching(table.stop_at))
     skipped |= np.isin(row, choices.omitted_rows(sheet.name))
@@ -93,7 +90,7 @@ def lay_out_sheet(
 
 
 def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> None:
-    """One notice for all of them, such as "Orders rows 4 and 7 to 9 are hidden"."""
+    """Add one notice for all of the rows, such as "Orders rows 4 and 7 to 9 are hidden"."""
     if len(rows):
         runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
         spans = [
@@ -109,26 +106,18 @@ def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> N
         )
 
 
-def _any_filled(columns: list[Cells], length: int) -> Mask:
-    filled = np.zeros(length, dtype=bool)
-    for cells in columns:
-        if not filled.all():
-            filled |= cells.trimmed().filled()
-    return filled
-
-
 def _surplus(located: SheetColumns, below: dict[int, Cells], start: int) -> Mask:
     widths = located.sheet.widths
     if widths is None or not start:
         return np.zeros(len(located.sheet.row) - start, dtype=bool)
     width, widths = widths[start - 1], widths[start:]
-    surplus = _any_filled([cells for index, cells in below.items() if index >= width], len(widths))
+    surplus = any_filled([cells for index, cells in below.items() if index >= width], len(widths))
     # Some programs end every row with a separator. On a few rows, it may be values that slid.
     longer = widths > width
     return (
         surplus
         if longer.sum() * 2 >= len(widths)
-        else surplus | (longer & _any_filled(list(below.values()), len(widths)))
+        else surplus | (longer & any_filled(below.values(), len(widths)))
     )
 
 
@@ -157,7 +146,7 @@ def _amount_columns(located: SheetColumns, table: Table) -> list[int]:
 
 
 def is_amount(table: Table, name: str) -> bool:
-    """A number that can be added up, as a key or an id cannot."""
+    """Return whether a column holds numbers that can be added up, as a key or an id cannot."""
     column = table.columns[name]
     names_something = column.lookup or column.references or column.source
     keys = (*table.write.key, *table.write.merge_key)
@@ -165,7 +154,7 @@ def is_amount(table: Table, name: str) -> bool:
 
 
 def _sums(located: SheetColumns, below: dict[int, Cells], used: list[int], start: int) -> Mask:
-    """The rows in which every number is a SUM of the rows above, or a SUBTOTAL."""
+    """Return the rows in which every number is a SUM of the rows above, or a SUBTOTAL."""
     row = located.sheet.row[start:]
     if not located.sheet.sums:
         return np.zeros(len(row), dtype=bool)
@@ -174,9 +163,9 @@ def _sums(located: SheetColumns, below: dict[int, Cells], used: list[int], start
     def judged(indexes: Iterable[int]) -> tuple[Mask, Mask]:
         summed, other = np.zeros((2, len(row)), dtype=bool)
         for index in indexes:
-            own = np.isin(row, rows[columns == index])
-            summed |= own
-            other |= below[index].filled("number", "padded") & ~own
+            is_sum = np.isin(row, rows[columns == index])
+            summed |= is_sum
+            other |= below[index].filled("number", "padded") & ~is_sum
         return summed, other
 
     # The job may read only the label of a row whose sums are in other columns.

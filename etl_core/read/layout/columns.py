@@ -27,8 +27,8 @@ def complete_columns(
 ) -> Table:
     if not sheets or not (table.infers or table.extra_columns == "add"):
         return table
-    found = drafted_columns(table, sheets, schema, choices)
-    columns = {**table.columns, **{name: to_column(settings) for name, settings in found.items()}}
+    drafted = drafted_columns(table, sheets, schema, choices)
+    columns = {**table.columns, **{name: to_column(settings) for name, settings in drafted.items()}}
     completed = table.model_copy(update={"columns": columns})
     if not columns:
         headers = ", ".join(sheets[0][1].texts.values())
@@ -49,27 +49,27 @@ def complete_columns(
 def drafted_columns(
     table: Table, sheets: Sequence[HeadedSheet], schema: TableSchema | None, choices: Choices
 ) -> dict[str, Settings]:
-    """Settings for each of the file's columns that the table's own do not cover."""
+    """Draft settings for each of the file's columns that the job does not name."""
     below: dict[str, list[Cells]] = {}
     headers: dict[str, str] = {}
     for sheet, header in sheets:
         for index, text in locate(sheet, header, table, choices, Findings()).unknown.items():
-            cells = sheet.column(index).slice(sheet.position(header.row + 1), len(sheet.row))
+            cells = sheet.below(header.row, index)
             below.setdefault(headers.setdefault(folded(text), text.strip()), []).append(cells)
     mode = table.write
     taken = [*table.columns, *([mode.valid_from, mode.valid_to] if isinstance(mode, Scd2) else [])]
     live = {folded(c.name): c for c in (schema.columns if schema else ()) if not c.computed}
     named = {folded(name): name for _, name in mode.named_columns()}
-    found: dict[str, Settings] = {}
+    drafted: dict[str, Settings] = {}
     for text, parts in below.items():
-        name = column_name(text, [*taken, *found])
+        name = column_name(text, [*taken, *drafted])
         column = live.get(folded(text)) or live.get(folded(name))
-        if column and column.name.lower() not in map(str.lower, [*taken, *found]):
+        if column and column.name.lower() not in map(str.lower, [*taken, *drafted]):
             name, settings = column.name, from_target(column)
         elif schema is None or table.extra_columns == "add":
             settings = from_cells(Cells.concat(parts), sheets[0][0].separator == ";")
         else:
             continue
         name = named.get(folded(name), name) if table.infers else name
-        found[name] = {**({} if name == text else {"header": text}), **settings}
-    return found
+        drafted[name] = {**({} if name == text else {"header": text}), **settings}
+    return drafted

@@ -12,7 +12,7 @@ from etl_core.read.formats import Book, Limits, open_book
 from etl_core.read.formats.ahead import read_already
 from etl_core.read.layout.body import SheetLayout, lay_out_sheet
 from etl_core.read.layout.columns import HeadedSheet, complete_columns
-from etl_core.read.layout.fixes import fixed, replaced
+from etl_core.read.layout.fixes import with_fixes
 from etl_core.read.layout.header_row import Header, find_header, header_count
 from etl_core.read.layout.headers import locate
 from etl_core.read.layout.sheets import choose_sheets
@@ -55,11 +55,8 @@ def headed_sheets(file: OpenFile, table: Table, findings: Findings) -> list[Head
     filled = [sheet for sheet in file.book.read(names) if sheet.columns]
     if names and not filled:
         findings.halt("empty_file", f"{on_sheet(names[0])} is empty.", sheet=names[0])
-    headers = [find_header(sheet, table) for sheet in filled]
-    return [
-        (fixed(replaced(sheet, choices.replacements, header.row), choices.fixes), header)
-        for sheet, header in zip(filled, headers, strict=True)
-    ]
+    headed = ((sheet, find_header(sheet, table)) for sheet in filled)
+    return [(with_fixes(sheet, choices, header.row), header) for sheet, header in headed]
 
 
 def lay_out(file: OpenFile, table: Table, schemas: Schemas) -> TableLayout:

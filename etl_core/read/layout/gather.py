@@ -33,7 +33,7 @@ class TableCells:
     semicolons: bool
 
     def without(self, mask: Mask) -> "TableCells":
-        """Counts rows as skipped."""
+        """Return a copy with these rows counted as skipped."""
         if not mask.any():
             return self
         cells = {name: column.filter(~mask) for name, column in self.cells.items()}
@@ -151,12 +151,12 @@ def _with_sources(
             ]
         else:
             one = _cell_of(_value(column, sheet, job, facts, asked.get(name)))
-        cells[name] = one.take(np.zeros(len(part.at), dtype=np.int64))
+        cells[name] = one.repeated(len(part.at))
     return replace(part, cells=cells, origins=origins)
 
 
 def _title(sheet: Sheet, row: int, index: int) -> Cells:
-    """Any address within a merged title means that title."""
+    """Return a single cell. Any address within a merged title means that title."""
     around = (m for m in sheet.merges if m.top <= row <= m.bottom and m.left <= index <= m.right)
     return sheet.cell(*next(around, (row, index))[:2])
 
@@ -176,7 +176,7 @@ def _value(column: Column, sheet: Sheet, job: Job, facts: Facts, answer: Any) ->
 
 
 def _cell_of(value: Any) -> Cells:
-    """A value from YAML as the cell that would hold it."""
+    """Turn a value from YAML into the cell that would hold it."""
     if isinstance(value, dt.datetime):
         return Cells.of_text(value.isoformat(" "))
     if value is None or isinstance(value, bool | dt.date):

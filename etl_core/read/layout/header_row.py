@@ -31,8 +31,8 @@ def header_count(table: Table) -> Callable[[Iterable[str]], int]:
     wanted = [set(map(folded, table.spellings(name))) for name in table.file_columns]
 
     def count(texts: Iterable[str]) -> int:
-        found = set(map(folded, texts))
-        return sum(not found.isdisjoint(spellings) for spellings in wanted)
+        present = set(map(folded, texts))
+        return sum(not present.isdisjoint(spellings) for spellings in wanted)
 
     return count
 
@@ -64,7 +64,7 @@ def find_header(sheet: Sheet, table: Table) -> Header:
 def _with_merged(
     sheet: Sheet, rows: dict[int, dict[int, str]], count: Callable[[Iterable[str]], int]
 ) -> dict[int, dict[int, str]]:
-    """One of the job's headers, merged downward, is a header in each row that it covers."""
+    """Repeat a job's header that is merged downward in each row that it covers."""
     last = max(rows, default=0)
     for merge in (merge for merge in sheet.merges if merge.top < min(last, merge.bottom)):
         text = sheet.cell(merge.top, merge.left).shown()[0].as_py()
@@ -75,7 +75,7 @@ def _with_merged(
 
 
 def _likeliest(sheet: Sheet, rows: dict[int, dict[int, str]]) -> int:
-    """With no header to go by: the first row that is about as wide as the table."""
+    """Guess the header row where none matches: the first that is about as wide as the table."""
     widths = [len(texts) for texts in rows.values()]
     usual = float(np.median(widths)) if widths else 0
     enough = max(usual * 0.6, min(2, max(widths, default=0) if usual > 1 or len(widths) < 3 else 1))
@@ -96,7 +96,7 @@ def _row(sheet: Sheet, row: int) -> dict[int, str]:
 
 
 def _rows(sheet: Sheet, start: int, stop: int) -> dict[int, dict[int, str]]:
-    """The text of each filled cell, by row and column."""
+    """Return the text of each filled cell, by row and column."""
     rows: dict[int, dict[int, str]] = defaultdict(dict)
     numbers = sheet.row[start:stop].tolist()
     for index in sorted(sheet.columns):
@@ -108,7 +108,7 @@ def _rows(sheet: Sheet, start: int, stop: int) -> dict[int, dict[int, str]]:
 
 
 def _joined(sheet: Sheet, row: int, upper: dict[int, str], lower: dict[int, str]) -> dict[int, str]:
-    """A band spreads to the right: to the end of its merge, or else as far as the next band."""
+    """Join two header rows. A band spreads to the end of its merge, or else to the next band."""
     ends = {merge.left: merge.right for merge in sheet.merges if merge.top == row}
     texts: dict[int, str] = {}
     band, end = "", -1.0

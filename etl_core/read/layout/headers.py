@@ -36,28 +36,30 @@ class SheetColumns:
         return {index: text for index, text in self.header.texts.items() if index not in used}
 
     def place(self, index: int) -> dict[str, Any]:
-        return {"sheet": self.sheet.name, "row": self.header.row, "column": column_letter(index)}
+        """Return a header cell's place and text, as a problem takes them."""
+        place = {"sheet": self.sheet.name, "row": self.header.row, "column": column_letter(index)}
+        return place | {"received": self.header.texts.get(index)}
 
     def address(self, index: int) -> str:
         return full_address(self.sheet.name, self.header.row, index)
 
 
 def candidates(table: Table, header: Header, choices: Choices) -> dict[str, list[int]]:
-    """For each of the job's columns, the sheet columns that could be it."""
+    """Return, for each of the job's columns, the sheet columns that could be it."""
     spelt = {spelling for name in table.file_columns for spelling in table.spellings(name)}
     by_fold: dict[str, list[int]] = {}
     for index, text in header.texts.items():
         by_fold.setdefault(folded(text), []).append(index)
-    found = {}
+    indexes = {}
     for name in table.file_columns:
         mapped = choices.answers.get(f"column.{table.table}.{name}")
-        own = (mapped,) if mapped else table.spellings(name)
-        alike = {index for spelling in own for index in by_fold.get(folded(spelling), ())}
+        accepted = (mapped,) if mapped else table.spellings(name)
+        alike = {index for spelling in accepted for index in by_fold.get(folded(spelling), ())}
         # A header that is another column's, to the letter, is not also this one's.
-        found[name] = [
-            i for i in sorted(alike) if header.texts[i] in own or header.texts[i] not in spelt
+        indexes[name] = [
+            i for i in sorted(alike) if header.texts[i] in accepted or header.texts[i] not in spelt
         ]
-    return found
+    return indexes
 
 
 def locate(
@@ -68,22 +70,24 @@ def locate(
     findings: Findings,
     siblings: Collection[str] = (),
 ) -> SheetColumns:
-    """`siblings` are the folded headers of the job's other tables that may read this sheet."""
-    found = candidates(table, header, choices)
-    taken = {index for indexes in found.values() for index in indexes}
+    """Match a sheet's headers to the job's columns. `siblings` are other tables' headers."""
+    matching = candidates(table, header, choices)
+    taken = {index for indexes in matching.values() for index in indexes}
     others = [index for index in header.texts if index not in taken]
-    columns = {name: indexes[0] for name, indexes in found.items() if indexes}
+    columns = {name: indexes[0] for name, indexes in matching.items() if indexes}
     located = SheetColumns(sheet, header, columns, _grid(sheet, header, table, others))
     spare = {i: text for i, text in located.unknown.items() if i not in taken}
-    if not columns and len(found) > 1:
-        _report_stranger(located, table, findings)
-    for name, indexes in found.items():
+    if not columns and len(matching) > 1:
+        _report_no_header_fits(located, table, findings)
+    for name, indexes in matching.items():
         if len(indexes) > 1:
             _report_twice(located, table, name, indexes, findings)
         elif indexes and f"column.{table.table}.{name}" not in choices.answers:
             _report_spelling(located, table, name, findings)
         elif not indexes:
-            _report_missing(located, table, name, spare, bool(columns) or len(found) == 1, findings)
+            _report_missing(
+                located, table, name, spare, bool(columns) or len(matching) == 1, findings
+            )
     if table.headers == "exact" and not findings.halts:
         _report_order(located, table, findings)
     if table.unpivot and not located.grid and columns:
@@ -92,7 +96,7 @@ def locate(
         findings.halt(
             "wrong_layout", message, sheet=sheet.name, row=header.row, field=table.unpivot.into
         )
-    if columns or not found:
+    if columns or not matching:
         unread = {i: text for i, text in spare.items() if folded(text) not in siblings}
         _report_unknown(located, table, unread, findings)
     return located
@@ -113,7 +117,7 @@ def _grid(sheet: Sheet, header: Header, table: Table, others: list[int]) -> dict
     return {index: cells.slice(at, at + 1) for at, index in enumerate(others) if parses[at]}
 
 
-def _report_stranger(located: SheetColumns, table: Table, findings: Findings) -> None:
+def _report_no_header_fits(located: SheetColumns, table: Table, findings: Findings) -> None:
     expected = [table.header(name) for name in table.file_columns]
     received = list(located.header.texts.values())
     findings.halt(
@@ -136,7 +140,6 @@ def _report_twice(
         f'"{table.header(name)}". Keep one, and rename or remove the rest.',
         **located.place(indexes[1]),
         expected=table.header(name),
-        received=located.header.texts[indexes[1]],
         field=name,
     )
 
@@ -144,7 +147,7 @@ def _report_twice(
 def _report_spelling(located: SheetColumns, table: Table, name: str, findings: Findings) -> None:
     index, expected = located.columns[name], table.header(name)
     text = located.header.texts[index]
-    place = {**located.place(index), "expected": expected, "received": text, "field": name}
+    place = {**located.place(index), "expected": expected, "field": name}
     if table.headers == "exact" and text not in table.spellings(name):
         findings.halt(
             "header_spelling",
@@ -164,7 +167,7 @@ def _report_missing(
     table: Table,
     name: str,
     spare: dict[int, str],
-    say: bool,
+    halts: bool,
     findings: Findings,
 ) -> None:
     header, sheet = table.header(name), located.sheet.name
@@ -183,7 +186,7 @@ def _report_missing(
         message += f", and {table.write.mode} would lose what the table holds in it"
     near = next(iter(nearest(header, spare.values())), None)
     at = next((index for index, text in spare.items() if text == near), None)
-    if say:
+    if halts:
         remedy = "Add it." if at is None else f'Is it "{near}", in column {column_letter(at)}?'
         findings.halt(
             "missing_column",
@@ -210,7 +213,6 @@ def _report_order(located: SheetColumns, table: Table, findings: Findings) -> No
                 "This job needs its columns in order.",
                 **located.place(index),
                 expected=expected,
-                received=text,
                 field=name,
             )
 
@@ -224,16 +226,12 @@ def _report_unknown(
     for index, text in spare.items():
         message = f'{located.address(index)}: the job has no column "{text}". {outcome}'
         report(
-            "unknown_column",
-            message,
-            **located.place(index),
-            received=text,
-            cause="the job has no such column",
+            "unknown_column", message, **located.place(index), cause="the job has no such column"
         )
     sheet, start = located.sheet, located.sheet.position(located.header.row + 1)
     beyond = sheet.widths[start - 1] if sheet.widths is not None and start else np.inf
     for index in sorted(sheet.columns.keys() - located.header.texts.keys()):
-        filled = sheet.columns[index].slice(start, len(sheet.row)).trimmed().filled()
+        filled = sheet.below(located.header.row, index).trimmed().filled()
         if filled.any() and index < beyond:
             row = int(sheet.row[start + filled.argmax()])
             report(

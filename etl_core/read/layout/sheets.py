@@ -12,17 +12,22 @@ from etl_core.read.layout.header_row import find_header
 from etl_core.wording import listed, nearest, quoted, suggest
 
 # The sheets that Sheetdock adds to a template or a marked-up copy. They hold no data.
-GUIDE_SHEET, ERRORS_SHEET = OWN_SHEETS = ("Sheetdock guide", "Sheetdock errors")
+GUIDE_SHEET, ERRORS_SHEET = ADDED_SHEETS = ("Sheetdock guide", "Sheetdock errors")
+
+
+def data_sheets(book: Book) -> list[str | None]:
+    """Return the visible sheets, without those that Sheetdock has added."""
+    return [name for name, shown in book.visible.items() if shown and name not in ADDED_SHEETS]
 
 
 def choose_sheets(
     book: Book, table: Table, choices: Choices, alone: bool, findings: Findings
 ) -> list[str | None]:
-    """Empty where the run halts. `alone` says that the job has no other table."""
+    """Name the sheets to read, or none where the run halts. `alone`: the job has one table."""
     if None in book.visible:  # a format without sheets is whichever sheet the job wants
         return [None]
     names = [str(name) for name in book.visible]
-    visible = [name for name in names if book.visible[name] and name not in OWN_SHEETS]
+    visible = [str(name) for name in data_sheets(book)]
     if table.sheets:
         return _by_wildcard(visible, table.sheets, findings)
     # In a job of several tables, a bare answer is for those that name no sheet.

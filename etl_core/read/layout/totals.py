@@ -11,8 +11,8 @@ from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
 from etl_core.read.layout.body import is_amount, note_rows
 from etl_core.read.layout.gather import TableCells
-from etl_core.read.spelling import mark_evidence
 from etl_core.read.types import Spelling
+from etl_core.read.types.evidence import mark_evidence
 from etl_core.read.types.float import Float
 from etl_core.results.rows import Rows
 from etl_core.tabular.addresses import column_letter, full_address, split_address
@@ -24,7 +24,7 @@ _ANY_NUMBER = Float(type="float")
 
 
 def _numbers(cells: Cells, spelling: Spelling) -> pa.Array:
-    """At any size and precision, since a total may not fit its column."""
+    """Parse numbers at any size and precision, since a total may not fit its column."""
     return _ANY_NUMBER.parse(cells, spelling).values
 
 
@@ -40,20 +40,22 @@ def totals_rows(
     spellings: Mapping[str, Spelling],
     findings: Findings,
 ) -> Mask:
-    """A sheet's last row, if it is labelled Total and its numbers are the sums of those above.
+    """Flag each sheet's last row, if it is labelled Total and adds up the rows above.
 
     `as_saved` are the same sheets before cells were fixed or rows set aside.
     """
     rows, labelled = gathered.rows, gathered.labelled_total
-    found = np.zeros(len(rows), dtype=bool)
+    is_total = np.zeros(len(rows), dtype=bool)
     if not labelled.any():
-        return found
-    own = {sheet: at[labelled[at]] for sheet, at in _by_sheet(rows).items() if labelled[at].any()}
+        return is_total
+    candidates = {
+        sheet: at[labelled[at]] for sheet, at in _by_sheet(rows).items() if labelled[at].any()
+    }
     totals = _last_totals(gathered, table, spellings)
-    for other in as_saved if own.keys() - totals.keys() else ():
+    for other in as_saved if candidates.keys() - totals.keys() else ():
         totals = _last_totals(other, table, spellings) | totals
-    for sheet, at in own.items():
-        found[at] = last = rows.row[at] == totals.get(sheet)
+    for sheet, at in candidates.items():
+        is_total[at] = last = rows.row[at] == totals.get(sheet)
         skipped, data = np.unique(rows.row[at[last]]), np.unique(rows.row[at[~last]])
         note_rows(findings, sheet, skipped, "skipped: the total of the rows above")
         note_rows(
@@ -62,22 +64,22 @@ def totals_rows(
             data,
             "labelled Total, but read as data: only a last row that adds up the others is skipped",
         )
-    return found
+    return is_total
 
 
 def _by_sheet(rows: Rows) -> dict[str | None, Ints]:
-    """The positions of each sheet's rows, which are side by side."""
+    """Return the positions of each sheet's rows, which are consecutive."""
     sheets = list(dict.fromkeys(origin.sheet for origin in rows.origins))
     numbers = {sheet: number for number, sheet in enumerate(sheets)}
-    own = np.array([numbers[origin.sheet] for origin in rows.origins])[rows.origin]
-    starts = np.searchsorted(own, np.arange(1, len(sheets)))
+    sheet_of_row = np.array([numbers[origin.sheet] for origin in rows.origins])[rows.origin]
+    starts = np.searchsorted(sheet_of_row, np.arange(1, len(sheets)))
     return dict(zip(sheets, np.split(np.arange(len(rows)), starts), strict=True))
 
 
 def _last_totals(
     gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]
 ) -> dict[str | None, int]:
-    rows, labelled, found = gathered.rows, gathered.labelled_total, {}
+    rows, labelled, total_rows = gathered.rows, gathered.labelled_total, {}
     amounts = _amounts(gathered, table, spellings)
     for sheet, here in _by_sheet(rows).items():
         row = int(rows.row[here].max(initial=0))
@@ -89,8 +91,8 @@ def _last_totals(
             if column[at].is_valid
         ]
         if stated and len(above) and all(_adds_up(*pair) for pair in stated):
-            found[sheet] = row
-    return found
+            total_rows[sheet] = row
+    return total_rows
 
 
 def _amounts(
@@ -129,17 +131,17 @@ def check_control_total(
         )
         if not (present(stated)[0] and _adds_up(numbers.take(here), stated[0].as_py())):
             total = pc.sum(numbers.take(here)).as_py() or 0.0
-            found = as_excel_text(pa.array([total]))[0].as_py()
+            actual = as_excel_text(pa.array([total]))[0].as_py()
             shown = cell.shown()[0].as_py()
             findings.halt(
                 "guard",
                 f"{full_address(sheet.name, row, index)} gives the total of {name} as "
-                f"{shown or 'nothing'}, but the rows add up to {found}. "
+                f"{shown or 'nothing'}, but the rows add up to {actual}. "
                 "Look for a row that is missing, wrong or unreadable.",
                 sheet=sheet.name,
                 row=row,
                 column=column_letter(index),
                 expected=shown,
-                received=found,
+                received=actual,
                 field=name,
             )

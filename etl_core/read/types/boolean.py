@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,10 +20,7 @@ class Boolean(Column):
     allowed: tuple[StrictBool, ...] | None = None
 
     wanted = "true or false"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.bool_()
+    arrow_type: ClassVar = pa.bool_()
 
     def cause(self, kind: str) -> str:
         return f"expected {listed([*self.true_values, *self.false_values], 12, 'or')}"

@@ -177,11 +177,11 @@ class Column(Model):
         raise NotImplementedError
 
     def readers(self) -> Mapping[str, Reader]:
-        """By kind of cell. A reader gets no nulls, and returns null for what it cannot read."""
+        """Return a reader for each kind of cell. It gets no nulls, and gives null if it fails."""
         raise NotImplementedError
 
     def cause(self, kind: str) -> str:
-        """Why a cell was refused, where its reader gave no closer reason."""
+        """Say why a cell was refused, where its reader gave no closer reason."""
         return f"expected {self.wanted}"
 
     @property
@@ -204,7 +204,7 @@ class Column(Model):
         return Cells(cells.length, {**cells.kinds, "text": text})
 
     def null_words(self, cells: Cells) -> Mask:
-        """Where a cell says that it is empty."""
+        """Return where a cell holds one of the `null_values`."""
         words = [word.lower() for word in self.null_values]
         # A number such as -999, or an error such as #N/A, can be listed too.
         any_kind = bool(re.search(r"[\d#]", "".join(words)))

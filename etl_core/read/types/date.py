@@ -1,6 +1,6 @@
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 
@@ -20,10 +20,7 @@ class Date(Column):
     allowed: tuple[dt.date, ...] | None = None
 
     wanted = "a full date such as 2023-03-31"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.date32()
+    arrow_type: ClassVar = pa.date32()
 
     def cause(self, kind: str) -> str:
         return moments.cause(kind, self.wanted, self.format, dt.datetime(2023, 3, 31))

@@ -1,6 +1,6 @@
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 from pydantic import NaiveDatetime
@@ -22,10 +22,7 @@ class Datetime(Column):
     allowed: tuple[NaiveDatetime, ...] | None = None
 
     wanted = "a date and time such as 2023-03-31 14:30"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return moments.STAMP
+    arrow_type: ClassVar = moments.STAMP
 
     def cause(self, kind: str) -> str:
         example = dt.datetime(2023, 3, 31, 14, 30, tzinfo=dt.UTC)

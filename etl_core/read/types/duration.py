@@ -1,6 +1,6 @@
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -28,10 +28,7 @@ class Duration(Column):
     allowed: tuple[dt.timedelta, ...] | None = None
 
     wanted = "a length of time such as 36:15:00"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return _DURATION
+    arrow_type: ClassVar = _DURATION
 
     def cause(self, kind: str) -> str:
         remedy = "" if kind in ("text", "boolean") else "; format the cell as [h]:mm:ss"
@@ -48,13 +45,13 @@ def _from_time(times: pa.Array, spelling: Spelling) -> Parsed:
 def from_text(text: pa.Array, spelling: Spelling) -> Parsed:
     result = Parsed(pa.nulls(len(text), _DURATION))
     for shape in (_CLOCK, _ISO):
-        found, fields = moments.extract(text, shape)
+        matched, fields = moments.extract(text, shape)
         seconds = sum(to_ints(fields[name]) * size for name, size in _SECONDS.items())
-        fraction = moments.clock({"fraction": fields["fraction"]}, int(found.sum()))
+        fraction = moments.clock({"fraction": fields["fraction"]}, int(matched.sum()))
         negative = present(fields["minus"])
         micros = (seconds * 1_000_000 + to_ints(fraction.values)) * np.where(negative, -1, 1)
         sound = np.logical_or.reduce([present(fields[name]) for name in _SECONDS])
         if shape is _CLOCK:  # Python means -1 hour by "-1 day, 23:00:00"; others mean -47
             sound &= ~(negative & present(fields["days"]))
-        result = result.otherwise(found, Parsed(only(pa.array(micros), sound).cast(_DURATION)))
+        result = result.otherwise(matched, Parsed(only(pa.array(micros), sound).cast(_DURATION)))
     return result

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,10 +19,7 @@ class Float(Column):
     allowed: tuple[StrictFloat, ...] | None = None
 
     wanted = "a number"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.float64()
+    arrow_type: ClassVar = pa.float64()
 
     def readers(self) -> Mapping[str, Reader]:
         return {"text": _from_text, "number": _from_number, "digits": _from_digits}

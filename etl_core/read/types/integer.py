@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -26,10 +26,7 @@ class Integer(Column):
     allowed: tuple[StrictInt, ...] | None = None
 
     wanted = "a whole number"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.int64()
+    arrow_type: ClassVar = pa.int64()
 
     def readers(self) -> Mapping[str, Reader]:
         return {"text": _from_text, "number": _from_number, "digits": _from_digits}

@@ -73,7 +73,7 @@ _DIRECTIVES = {
 
 
 def format_pattern(format: str) -> str:
-    """A strftime format as a pattern. Arrow's own strptime turns 30 February into March."""
+    """Turn a strftime format into a pattern. Arrow's strptime makes March of 30 February."""
     tokens = re.findall(r"%-?.?|[^%]", format)
     pattern = ""
     for position, token in enumerate(tokens):
@@ -105,16 +105,16 @@ DateFormat = Annotated[str, AfterValidator(_dated)]
 
 
 def extract(text: pa.Array, pattern: str) -> tuple[Mask, Fields]:
-    """Which texts have this shape, and the named parts of those. A part left out is null."""
+    """Return which texts have this shape, and their named parts. A part left out is null."""
     pattern = f"(?i:{pattern})"
-    found = matches(text, pattern)
-    parts = pc.extract_regex(text.filter(found), f"^{pattern}$")
+    matched = matches(text, pattern)
+    parts = pc.extract_regex(text.filter(matched), f"^{pattern}$")
     fields = {field.name: parts.field(field.name) for field in parts.type}
-    return found, {name: only(v, to_mask(pc.not_equal(v, ""))) for name, v in fields.items()}
+    return matched, {name: only(v, to_mask(pc.not_equal(v, ""))) for name, v in fields.items()}
 
 
 def order_evidence(text: pa.Array) -> tuple[Mask, Mask, Mask]:
-    """Where a date can only be day first, only be month first, and be either."""
+    """Return where a date can only be day first, only be month first, and be either."""
     small, large = "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])"
 
     def shaped(first: str, other: str) -> Mask:
@@ -131,7 +131,7 @@ def order_evidence(text: pa.Array) -> tuple[Mask, Mask, Mask]:
 
 
 def parse(text: pa.Array, spelling: Spelling, format: str | None) -> Parsed:
-    """Text as wall-clock timestamps in the job's time zone."""
+    """Parse text into wall-clock timestamps in the job's time zone."""
     takes_iso = not (format and re.match(r"%[Yy]\W%d", format))
     if takes_iso and (stamps := _all_iso(text)):
         return Parsed(stamps)
@@ -140,17 +140,17 @@ def parse(text: pa.Array, spelling: Spelling, format: str | None) -> Parsed:
     shapes = [shape + _TIME for shape in (_SHAPES if not format else _SHAPES[:takes_iso])]
     result, left = Parsed(pa.nulls(len(distinct), STAMP)), np.ones(len(distinct), dtype=bool)
     for shape in ([format_pattern(format)] if format else []) + shapes:
-        found, fields = extract(only(distinct, left), shape)
-        if found.any():
-            result = result.otherwise(found, _assemble(fields, int(found.sum()), spelling))
-            left &= ~found
+        matched, fields = extract(only(distinct, left), shape)
+        if matched.any():
+            result = result.otherwise(matched, _assemble(fields, int(matched.sum()), spelling))
+            left &= ~matched
     if not format:
         result = result.refuse(left & matches(distinct, r"\d{5}(?:[.,]\d+)?"), _PLAIN_NUMBER)
     return result.map(lambda part: part.take(encoded.indices))
 
 
 def _all_iso(text: pa.Array) -> pa.Array | None:
-    """The quick way. Arrow's cast is strict, but takes a bare hour and the year 0."""
+    """Parse plain ISO text quickly. Arrow's cast is strict, but takes a bare hour and year 0."""
     if not _ISO_LENGTHS.issuperset(pc.unique(pc.binary_length(text)).to_pylist()):
         return None
     try:
@@ -206,7 +206,7 @@ def _calendar(fields: Fields, length: int, order: DateOrder) -> tuple[Ints, Ints
 
 
 def clock(fields: Fields, length: int, hours: int = 24) -> Parsed:
-    """The time of day among the fields, in microseconds."""
+    """Return the time of day among the fields, in microseconds."""
     hour, minute, second = (_number(fields, n, length) for n in ("hour", "minute", "second"))
     real = (hour < hours) & (minute < 60) & (second < 60)
     if "half" in fields:
@@ -234,7 +234,7 @@ def _offset(zone: pa.Array) -> tuple[Ints, Mask]:
 
 
 def text_readers(reader: Reader, format: str | None) -> dict[str, Reader]:
-    """With a format such as %Y%m%d, a number is read as the digits that it shows."""
+    """Return the readers for written dates. With a format, a number is read as its digits."""
     if not format:
         return {"text": reader}
     return {

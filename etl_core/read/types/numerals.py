@@ -46,7 +46,7 @@ def readable_with(text: pa.Array, mark: DecimalMark) -> Mask:
 
 
 def cast_if_plain(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """The quick way, for a column in which every number is short, bare and fits."""
+    """Cast a column quickly, if every number in it is short, bare and fits."""
     longest = pc.max(pc.binary_length(text)).as_py() or 0
     if longest > _LONGEST_PLAIN or may_hold(text, r"[^0-9.\-]"):
         return None
@@ -106,7 +106,7 @@ def significant(numbers: pa.Array) -> tuple[pa.Array, Ints]:
 def to_decimal(
     numbers: pa.Array, kind: pa.DataType, too_fine: str, too_large: str, *, round: bool = False
 ) -> Parsed:
-    """Canonical text as exact decimals. A value that does not fit is refused, never altered."""
+    """Turn canonical text into exact decimals. One that does not fit is refused, not altered."""
     places, width = kind.scale, kind.precision - kind.scale
     fraction = rf"(?:\.\d{{1,{places}}})?" if places else ""
     simple = matches(numbers, (rf"-?\d{{1,{width}}}" if width else "-?0") + fraction)
@@ -136,7 +136,7 @@ def to_decimal(
 def cells_to_decimal(
     numbers: pa.Array, kind: pa.DataType, too_fine: str, too_large: str, *, round: bool = False
 ) -> Parsed:
-    """Number cells as exact decimals, at Excel's 15 significant digits."""
+    """Turn number cells into exact decimals, at Excel's 15 significant digits."""
     cells = numbers.to_numpy(zero_copy_only=False)
     with np.errstate(all="ignore"):
         scaled = cells * 10.0**kind.scale
@@ -154,5 +154,5 @@ def cells_to_decimal(
 
 
 def beyond_excel(numbers: pa.Array) -> Mask:
-    """Where a number cell has more whole digits than Excel keeps."""
+    """Return where a number cell has more whole digits than Excel keeps."""
     return to_mask(pc.greater_equal(pc.abs(numbers), 10.0**EXCEL_DIGITS - 0.5))

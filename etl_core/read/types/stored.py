@@ -6,13 +6,15 @@ from etl_core.read.types import NUMBER_TYPES, Column, Spelling
 from etl_core.tabular.arrays import matches, only, whole
 from etl_core.tabular.cells import Cells
 
-_OWN_SPELLINGS = ("format", "true_values", "false_values")
+_SPELLING_SETTINGS = ("format", "true_values", "false_values")
 
 
 def from_database(text: pa.Array, column: Column, timezone: str) -> pa.Array:
-    """`text` is from `Database.as_text`. Null where the column's type cannot hold a value."""
+    """Parse the text from `Database.as_text`. A value that the type cannot hold gives null."""
     text, fields = whole(text), type(column).model_fields
-    plain = column.model_copy(update={n: fields[n].default for n in _OWN_SPELLINGS if n in fields})
+    plain = column.model_copy(
+        update={n: fields[n].default for n in _SPELLING_SETTINGS if n in fields}
+    )
     cells = Cells.of("text", text)
     if column.type in NUMBER_TYPES:
         cells = Cells.of("digits", only(text, matches(text, r"-?\d*\.?\d+(?:[eE][+-]?\d{1,3})?")))

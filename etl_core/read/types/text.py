@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,10 +27,7 @@ class Text(Column):
     """The only values that may load."""
 
     wanted = "text"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.string()
+    arrow_type: ClassVar = pa.string()
 
     def cleaned(self, cells: Cells) -> Cells:
         if self.trim:

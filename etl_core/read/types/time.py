@@ -1,6 +1,6 @@
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 
@@ -18,10 +18,7 @@ class Time(Column):
     allowed: tuple[dt.time, ...] | None = None
 
     wanted = "a time of day such as 13:30"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return _TIME
+    arrow_type: ClassVar = _TIME
 
     def readers(self) -> Mapping[str, Reader]:
         return {"time": as_it_is, "duration": _from_duration, "text": _from_text}
@@ -33,6 +30,6 @@ def _from_duration(durations: pa.Array, spelling: Spelling) -> Parsed:
 
 
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
-    found, fields = moments.extract(text, moments.CLOCK)
-    times = moments.clock(fields, int(found.sum())).then(lambda v: Parsed(v.cast(_TIME)))
-    return Parsed(pa.nulls(len(text), _TIME)).otherwise(found, times)
+    matched, fields = moments.extract(text, moments.CLOCK)
+    times = moments.clock(fields, int(matched.sum())).then(lambda v: Parsed(v.cast(_TIME)))
+    return Parsed(pa.nulls(len(text), _TIME)).otherwise(matched, times)

@@ -1,6 +1,6 @@
 import uuid
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,10 +16,7 @@ class Uuid(Column):
     allowed: tuple[uuid.UUID, ...] | None = None
 
     wanted = "a UUID such as 123e4567-e89b-12d3-a456-426614174000"
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.string()
+    arrow_type: ClassVar = pa.string()
 
     def readers(self) -> Mapping[str, Reader]:
         return {"text": _from_text}

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from etl_core import Choices, Report, Run, Workspace
-from etl_core.api.faults import BadRow, BadValue, Faults, Grid
+from etl_core.api.faults import BadRow, BadValue, Faults, SheetFaults
 from etl_core.api.fixing import MOST_ROWS, in_rows
 from etl_core.wording import counted
 from pages.parts.progress import result_of
@@ -85,7 +85,7 @@ def _offer_replacement(run: Run, position: int, value: BadValue) -> str | None:
         return new if action.form_submit_button(words, width="stretch") else None
 
 
-def _edit(run: Run, grid: Grid, choices: Choices) -> Choices:
+def _edit(run: Run, grid: SheetFaults, choices: Choices) -> Choices:
     """Streamlit colours no cell that can be edited, so a faulty one carries a mark."""
     shown = pd.DataFrame(
         {"out": False, "row": row.number, "why": "; ".join(row.reasons)}

@@ -16,28 +16,28 @@ from etl_core.tabular.cells import Cells
 _LOWEST_TITLE = 40
 
 
-class Slot(NamedTuple):
-    """Where a column's values stand. Columns with one slot are read from the same cells."""
+class Place(NamedTuple):
+    """Where a column's values stand. Columns with one place are read from the same cells."""
 
     kind: Literal["header", "grid header", "grid", "cell", "sheet", "elsewhere"]
     name: str = ""
 
 
-def slot_of(table: Table, name: str) -> Slot | None:
-    """None for a column that fills itself."""
+def place_of(table: Table, name: str) -> Place | None:
+    """Return where a column's values stand, or None for a column that fills itself."""
     column, source = table.columns[name], table.columns[name].source
     if table.unpivot and name in (table.unpivot.into, table.unpivot.value):
-        return Slot("grid header" if name == table.unpivot.into else "grid", table.table)
+        return Place("grid header" if name == table.unpivot.into else "grid", table.table)
     if source is None:
-        return None if column.computed else Slot("header", folded(table.header(name)))
+        return None if column.computed else Place("header", folded(table.header(name)))
     if source.cell:
-        return Slot("cell", source.cell.replace("$", "").upper())
+        return Place("cell", source.cell.replace("$", "").upper())
     if source.kind == "sheet_name":
-        return Slot("sheet")
-    return Slot("elsewhere", name) if source.kind in ("ask", "file_name") else None
+        return Place("sheet")
+    return Place("elsewhere", name) if source.kind in ("ask", "file_name") else None
 
 
-class Field(NamedTuple):
+class TableField(NamedTuple):
     table: Table
     name: str
 
@@ -51,36 +51,36 @@ class Field(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class TableGroup:
     """Tables that are read from the same rows, such as orders and their lines."""
 
-    tables: tuple[Table, ...]
+    tables: Sequence[Table]
 
-    def fields(self, kind: str) -> dict[Slot, Field]:
-        """The first column in each slot of one kind."""
-        found: dict[Slot, Field] = {}
+    def fields(self, kind: str) -> dict[Place, TableField]:
+        """Return the first column in each place of one kind."""
+        by_place: dict[Place, TableField] = {}
         for table in self.tables:
             for name in table.columns:
-                if (slot := slot_of(table, name)) and slot.kind == kind:
-                    found.setdefault(slot, Field(table, name))
-        return found
+                if (place := place_of(table, name)) and place.kind == kind:
+                    by_place.setdefault(place, TableField(table, name))
+        return by_place
 
 
 @dataclass(frozen=True)
-class Form:
-    """One sheet, or the pattern for several. Its blocks stand side by side."""
+class SheetTemplate:
+    """One sheet, or the pattern for several. Its groups stand side by side."""
 
-    blocks: tuple[Block, ...]
+    groups: tuple[TableGroup, ...]
 
     @property
     def tables(self) -> list[Table]:
-        return [table for block in self.blocks for table in block.tables]
+        return [table for group in self.groups for table in group.tables]
 
-    def fields(self, kind: str) -> dict[Slot, Field]:
-        return Block(tuple(self.tables)).fields(kind)
+    def fields(self, kind: str) -> dict[Place, TableField]:
+        return TableGroup(self.tables).fields(kind)
 
     def name(self, word: str = "") -> str:
-        """`word` stands for the * of `sheets`."""
+        """Name the sheet, with `word` for the * of `sheets`."""
         table = self.tables[0]
         if table.sheets:
             return table.sheets.match.replace("*", word, 1).replace("*", "").replace("?", "1")
@@ -92,24 +92,24 @@ class Form:
         totals = (table.control_total.cell for table in self.tables if table.control_total)
         return [split_address(a) for a in (*(s.name for s in self.fields("cell")), *totals)]
 
-    def header_row(self, block: Block) -> int:
-        if given := block.tables[0].header_row:
+    def header_row(self, group: TableGroup) -> int:
+        if given := group.tables[0].header_row:
             return given[-1]
         return max((row + 2 for row, _ in self.pinned if row <= _LOWEST_TITLE), default=1)
 
     @property
     def first_column(self) -> int:
-        """To the right of any single cell that the rows would otherwise run into."""
-        tops = (min(b.tables[0].header_row or [self.header_row(b)]) for b in self.blocks)
+        """The leftmost column from which the rows run into no single cell."""
+        tops = (min(b.tables[0].header_row or [self.header_row(b)]) for b in self.groups)
         top = min(tops)
         return max((column + 2 for row, column in self.pinned if row >= top), default=0)
 
 
-def forms(job: Job) -> list[Form]:
-    found = []
-    for sheet in _grouped(job.tables, _share_a_sheet):
-        found.append(Form(tuple(Block(tuple(own)) for own in _grouped(sheet, _share_rows))))
-    return found
+def sheet_templates(job: Job) -> list[SheetTemplate]:
+    sheets = _grouped(job.tables, _share_a_sheet)
+    return [
+        SheetTemplate(tuple(map(TableGroup, _grouped(tables, _share_rows)))) for tables in sheets
+    ]
 
 
 def _grouped(tables: Sequence[Table], belong: Callable[[Table, Table], bool]) -> list[list[Table]]:
@@ -138,15 +138,15 @@ def _share_rows(one: Table, other: Table) -> bool:
 
 
 def choices_of(column: Column) -> Cells | None:
-    """The cells that a column allows, where it lists them."""
+    """Return the cells that a column allows, where it lists them."""
     if not column.allowed or column.lookup:
         return None
     cells = as_cells(column.allowed_values(), column)
     return unextracted([(column, cells)]) if column.extract else cells
 
 
-def blank_grid(field: Field) -> Cells:
-    """Headers for a grid that has no values yet. A column that stays empty makes no rows."""
+def blank_grid(field: TableField) -> Cells:
+    """Make headers for a grid that has no values yet. An empty column makes no rows."""
     column, year = field.column, dt.date.today().year
     if allowed := choices_of(column):
         return allowed
@@ -154,7 +154,7 @@ def blank_grid(field: Field) -> Cells:
     return unextracted([(column, cells)]) if column.extract else cells
 
 
-def _examples(field: Field, year: int) -> Iterator[object]:
+def _examples(field: TableField, year: int) -> Iterator[object]:
     for number in range(1, 13):
         if field.column.lookup or field.column.type == "text":
             yield f"{field.header} {number}"
