@@ -75,7 +75,7 @@ def show_log(report: WorkflowReport) -> None:
 
 
 def follow(run_id: str) -> None:
-    """The run goes on in a worker whatever becomes of this script."""
+    """Show the log live. The run goes on in a worker whatever becomes of this script."""
     log, clock, shown, started = st.empty(), st.empty(), None, time.monotonic()
     while (report := workflows.report(run_id)).status == "running":
         if report != shown:
@@ -96,7 +96,7 @@ def show_runs(name: str, runs: dict[str, WorkflowRun]) -> None:
         show_log(workflows.report(run_id))
 
 
-files = {own.name: own for own in workflows.files()}
+files = {file.name: file for file in workflows.files()}
 if not files:
     alert("info", "There is no workflow yet. Add one to the workspace as workflows/NAME.md.")
     st.stop()

@@ -10,15 +10,14 @@ from ruamel.yaml import YAML
 from etl_core.api.background import Background
 from etl_core.api.permissions import Permissions
 from etl_core.automation.after import outcome_of
-from etl_core.automation.workflows import records, workflow_files
+from etl_core.automation.workflows import readiness, records, workflow_files
 from etl_core.automation.workflows.document import Workflow, parse_workflow
-from etl_core.automation.workflows.needs import unmet
 from etl_core.automation.workflows.workflow_files import WorkflowFile
 from etl_core.config.jobs import line_of
 from etl_core.errors import JobError
 from etl_core.ledger import new_id
 from etl_core.ledger import workflows as stored
-from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.ledger.workflows import WorkflowLog, WorkflowReport, WorkflowRun
 from etl_core.runs.verify import Verdict
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.wording import suggest
@@ -37,7 +36,7 @@ class Workflows:
 
     def takes_file(self, workflow: Workflow) -> bool:
         """Whether it cannot run without being given a file."""
-        return unmet(self.folder, workflow, None) != unmet(self.folder, workflow, "file")
+        return readiness.takes_file(self.folder, workflow)
 
     def verify(self) -> list[Verdict]:
         """What only a run can supply, such as a variable, is a notice."""
@@ -45,9 +44,7 @@ class Workflows:
             Verdict(
                 f"workflows/{file.name}.md",
                 file.error,
-                notices=tuple(
-                    unmet(self.folder, file.workflow, "file").unfilled if file.workflow else ()
-                ),
+                notices=readiness.notices(self.folder, file.workflow) if file.workflow else (),
             )
             for file in self.files()
         ]
@@ -123,5 +120,5 @@ class Workflows:
         )
         run = WorkflowRun(new_id(), name, self.permissions.person.name, given)
         lock.enter_context(self.folder.storage.holding(run.id, "queue"))
-        Journal.open(self.folder.ledger, run, text)
+        WorkflowLog.open(self.folder.ledger, run, text)
         return run.id

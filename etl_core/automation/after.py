@@ -9,7 +9,7 @@ from dataclasses import replace
 from etl_core.errors import SheetdockError
 from etl_core.ledger import Event, Run, new_id
 from etl_core.ledger import workflows as stored
-from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.ledger.workflows import WorkflowLog, WorkflowReport, WorkflowRun
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
 from etl_core.results.report import LOADED, Report
@@ -52,9 +52,9 @@ def _run(folder: WorkspaceFolder, name: str, cause: str, runs: Sequence[Run]) ->
         try:
             text = workflow_files.text_of(folder, name)
         except SheetdockError as error:
-            outcome = Journal.open(folder.ledger, run, "").close(str(error))
+            outcome = WorkflowLog.open(folder.ledger, run, "").close(str(error))
         else:
-            Journal.open(folder.ledger, run, text)
+            WorkflowLog.open(folder.ledger, run, text)
             outcome = records.carry_on(folder, run.id)
     for load in runs:
         folder.ledger.note(load.id, Event(run.person, "workflow", outcome.verdict))

@@ -51,7 +51,7 @@ _BETWEEN_STEPS = {"section": None, "item": None, "step": None}
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     section: str
     item: str | None
     step: str
@@ -86,7 +86,7 @@ class WorkflowRun:
 @dataclass(frozen=True)
 class WorkflowReport:
     run: WorkflowRun
-    log: tuple[Entry, ...]
+    log: tuple[LogEntry, ...]
 
     @property
     def status(self) -> str:
@@ -115,15 +115,15 @@ class WorkflowReport:
 
 
 @dataclass
-class Journal:
-    """Writes one run. Only the holder of the run's lock may have one."""
+class WorkflowLog:
+    """Records one run and its steps. Only the holder of the run's lock may have one."""
 
     ledger: Ledger
     run: WorkflowRun
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LogEntry] = field(default_factory=list)
 
     @classmethod
-    def open(cls, ledger: Ledger, run: WorkflowRun, text: str) -> "Journal":
+    def open(cls, ledger: Ledger, run: WorkflowRun, text: str) -> "WorkflowLog":
         with ledger.transaction(writing=True) as database:
             database.connection.execute(_runs.insert(), {**vars(run), "text": text})
         return cls(ledger, run)
@@ -139,20 +139,20 @@ class Journal:
         self, section: str, item: str | None, step: str, status: StepStatus, message: str
     ) -> None:
         storable = message.encode(errors="replace").decode().replace("\0", "")
-        self._change(Entry(section, item, step, status, storable), **_BETWEEN_STEPS)
+        self._change(LogEntry(section, item, step, status, storable), **_BETWEEN_STEPS)
 
     def note_rejected(self, count: int) -> None:
         self._change(None, rejected=self.run.rejected + count)
 
     def close(self, failure: str | None = None) -> WorkflowReport:
-        """A `failure` is logged for the step that was at work."""
+        """Finish the run. A `failure` is logged for the step that was at work."""
         if failure:
             run = self.run
             self.add(run.section or run.workflow, run.item, run.step or "run", "failed", failure)
         self._change(None, status="failed" if self.has_failed else "succeeded", finished_at=now())
         return WorkflowReport(self.run, tuple(self.entries))
 
-    def _change(self, entry: Entry | None, **values: Any) -> None:
+    def _change(self, entry: LogEntry | None, **values: Any) -> None:
         with self.ledger.transaction(writing=True) as database:
             database.connection.execute(_runs.update().where(_runs.c.id == self.run.id), values)
             if entry:
@@ -163,26 +163,28 @@ class Journal:
 
 
 def find(ledger: Ledger, limit: int | None = None, **equal: str) -> list[WorkflowRun]:
-    """Newest first."""
-    query = sa.select(*(_runs.c[own.name] for own in fields(WorkflowRun)))
+    """Return the runs with these values, newest first."""
+    query = sa.select(*(_runs.c[column.name] for column in fields(WorkflowRun)))
     query = query.where(*(_runs.c[name] == value for name, value in equal.items()))
     rows = ledger.rows(query.order_by(_runs.c.started_at.desc()).limit(limit))
     return [WorkflowRun(*row) for row in rows]
 
 
 def report_of(ledger: Ledger, run: WorkflowRun) -> WorkflowReport:
-    query = sa.select(*(_log.c[own.name] for own in fields(Entry))).where(_log.c.run_id == run.id)
+    query = sa.select(*(_log.c[column.name] for column in fields(LogEntry))).where(
+        _log.c.run_id == run.id
+    )
     rows = ledger.rows(query.order_by(_log.c.position))
-    return WorkflowReport(run, tuple(Entry(*row) for row in rows))
+    return WorkflowReport(run, tuple(LogEntry(*row) for row in rows))
 
 
 def text_of(ledger: Ledger, run: WorkflowRun) -> str:
-    """The workflow file, as it was when the run started."""
+    """Return the workflow file as it was when the run started."""
     return str(ledger.rows(sa.select(_runs.c.text).where(_runs.c.id == run.id))[0][0])
 
 
 def note_batch(ledger: Ledger, run_id: str, batch: str) -> None:
-    """That a `LOAD` item of this run made it."""
+    """Record that a `LOAD` item of this run made the batch."""
     with ledger.transaction(writing=True) as database:
         database.connection.execute(_batches.insert(), {"batch": batch, "run_id": run_id})
 

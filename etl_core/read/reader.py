@@ -17,7 +17,7 @@ from etl_core.read.spelling import SpellingResolver
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Branch, Question
 from etl_core.results.rows import Rows
-from etl_core.transform.steps import Scope, run_steps
+from etl_core.transform.steps import StepInputs, run_steps
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def read(file: OpenFile, schemas: Schemas) -> Reading:
         if not findings.halts:
             last_rows += [int(sheet.row[-1]) for sheet in layout.sheets if len(sheet.row)]
         if (parsed := parse_table(file, layout)) is not None:
-            scope = Scope(table.columns, job.extras, answers, dict(rows), job.timezone)
+            scope = StepInputs(table.columns, job.extras, answers, dict(rows), job.timezone)
             stepped = run_steps(table.steps, parsed, scope)
             rows[table.table] = stepped.rows
             halts += stepped.halts

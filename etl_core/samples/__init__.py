@@ -10,13 +10,13 @@ from etl_core.databases import connect
 from etl_core.errors import SettingsError
 
 _PACKAGED = Path(__file__).with_name("workspace")
-_SIGNS = (FILE, "jobs", "workflows", "data")
+_WORKSPACE_ENTRIES = (FILE, "jobs", "workflows", "data")
 
 
 def create(path: str | os.PathLike[str]) -> bool:
-    """False where the folder is a workspace already, which is then left exactly as it is."""
+    """Make the sample workspace. False if the folder is a workspace, which is then left alone."""
     root = Path(path)
-    if any((root / name).exists() for name in _SIGNS):
+    if any((root / name).exists() for name in _WORKSPACE_ENTRIES):
         return False
     if root.is_file():
         raise SettingsError(f"{root} is a file. Name a folder for the workspace.")
@@ -25,13 +25,13 @@ def create(path: str | os.PathLike[str]) -> bool:
     with tempfile.TemporaryDirectory(prefix=".sample-", dir=root) as folder:
         built = Path(folder).resolve()
         _build(built)
-        for entry in sorted(built.iterdir(), key=lambda entry: entry.name in _SIGNS):
+        for entry in sorted(built.iterdir(), key=lambda entry: entry.name in _WORKSPACE_ENTRIES):
             _move_in(entry, root / entry.name)
     return True
 
 
 def statements() -> str:
-    """The SQL that makes the sample tables."""
+    """Return the SQL that makes the sample tables."""
     return (_PACKAGED / "samples" / "tables.sql").read_text(encoding="utf-8")
 
 

@@ -30,7 +30,7 @@ _START = dt.date(2026, 3, 2)
 
 
 def _edited(lines: Lines, **cells: Any) -> Lines:
-    """A copy with some cells typed over, named by their addresses."""
+    """Return a copy with some cells typed over, named by their addresses."""
     copy = [list(line) for line in lines]
     for address, value in cells.items():
         row, index = split_address(address)
@@ -39,7 +39,7 @@ def _edited(lines: Lines, **cells: Any) -> Lines:
 
 
 def _orders(first: int, **cells: Any) -> Sheets:
-    """Each sample has order numbers of its own, so that they load in any order."""
+    """Make orders numbered from `first`, so that the samples load in any order."""
     headers = "Order ID,Customer,Region,Product,Quantity,Amount,Discount,Ordered,Shipped"
     lines: Lines = [headers.split(",")]
     for n in range(40):

@@ -13,9 +13,10 @@ from pydantic import TypeAdapter
 from etl_core.model import Misplaced
 from etl_core.read.types import AnyColumn
 from etl_core.results.rows import Origin, Rows
+from etl_core.transform.expressions.evaluation import parse
 from etl_core.transform.expressions.exact import Exact
-from etl_core.transform.expressions.syntax import BadSyntax, parse
-from etl_core.transform.steps import AnyStep, Scope, check_steps, run_steps
+from etl_core.transform.expressions.syntax import BadSyntax
+from etl_core.transform.steps import AnyStep, StepInputs, check_steps, run_steps
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
@@ -79,7 +80,9 @@ COLUMNS = {
     name: TypeAdapter(AnyColumn).validate_python({"type": name, **SETTINGS.get(name, {})})
     for name in CELLS
 }
-SCOPE = Scope(COLUMNS, {"list": [1, "a", None], "map": {"a": 1}}, {"set": "5"}, {}, "Asia/Tokyo")
+SCOPE = StepInputs(
+    COLUMNS, {"list": [1, "a", None], "map": {"a": 1}}, {"set": "5"}, {}, "Asia/Tokyo"
+)
 LEAVES = [
     *CELLS,
     *["integer", "decimal", "float"] * 3,

@@ -13,8 +13,8 @@ from etl_core.runs.workspace_folder import WorkspaceFolder
 DUCKDB, _MEMORY = "duckdb:", ":memory:"
 
 
-def url_of(folder: WorkspaceFolder, connection: str) -> sa.URL:
-    """Raises `SettingsError`."""
+def _url_of(folder: WorkspaceFolder, connection: str) -> sa.URL:
+    """Resolve a connection's name or `duckdb:PATH`. Raises `SettingsError`."""
     if not connection.startswith(DUCKDB):
         return folder.url(connection)
     path = connection.removeprefix(DUCKDB).strip()
@@ -26,12 +26,12 @@ def url_of(folder: WorkspaceFolder, connection: str) -> sa.URL:
 
 class Connections:
     def __init__(self, folder: WorkspaceFolder) -> None:
-        self._site = folder
+        self._folder = folder
         self._open: dict[sa.URL, tuple[Session, ExitStack]] = {}
 
     @contextmanager
     def use(self, connection: str) -> Iterator[Session]:
-        url = url_of(self._site, connection)
+        url = _url_of(self._folder, connection)
         if url not in self._open:
             with ExitStack() as stack:
                 session = Session(url, stack.enter_context(connect(url, "workflow")))
@@ -40,16 +40,14 @@ class Connections:
         try:
             yield session
         finally:
-            session.rest()
+            session.release_files()
             lost = session.database.connection.invalidated
             if lost or (_is_exclusive(url) and not session.has_state):
                 self._close(url)
 
     def free_files(self, but: Session | None = None) -> bool:
-        """Closes even the DuckDB files that were kept open for their temporary tables."""
-        urls = [
-            url for url, (own, _) in self._open.items() if _is_exclusive(url) and own is not but
-        ]
+        """Close the DuckDB files that were kept open, and return whether there were any."""
+        urls = [url for url in self._open if _is_exclusive(url) and self._open[url][0] is not but]
         for url in urls:
             self._close(url)
         return bool(urls)

@@ -23,9 +23,10 @@ class Copy:
 
     @classmethod
     def of(cls, statement: Statement) -> "Copy | None":
-        shape, text = statement.shape, statement.text
-        for end in _END.finditer(shape) if statement.starts("COPY") else ():
-            if shape.count("(", 0, end.start()) == shape.count(")", 0, end.start()):
+        """Read a COPY that names a file. Any other statement gives None."""
+        masked, text = statement.masked, statement.text
+        for end in _END.finditer(masked) if statement.starts("COPY") else ():
+            if masked.count("(", 0, end.start()) == masked.count(")", 0, end.start()):
                 file = unquoted(text[end.start(2) : end.end()].lstrip("Ee"))
                 return cls(text[: end.start()], end[1].upper() == "TO", file, text[end.end() :])
         return None
@@ -35,7 +36,7 @@ class Copy:
             Path(self.file).expanduser().parent.mkdir(parents=True, exist_ok=True)
 
     def stream(self, cursor: Any) -> None:
-        """Through PostgreSQL's connection: left alone, the server would use its own disk."""
+        """Copy through PostgreSQL's connection, since the server would use its own disk."""
         path = Path(self.file).expanduser()
         options = _for_csv(self.options.strip()) if path.suffix.lower() == ".csv" else self.options
         if self.outward:
@@ -52,7 +53,7 @@ class Copy:
 
 
 def _for_csv(options: str) -> str:
-    """Unless it is told the format, PostgreSQL takes even a .csv file for text with tabs."""
+    """Add the CSV format to the options. PostgreSQL would take a .csv file for text with tabs."""
     if re.search(r"\bFORMAT\b", options, re.I):
         return options
     return options.replace("(", "(FORMAT csv, ", 1) if _LIST.match(options) else options or _CSV

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.automation.workflows.faults import Failed
+from etl_core.automation.workflows.faults import StepFailed
 from etl_core.read.formats import Sheet
 from etl_core.tabular.arrays import only, to_mask, whole
 from etl_core.tabular.cells import KINDS, Cells
@@ -72,7 +72,7 @@ def _xlsx(rows: pa.Table, path: Path) -> None:
 
 
 def _cells(name: str, column: pa.ChunkedArray) -> Cells:
-    """A value that a cell would round or cannot hold goes in as text."""
+    """Turn a column into cells. A value that a cell would round or cannot hold becomes text."""
     for kind, test in _CELL_KINDS.items():
         if test(column.type):
             with suppress(pa.ArrowInvalid):  # nanoseconds
@@ -85,7 +85,7 @@ def _cells(name: str, column: pa.ChunkedArray) -> Cells:
         numbers = only(text, ~long).cast(pa.float64())
         return Cells(len(text), {"number": numbers, "text": only(text, long)})
     if (pc.max(pc.utf8_length(text)).as_py() or 0) > _LONGEST_CELL:
-        raise Failed(
+        raise StepFailed(
             f'The column "{name}" has text longer than the {_LONGEST_CELL:,} characters '
             "that a cell holds. Export to CSV or Parquet."
         )

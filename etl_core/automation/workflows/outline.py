@@ -14,31 +14,31 @@ _SETTINGS = ("yaml", "yaml metadata", "yml", "yml metadata")
 
 
 @dataclass(frozen=True)
-class Block:
+class CodeBlock:
     text: str
     line: int
-    """Of its opening fence."""
+    """The line of its opening fence."""
 
 
 @dataclass
 class Heading:
     title: str
     line: int
-    settings: Block | None = None
-    blocks: dict[str, Block] = field(default_factory=dict)
+    settings: CodeBlock | None = None
+    blocks: dict[str, CodeBlock] = field(default_factory=dict)
     items: list["Heading"] = field(default_factory=list)
 
     @property
-    def family(self) -> list["Heading"]:
-        return [self, *(heading for item in self.items for heading in item.family)]
+    def with_items(self) -> list["Heading"]:
+        return [self, *(heading for item in self.items for heading in item.with_items)]
 
     @property
     def is_prose(self) -> bool:
-        return not any(heading.settings for heading in self.family)
+        return not any(heading.settings for heading in self.with_items)
 
 
 def outline(text: str, file: str) -> Heading:
-    """The file itself as a heading, whose items are its sections. Raises `WorkflowError`."""
+    """Read a file as one heading whose items are its sections. Raises `WorkflowError`."""
     root = current = Heading("", 1)
     tokens = MarkdownIt("commonmark").parse(text)
     for position, token in enumerate(tokens):
@@ -50,7 +50,7 @@ def outline(text: str, file: str) -> Heading:
             else:
                 current = root
         elif token.type == "fence" and (fault := _add(token, current, current is root)):
-            raise WorkflowError(f"{file}, line {_line(token)}: {fault}")
+            raise WorkflowError.at_lines(file, [(_line(token), fault)])
     return root
 
 
@@ -59,8 +59,8 @@ def _line(token: Token) -> int:
 
 
 def _add(token: Token, heading: Heading, outside: bool) -> str | None:
-    """Gives what is wrong with the block. One in any other language is documentation."""
-    label, block = " ".join(token.info.split()), Block(token.content, _line(token))
+    """Add a YAML or SQL block to its heading, or return what is wrong with it."""
+    label, block = " ".join(token.info.split()), CodeBlock(token.content, _line(token))
     language, _, rest = label.partition(" ")
     if label.lower() in _SETTINGS:
         if outside:

@@ -3,10 +3,11 @@
 import datetime as dt
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 from urllib.parse import quote, unquote
 
-from etl_core.automation.workflows.faults import Failed
+from etl_core.automation.workflows.faults import StepFailed
 from etl_core.automation.workflows.statements import Span, spans
 
 _PLACEHOLDER = re.compile(
@@ -24,14 +25,17 @@ class Secrets:
     """The values that a run has taken from the environment."""
 
     names: dict[str, str] = field(default_factory=dict)
-    """By each spelling in which a database or the system may repeat a value."""
+    """Each value's placeholder, by every spelling in which an error may repeat the value."""
 
     def take(self, placeholder: str) -> str:
+        """Read an environment variable, and remember its value as one to hide."""
         name = placeholder.removeprefix("@ENV.")
         if name not in os.environ:
-            raise Failed(f"{placeholder} needs the environment variable {name}, which is not set.")
+            raise StepFailed(
+                f"{placeholder} needs the environment variable {name}, which is not set."
+            )
         value = os.environ[name]
-        passwords = [part for found in _PASSWORD.findall(value) for part in found]
+        passwords = [part for match in _PASSWORD.findall(value) for part in match]
         for part in (value, *value.splitlines(), *passwords, *map(unquote, passwords)):
             doubled = (part.replace(mark, mark * n) for mark in "'\"\\" for n in (2, 4))
             for spelling in (part, repr(part)[1:-1], quote(part, safe=""), *doubled):
@@ -50,7 +54,7 @@ class Secrets:
         )
         return re.sub(
             "|".join(forms),
-            lambda found: self.names[spellings[(found.lastindex or 1) - 1]],
+            lambda match: self.names[spellings[(match.lastindex or 1) - 1]],
             text,
             flags=re.I,
         )
@@ -64,22 +68,28 @@ class Placeholders:
     table: str = ""
     file: str | None = None
 
+    def within(self, title: str, table: str | None, file: str | None, given: str | None) -> Self:
+        """Return the values for a section or item, whose `table` and `file` may hold others."""
+        values = replace(self, table=title, file=given)
+        values = replace(values, table=values.text(table)) if table else values
+        return replace(values, file=values.text(file)) if file else values
+
     def text(self, text: str) -> str:
-        """For a path, an address or a name."""
-        return _PLACEHOLDER.sub(lambda found: self._value(found[0]), text)
+        """Fill in a path, an address or a name."""
+        return _PLACEHOLDER.sub(lambda match: self._value(match[0]), text)
 
     def prose(self, text: str, log: str = "<log>") -> str:
-        """For what people read, which never gets a value from the environment."""
+        """Fill in text that people read, which never gets a value from the environment."""
 
-        def value(found: re.Match[str]) -> str:
-            if found[0] == "<log>":
+        def value(match: re.Match[str]) -> str:
+            if match[0] == "<log>":
                 return log
-            return found[0] if found[0][0] == "@" else self.secrets.hide(self._value(found[0]))
+            return match[0] if match[0][0] == "@" else self.secrets.hide(self._value(match[0]))
 
         return _PLACEHOLDER.sub(value, text)
 
     def sql(self, sql: str, dialect: str, generates: bool = False) -> str:
-        """`generates` says that the query's strings are SQL too, with quotes of their own."""
+        """Fill in SQL, escaping each value. With `generates`, its strings hold SQL too."""
         parts: list[str] = []
         for span in spans(sql, dialect):
             if span.kind == "dollar":
@@ -91,13 +101,13 @@ class Placeholders:
         return "".join(parts)
 
     def _span(self, span: Span, dialect: str, generates: bool) -> str:
-        def escaped(found: re.Match[str]) -> str:
-            value = self._value(found[0])
-            if value == found[0]:
+        def escaped(match: re.Match[str]) -> str:
+            value = self._value(match[0])
+            if value == match[0]:
                 return value
             if span.kind == "code":
-                return _bare(value, found[0] == "<table>", dialect)
-            if generates and span.kind != "name" and (inner := _inner_quote(found)):
+                return _bare(value, match[0] == "<table>", dialect)
+            if generates and span.kind != "name" and (inner := _inner_quote(match)):
                 value = value.replace(inner, inner * 2)
             mark = span.text.lstrip("eE")[0].replace("[", "]")
             value = value.replace("\\", "\\\\") if span.kind == "escaped" else value
@@ -110,7 +120,7 @@ class Placeholders:
         body, end, _ = text[len(tag) :].partition(tag)
         filled = self.sql(body, dialect) if _BODY_FOLLOWS.search(before) else self.text(body)
         if (filled + tag).index(tag) < len(filled):
-            raise Failed(f"A placeholder's value would end the quote {tag}. Use another tag.")
+            raise StepFailed(f"A placeholder's value would end the quote {tag}. Use another tag.")
         return tag + filled + end
 
     def _value(self, placeholder: str) -> str:
@@ -121,20 +131,20 @@ class Placeholders:
             return self.today.strftime(form)
         if placeholder == "<fname>":
             if self.file is None:
-                raise Failed('<fname> needs a file. Give the item a "file", or pass --file.')
+                raise StepFailed('<fname> needs a file. Give the item a "file", or pass --file.')
             return self.file
         return {"<table>": self.table, "<tmp>": self.tmp}.get(placeholder, placeholder)
 
 
-def _inner_quote(found: re.Match[str]) -> str | None:
-    """The quote around a placeholder within a string, as in 'DROP TABLE "<table>"'."""
-    opened = _INNER_OPEN.search(found.string[1 : found.start()])
-    closed = opened and re.match(_INNER_REST + opened[1], found.string[found.end() : -1])
+def _inner_quote(match: re.Match[str]) -> str | None:
+    """Find the quote around a placeholder within a string, as in 'DROP TABLE "<table>"'."""
+    opened = _INNER_OPEN.search(match.string[1 : match.start()])
+    closed = opened and re.match(_INNER_REST + opened[1], match.string[match.end() : -1])
     return opened[1][0] if opened and closed else None
 
 
 def _bare(value: str, is_name: bool, dialect: str) -> str:
-    """Outside quotes, a word or a number stands as it is, and anything else gets quotes."""
+    """Spell a value outside quotes: a word or a number as it is, anything else quoted."""
     if _PLAIN.fullmatch(value):
         return f" {value}" if value[0] == "-" else value  # after a minus, it would start a comment
     mysql = dialect in ("mysql", "mariadb")

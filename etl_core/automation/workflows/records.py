@@ -5,7 +5,7 @@ from etl_core.automation.workflows.runner import run_workflow
 from etl_core.automation.workflows.workflow_files import prepared
 from etl_core.errors import SheetdockError, UsageError
 from etl_core.ledger import workflows as stored
-from etl_core.ledger.workflows import Journal, WorkflowReport, WorkflowRun
+from etl_core.ledger.workflows import WorkflowLog, WorkflowReport, WorkflowRun
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _CUT_SHORT = (
@@ -20,7 +20,7 @@ def carry_on(folder: WorkspaceFolder, run_id: str) -> WorkflowReport:
         run = _get(folder, run_id)
         if run.status != "running":
             return stored.report_of(folder.ledger, run)
-        journal = Journal(folder.ledger, run)
+        journal = WorkflowLog(folder.ledger, run)
         try:
             text = stored.text_of(folder.ledger, run)
             workflow = prepared(folder, run.workflow, text, run.file)
@@ -45,7 +45,7 @@ def settled(folder: WorkspaceFolder, run: WorkflowRun) -> WorkflowRun:
     with folder.storage.if_abandoned(run.id) as abandoned:
         if abandoned and (run := _get(folder, run.id)).status == "running":
             log = stored.report_of(folder.ledger, run).log
-            return Journal(folder.ledger, run, list(log)).close(_CUT_SHORT).run
+            return WorkflowLog(folder.ledger, run, list(log)).close(_CUT_SHORT).run
     return run
 
 

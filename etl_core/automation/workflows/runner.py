@@ -9,10 +9,11 @@ from contextlib import chdir, closing, contextmanager
 from filelock import FileLock
 
 from etl_core.automation.workflows.connections import Connections
-from etl_core.automation.workflows.document import Section, Task, Workflow
+from etl_core.automation.workflows.context import Stopped, WorkflowContext
+from etl_core.automation.workflows.document import ParsedItem, ParsedSection, Workflow
+from etl_core.automation.workflows.loads import Loads
 from etl_core.automation.workflows.placeholders import Placeholders, Secrets
-from etl_core.automation.workflows.scope import Loader, Scope, Stopped
-from etl_core.ledger.workflows import Journal
+from etl_core.ledger.workflows import WorkflowLog
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _AFTER_FAILURE = ("LOGS", "NOTIFY")
@@ -21,23 +22,23 @@ _in_workspace = threading.RLock()
 
 
 def run_workflow(
-    folder: WorkspaceFolder, workflow: Workflow, journal: Journal, loader: Loader
+    folder: WorkspaceFolder, workflow: Workflow, log: WorkflowLog, loads: Loads
 ) -> None:
-    """The outcome is in the journal."""
+    """Run every section. The outcome is in the log."""
     with (
-        _turn(folder, workflow.name),
+        _locked(folder, workflow.name),
         tempfile.TemporaryDirectory(prefix="sheetdock-") as tmp,
         closing(Connections(folder)) as connections,
     ):
         values = Placeholders(dt.date.today(), tmp, Secrets())
-        scope = Scope(folder, journal, connections, loader, values, journal.run.file, {})
+        context = WorkflowContext(folder, log, connections, loads, values)
         for section in workflow.sections:
-            _section(scope, section)
+            _run_section(context, section)
 
 
 @contextmanager
-def _turn(folder: WorkspaceFolder, name: str) -> Iterator[None]:
-    """Runs of one workflow take turns.
+def _locked(folder: WorkspaceFolder, name: str) -> Iterator[None]:
+    """Keep other runs of the workflow out, and work in the workspace's folder.
 
     DuckDB resolves the paths in COPY and ATTACH from the working directory and has no setting
     for it. A process has only one, so its threads take turns too.
@@ -47,34 +48,34 @@ def _turn(folder: WorkspaceFolder, name: str) -> Iterator[None]:
         yield
 
 
-def _section(scope: Scope, section: Section) -> None:
-    journal, persists = scope.journal, section.kind in _AFTER_FAILURE
+def _run_section(context: WorkflowContext, section: ParsedSection) -> None:
+    log, runs_after_failure = context.log, section.kind in _AFTER_FAILURE
     if not section.settings.active:
-        journal.add(section.title, None, "section", "skipped", _INACTIVE)
+        log.add(section.title, None, "section", "skipped", _INACTIVE)
         return
     waiting = list(section.items)
 
     def items() -> None:
         while waiting:
             try:
-                _item(inner, section, waiting.pop(0))
+                _run_item(inner, section, waiting.pop(0))
             except Stopped:
-                if not persists:
+                if not runs_after_failure:
                     raise
 
-    if persists or not journal.has_failed:
-        inner = scope.enter(section.title, None, section.settings)
+    if runs_after_failure or not log.has_failed:
+        inner = context.enter(section.title, None, section.settings)
         try:
-            inner.around(section.title, section.settings.frame, items)
+            inner.around(section.title, section.settings, items)
             return
         except Stopped:
             pass
-    for task in waiting:
-        journal.add(section.title, task.title, "item", "skipped", _NOT_RUN)
+    for item in waiting:
+        log.add(section.title, item.title, "item", "skipped", _NOT_RUN)
 
 
-def _item(scope: Scope, section: Section, task: Task) -> None:
-    if task.settings.active:
-        task.settings.run(scope.enter(section.title, task.title, task.settings))
+def _run_item(context: WorkflowContext, section: ParsedSection, item: ParsedItem) -> None:
+    if item.settings.active:
+        item.settings.run(context.enter(section.title, item.title, item.settings))
     else:
-        scope.journal.add(section.title, task.title, "item", "skipped", _INACTIVE)
+        context.log.add(section.title, item.title, "item", "skipped", _INACTIVE)

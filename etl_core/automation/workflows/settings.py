@@ -1,35 +1,18 @@
 """The settings that every section and item takes."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, StrictBool, model_validator
 
-from etl_core.automation.workflows.scripts import Script, Sql
+from etl_core.automation.workflows.scripts import Sql
 from etl_core.model import Misplaced, Model, Name, Regex
-
-if TYPE_CHECKING:
-    from etl_core.automation.workflows.scope import Scope
 
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 """One, or a list."""
+AfterHandler = Literal["retry", "continue", "stop"]
 
 
-@dataclass(frozen=True)
-class Frame:
-    """What stands around the main work of a step."""
-
-    connection: str | None = None
-    before: Script = ()
-    condition: Script = ()
-    condition_key: str = "condition"
-    condition_msg: str | None = None
-    after: Script = ()
-    pattern: str | None = None
-    handler: Script = ()
-
-
-class Common(Model):
+class CommonSettings(Model):
     description: str = ""
     active: StrictBool = True
     connection: Name | None = None
@@ -41,25 +24,16 @@ class Common(Model):
     after_sql: Sql = ()
     on_err_patt: Regex | None = None
     on_err_sql: Sql = ()
-
-    @property
-    def frame(self) -> Frame:
-        return Frame(
-            before=self.before_sql,
-            condition=self.condition,
-            condition_msg=self.condition_msg,
-            after=self.after_sql,
-            pattern=self.on_err_patt,
-            handler=self.on_err_sql,
-        )
+    on_err_then: AfterHandler | None = None
 
     @property
     def connections(self) -> dict[str, str]:
-        """Each that is named here, by its key."""
+        """The connections that are named here, by their keys."""
         return {key: name for key, name in self if key.endswith(("connection", "_conn")) and name}
 
     @property
-    def own_file(self) -> str | None:
+    def named_file(self) -> str | None:
+        """The setting that <fname> stands for."""
         return self.file
 
     @model_validator(mode="after")
@@ -69,15 +43,11 @@ class Common(Model):
             for given, other in ((pattern, handler), (handler, pattern)):
                 if getattr(self, given) and not getattr(self, other):
                     raise Misplaced(f'"{given}" needs "{other}" beside it', given)
+            then = pattern.replace("_match", "").replace("_patt", "_then")
+            if then in self.model_fields_set and not (getattr(self, pattern) or self.on_err_patt):
+                raise Misplaced(f'"{then}" needs "{pattern}" and "{handler}" beside it', then)
         return self
 
 
-class SectionSettings(Common):
+class SectionSettings(CommonSettings):
     runs_as: str | None = None
-
-
-class Item(Common):
-    """Each kind of section has its own."""
-
-    def run(self, scope: "Scope") -> None:
-        raise NotImplementedError

@@ -46,11 +46,13 @@ class Span:
 @dataclass(frozen=True)
 class Statement:
     text: str
-    shape: str
+    masked: str
     """As long as `text`, with comments blanked and the inside of every quote hidden."""
+    is_generated: bool = False
+    """Whether a dynamic query returned it."""
 
     def starts(self, pattern: str) -> bool:
-        return bool(re.match(rf"(?:{pattern})\b", self.shape, re.I))
+        return bool(re.match(rf"(?:{pattern})\b", self.masked, re.I))
 
 
 @cache
@@ -60,12 +62,12 @@ def _openers(dialect: str) -> re.Pattern[str]:
 
 
 def spans(sql: str, dialect: str) -> Iterator[Span]:
-    """Their texts add up to `sql`."""
+    """Cut SQL into code, comments and quotes, whose texts add up to `sql`."""
     position = 0
-    while found := _openers(dialect).search(sql, position):
-        end = _comment_end(sql, found.end(), dialect) if found[0] == "/*" else found.end()
-        yield Span("code", sql[position : found.start()])
-        yield Span(found.lastgroup, sql[found.start() : end])  # type: ignore[arg-type]
+    while opener := _openers(dialect).search(sql, position):
+        end = _comment_end(sql, opener.end(), dialect) if opener[0] == "/*" else opener.end()
+        yield Span("code", sql[position : opener.start()])
+        yield Span(opener.lastgroup, sql[opener.start() : end])  # type: ignore[arg-type]
         position = end
     yield Span("code", sql[position:])
 
@@ -80,36 +82,36 @@ def _comment_end(sql: str, start: int, dialect: str) -> int:
 
 
 def split(sql: str, dialect: str) -> list[Statement]:
-    """Each without its semicolon and the comments around it."""
-    shape = "".join(map(_shape, spans(sql, dialect)))
-    found, start = [], 0
-    for end in (*_semicolons(shape), len(sql)):
-        if trimmed := shape[start:end].strip():
-            first = shape.index(trimmed[0], start)
-            found.append(Statement(sql[first : first + len(trimmed)], trimmed))
+    """Split SQL into statements, each without its semicolon and the comments around it."""
+    masked = "".join(map(_mask, spans(sql, dialect)))
+    statements, start = [], 0
+    for end in (*_semicolons(masked), len(sql)):
+        if trimmed := masked[start:end].strip():
+            first = masked.index(trimmed[0], start)
+            statements.append(Statement(sql[first : first + len(trimmed)], trimmed))
         start = end + 1
-    return found
+    return statements
 
 
-def _shape(span: Span) -> str:
+def _mask(span: Span) -> str:
     if span.kind == "code":
         return span.text
     return {"comment": " ", "name": '"'}.get(span.kind, "'") * len(span.text)
 
 
-def _semicolons(shape: str) -> Iterator[int]:
-    """Those that end a statement: not the ones in brackets or in the body of a routine."""
+def _semicolons(masked: str) -> Iterator[int]:
+    """Find the semicolons that end a statement: not those in brackets or in a routine."""
     start = depth = 0
-    for mark in _STRUCTURE.finditer(shape):
+    for mark in _STRUCTURE.finditer(masked):
         word = " ".join(mark[0].upper().split())
         if word == ";" and depth <= 0:
             yield mark.start()
             start, depth = mark.end(), 0
-        elif word in ("(", ")") or _ROUTINE.match(shape, start):
+        elif word in ("(", ")") or _ROUTINE.match(masked, start):
             depth += (word in ("(", "BEGIN", "CASE")) - (word in (")", "END", "END CASE"))
 
 
 def unquoted(text: str) -> str:
-    """The value of a string or the name in an identifier."""
+    """Return the value of a string, or the name in an identifier."""
     mark = text[:1]
     return text[1:-1].replace(mark * 2, mark) if mark and mark in "'\"`[" else text

@@ -1,40 +1,31 @@
 """One step: its SQL in one transaction, and once more with the handler if an error matches."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
-from etl_core.automation.workflows.faults import Failed, Refused
-from etl_core.automation.workflows.handlers import Doubled, Effects, Fill
+from etl_core.automation.workflows.faults import StatementRefused, StepFailed
 from etl_core.automation.workflows.placeholders import Placeholders
-from etl_core.automation.workflows.scripts import Piece, Script
+from etl_core.automation.workflows.scripts import Script, SqlSource
 from etl_core.automation.workflows.session import Session
-from etl_core.automation.workflows.settings import Frame
+from etl_core.automation.workflows.settings import AfterHandler, CommonSettings
 from etl_core.automation.workflows.statements import Statement, split
+from etl_core.automation.workflows.written_rows import run_and_observe
 from etl_core.wording import counted
 
-_Result = TypeVar("_Result")
 _BUSY_SECONDS = 30
 _NO_BOOLEANS = ("sqlite", "mysql", "mariadb")
 _DDL = r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE)(?!\s+TEMPORARY)"
 _WRITING = r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE"
-
-
-@dataclass(frozen=True)
-class Repair:
-    """Where the step failed last time, and how its handler is to run."""
-
-    position: int
-    error: Refused
-    handler: Script
-    in_place: bool = False
-    leave: Fill | None = None
-    """Rows that the handler must not load, since a later statement does."""
+_HANDLER_RAN = {
+    "retry": "ahead of a statement that had failed",
+    "continue": "in place of a statement that had failed",
+    "stop": "in place of a statement that had failed, and of those after it",
+}
 
 
 @dataclass
@@ -43,203 +34,206 @@ class Transaction:
 
     session: Session
     values: Placeholders
-    repair: Repair | None = None
+    settings: CommonSettings
+    key_prefix: str
+    """What the step's keys start with in the file, such as `load_`."""
+    failed_at: int | None = None
+    """The position at which the first attempt failed, and so the handler runs."""
     position: int = 0
-    mendable: bool = True
-    effects: Effects = field(default_factory=Effects)
-    replaced: bool = False
+    handler_applies: bool = True
+    after_handler: AfterHandler = "retry"
+    stopped: bool = False
     partly_committed: bool = False
     """On a database where DDL commits what came before it. The step must not be repeated."""
     generated: list[tuple[str, list[str]]] = field(default_factory=list)
     """Each dynamic query's name, and its statements."""
 
-    def run(self, script: Script) -> str:
-        """Gives what it did, in words."""
+    def run_step(self, work: "Work | None") -> str | None:
+        """Do the work between the before and after SQL. None if the condition is false."""
+        with self.session.transaction():
+            self.run(self.settings.before_sql, is_main=work is None)
+            message = None
+            if not self.settings.condition or self._holds(self.settings.condition):
+                message = work(self) if work else ""
+            self.stopped = False  # the after SQL tidies up, so it runs in any case
+            self.run(self.settings.after_sql, is_main=False)
+            self.advance()
+            self.session.database.commit()
+        return message
+
+    def run(self, script: Script, is_main: bool = True) -> str:
+        """Run a script, and say what it did."""
         statements = self._expand(script)
-        rows = sum(self._run(*each) * each[0].starts(_WRITING) for each in statements)
+        default: AfterHandler | None = "continue" if is_main and len(statements) == 1 else None
+        rows = sum(self._run(each, default) * each.starts(_WRITING) for each in statements)
         affecting = f", affecting {counted(rows, 'row')}" if rows else ""
         return f"Ran {counted(len(statements), 'statement')}{affecting}."
 
     def query(self, script: Script) -> pa.Table:
-        """The result of its last statement."""
-        return self._query(self._expand(script))
+        """Run a script, and return the result of its last statement, which always runs."""
+        query = self._run_all_but_last(self._expand(script))
+        self.advance()
+        return self.session.fetch(query)
 
-    def holds(self, condition: Script) -> bool:
-        with self._unmendable():
-            found = self.query(condition)
-        value = found[0][0].as_py() if found.shape == (1, 1) else None
+    def advance(self, if_rows_written: AfterHandler | None = "retry") -> bool:
+        """Move to the next statement, running the handler if it is the one that failed.
+
+        Returns whether that statement is still to be run.
+        """
+        if not self.handler_applies:
+            return True
+        self.position += 1
+        if self.position != self.failed_at:
+            return not self.stopped
+        with self._without_handler():
+            self.after_handler = self._run_handler(if_rows_written)
+        self.stopped = self.after_handler == "stop"
+        return self.after_handler == "retry"
+
+    def _run_handler(self, if_rows_written: AfterHandler | None) -> AfterHandler:
+        """Run the handler, and decide what follows it."""
+        chosen, wrote = self.settings.on_err_then, set()
+        for statement in self._expand(self.settings.on_err_sql):
+            if chosen:
+                self.session.run(statement)
+            else:
+                wrote.add(run_and_observe(self.session, statement))
+        if chosen or wrote <= {False} or if_rows_written == "retry":
+            return chosen or "retry"
+        if True in wrote and if_rows_written:
+            return if_rows_written
+        undone = self.session.database.capabilities.rolls_back_ddl
+        raise StepFailed(
+            f"The handler {'wrote' if True in wrote else 'may have written'} rows, which the step "
+            f'might write again. Set "{self.key_prefix}on_err_then" to retry (run the statement '
+            "that failed), continue (skip it) or stop (skip it and those after it)."
+            + ("" if undone else " This database keeps a table that the handler has created.")
+        )
+
+    def _holds(self, condition: Script) -> bool:
+        with self._without_handler():
+            result = self.query(condition)
+        value = result[0][0].as_py() if result.shape == (1, 1) else None
         numeric = self.session.dialect in _NO_BOOLEANS and type(value) is int and value in (0, 1)
         if not (isinstance(value, bool) or numeric):
-            raise Failed(f"A condition must return one boolean, and this returned {told(found)}.")
+            raise StepFailed(
+                f"A condition must return one boolean, and this returned {describe(result)}."
+            )
         return bool(value)
 
-    def do(self, work: Callable[[], _Result]) -> _Result:
-        """For work that a handler may prepare but never stands in for."""
-        self._mend()
-        return work()
-
-    def _query(self, statements: list[tuple[Statement, bool]]) -> pa.Table:
-        if not statements:
-            raise Failed("Expected a query, and found no SQL.")
-        for each in statements[:-1]:
-            self._run(*each)
-        return self.do(lambda: self.session.fetch(statements[-1][0]))
-
-    def _run(self, statement: Statement, generated: bool) -> int:
-        mended = self._mend()
-        if self.effects.fills and (fill := Fill.of(statement, self.session.dialect)):
-            if mended and fill in self.effects.fills:
-                self.effects.fills.clear()  # if the step loads them once more, it means to
-            elif fill in self.effects.fills and self._can_start_again:
-                raise Doubled(fill)
-        if mended and self.repair:
-            done = self.effects.stand_for(statement, self.session.dialect)
-            if self.repair.in_place or done:
-                self.replaced = True
-                return 0
-        self._note_commit(statement)
-        return self.session.run(statement, generated)
-
-    @property
-    def _can_start_again(self) -> bool:
-        undoable = self.session.database.capabilities.rolls_back_ddl
-        return bool(undoable and self.repair and not self.repair.leave)
-
-    def _note_commit(self, statement: Statement) -> None:
+    def _run(self, statement: Statement, if_rows_written: AfterHandler | None = None) -> int:
+        if not self.advance(if_rows_written):
+            return 0
         commits = not self.session.database.capabilities.rolls_back_ddl and statement.starts(_DDL)
         self.partly_committed |= commits and self.position > 1
+        return self.session.run(statement)
 
-    def _mend(self) -> bool:
-        """Moves on to the next statement. If that is the one that failed, runs the handler."""
-        self.position += self.mendable
-        if not (self.mendable and self.repair and self.repair.position == self.position):
-            return False
-        with self._unmendable():
-            for statement, generated in self._expand(self.repair.handler):
-                self._note_commit(statement)
-                self.effects.run(self.session, statement, generated, self.repair.leave)
-        return True
+    def _run_all_but_last(self, statements: list[Statement]) -> Statement:
+        if not statements:
+            raise StepFailed("Expected a query, and found no SQL.")
+        for statement in statements[:-1]:
+            self._run(statement)
+        return statements[-1]
 
     @contextmanager
-    def _unmendable(self) -> Iterator[None]:
-        """After an error it stays off, which tells that no handler applies."""
-        before, self.mendable = self.mendable, False
+    def _without_handler(self) -> Iterator[None]:
+        """For SQL whose errors no handler takes. After an error, `handler_applies` stays off."""
+        before, self.handler_applies = self.handler_applies, False
         yield
-        self.mendable = before
+        self.handler_applies = before
 
-    def _expand(self, script: Script) -> list[tuple[Statement, bool]]:
-        """Each statement, and whether a dynamic query made it."""
+    def _expand(self, script: Script) -> list[Statement]:
+        """Return a script's statements, running its dynamic queries to get theirs."""
         return [
-            (statement, piece.generates)
-            for piece in script
-            for statement in (self._generate(piece) if piece.generates else self._split(piece))
+            statement
+            for source in script
+            for statement in (self._generate(source) if source.generates else self._split(source))
         ]
 
-    def _split(self, piece: Piece) -> list[Statement]:
+    def _split(self, source: SqlSource) -> list[Statement]:
         dialect = self.session.dialect
-        return split(self.values.sql(piece.sql, dialect, piece.generates), dialect)
+        return split(self.values.sql(source.sql, dialect, source.generates), dialect)
 
-    def _generate(self, piece: Piece) -> list[Statement]:
-        self.run(piece.before)
-        found = self._query([(statement, False) for statement in self._split(piece)])
-        self.run(piece.after)
-        if (column := column_of(found, "query")) is None:
-            raise Failed(f'The block "{piece.name}" must return a column named query.')
+    def _generate(self, source: SqlSource) -> list[Statement]:
+        self.run(source.before, is_main=False)
+        query = self._run_all_but_last(self._split(source))
+        rows = column_of(self.session.fetch(query), "query") if self.advance(None) else []
+        self.run(source.after, is_main=False)
+        if rows is None:
+            raise StepFailed(f'The block "{source.name}" must return a column named query.')
         statements = []
-        for number, row in enumerate(column, 1):
-            own = split(row, self.session.dialect) if isinstance(row, str) else []
-            if len(own) != 1:
-                raise Failed(
-                    f'Row {number} of "{piece.name}" must be exactly one statement, '
-                    f"and holds {len(own)}: {'null' if row is None else row}"
+        for number, row in enumerate(rows, 1):
+            in_row = split(row, self.session.dialect) if isinstance(row, str) else []
+            if len(in_row) != 1:
+                raise StepFailed(
+                    f'Row {number} of "{source.name}" must be exactly one statement, '
+                    f"and holds {len(in_row)}: {'null' if row is None else row}"
                 )
-            statements += own
-        self.generated.append((str(piece.name), [statement.text for statement in statements]))
+            statements.append(replace(in_row[0], is_generated=True))
+        self.generated.append((str(source.name), [statement.text for statement in statements]))
         return statements
 
 
-def column_of(found: pa.Table, name: str) -> list[Any] | None:
-    names = [own.lower() for own in found.column_names]
-    return list(found[names.index(name)].to_pylist()) if name in names else None
-
-
-def told(found: pa.Table) -> str:
-    """A result that is not what was asked for, in words."""
-    if found.shape != (1, 1):
-        return f"{counted(found.num_rows, 'row')} of {counted(found.num_columns, 'column')}"
-    value = found[0][0].as_py()
-    return "null" if value is None else f'"{value}"'
-
-
-Main = Callable[[Transaction], str]
+Work = Callable[[Transaction], str]
+"""The main work of a step. It returns the message for the log."""
 
 
 @dataclass
-class Step:
-    session: Session
-    values: Placeholders
-    frame: Frame
-    free_others: Callable[[], bool]
+class SqlStep:
+    """Attempts a step again while a file is busy, and once with the handler after an error."""
+
+    attempt: Transaction
+    """The latest."""
+    close_other_files: Callable[[], bool]
     """Closes the run's other DuckDB files, and tells whether there were any."""
-    last: Transaction | None = None
 
-    def run(self, main: Main) -> str | None:
-        """Gives what `main` says, or None where the condition is false."""
+    def run(self, work: Work | None) -> str | None:
+        """Return the message for the log, or None where the condition is false."""
         try:
-            return self._when_free(main)
-        except Refused as error:
-            assert self.last
-            pattern = self.frame.pattern
-            matches = pattern and any(re.search(pattern, text) for text in error.spellings)
-            if not (matches and self.last.mendable and self.last.position):
-                raise
-            if self.last.partly_committed:
-                raise Failed(
-                    f"{error} The handler was not run: this database commits at each CREATE, "
-                    "ALTER or DROP, so the step cannot be repeated. Give those a step of their own."
-                ) from None
-            return self._repair(main, Repair(self.last.position, error, self.frame.handler))
-
-    def _repair(self, main: Main, repair: Repair) -> str | None:
+            return self._when_free(work, None)
+        except StatementRefused as error:
+            cause, failed = error, self.attempt
+        pattern = failed.settings.on_err_patt
+        if not (pattern and cause.matches(pattern) and failed.handler_applies and failed.position):
+            raise cause
+        if failed.partly_committed:
+            raise StepFailed(
+                f"{cause} The handler was not run: this database commits at each CREATE, "
+                "ALTER or DROP, so the step cannot be repeated. Give those a step of their own."
+            )
         try:
-            said = self._when_free(main, repair)
-        except Doubled as doubled:
-            return self._repair(main, replace(repair, leave=doubled.fill, in_place=False))
-        except Refused as error:
-            assert self.last
-            same_place = self.last.mendable and self.last.position == repair.position
-            same_place &= not self.last.partly_committed
-            if (
-                not repair.in_place
-                and same_place
-                and self.last.effects.replace(repair.error, error)
-            ):
-                return self._repair(main, replace(repair, in_place=True))
-            raise Failed(f"{error} The handler had been run for: {repair.error}") from None
-        where = "in place of" if self.last and self.last.replaced else "ahead of"
-        cause = self.values.secrets.hide(str(repair.error))
-        note = f"The handler ran {where} a statement that had failed: {cause}"
-        return None if said is None else f"{said} {note}".strip()
+            message = self._when_free(work, failed.position)
+        except StepFailed as error:
+            raise StepFailed(f"{error} The handler had been run for: {cause}") from None
+        note = f"The handler ran {_HANDLER_RAN[self.attempt.after_handler]}: {cause}"
+        return None if message is None else f"{message} {failed.values.secrets.hide(note)}".strip()
 
-    def _when_free(self, main: Main, repair: Repair | None = None) -> str | None:
-        """A file that the SQL attaches may be open in this run, or for a moment in another."""
-        deadline = time.monotonic() + _BUSY_SECONDS
+    def _when_free(self, work: Work | None, failed_at: int | None) -> str | None:
+        """Make an attempt, waiting for an attached file that this run or another has open."""
+        deadline, last = time.monotonic() + _BUSY_SECONDS, self.attempt
         while True:
+            self.attempt = Transaction(
+                last.session, last.values, last.settings, last.key_prefix, failed_at
+            )
             try:
-                return self._attempt(main, repair)
-            except Refused as error:
-                if "file handle conflict" in str(error) and self.free_others():
+                return self.attempt.run_step(work)
+            except StatementRefused as error:
+                if error.matches("file handle conflict") and self.close_other_files():
                     continue
-                if "Could not set lock" not in str(error) or time.monotonic() > deadline:
+                if not error.matches("Could not set lock") or time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)
 
-    def _attempt(self, main: Main, repair: Repair | None) -> str | None:
-        self.last = attempt = Transaction(self.session, self.values, repair)
-        with self.session.transaction():
-            attempt.run(self.frame.before)
-            wanted = not self.frame.condition or attempt.holds(self.frame.condition)
-            said = main(attempt) if wanted else None
-            attempt.run(self.frame.after)
-            attempt.do(self.session.commit)
-        return said
+
+def column_of(result: pa.Table, name: str) -> list[Any] | None:
+    """Return the values of a result's column, whatever the case of its name."""
+    names = [column.lower() for column in result.column_names]
+    return list(result[names.index(name)].to_pylist()) if name in names else None
+
+
+def describe(result: pa.Table) -> str:
+    """Put a result that is not what was asked for into words."""
+    if result.shape != (1, 1):
+        return f"{counted(result.num_rows, 'row')} of {counted(result.num_columns, 'column')}"
+    value = result[0][0].as_py()
+    return "null" if value is None else f'"{value}"'

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from etl_core.automation.workflows.document import FOLDER, Workflow, parse_workflow, read_text
 from etl_core.automation.workflows.faults import NothingToRun, WorkflowError
-from etl_core.automation.workflows.needs import unmet
+from etl_core.automation.workflows.readiness import missing_values, unknown_names
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.wording import suggest
 
@@ -31,29 +31,32 @@ def text_of(folder: WorkspaceFolder, name: str) -> str:
 
 
 def prepared(folder: WorkspaceFolder, name: str, text: str, file: str | None) -> Workflow:
-    """Raises `WorkflowError`, unless the workflow has all that it needs to run."""
+    """Parse a workflow for a run. Raises `WorkflowError` unless it has all that it needs."""
     workflow = parse_workflow(name, text, folder.root)
-    needs = unmet(folder, workflow, file)
-    if faults := needs.lacking + needs.unfilled:
-        raise WorkflowError("\n".join(faults))
+    if faults := [*unknown_names(folder, workflow), *missing_values(folder, workflow, file)]:
+        raise WorkflowError.at_lines(workflow.file, faults)
     return workflow
 
 
 def files(folder: WorkspaceFolder) -> list[WorkflowFile]:
-    """A broken one is listed with its error. One that only lends its SQL blocks is left out."""
-    found = {path: own for name, path in _paths(folder).items() if (own := _file(folder, name))}
-    lent = {path for own in found.values() if own.workflow for path in own.workflow.required}
-    return [own for path, own in found.items() if own.workflow or path.resolve() not in lent]
+    """List the workflows, broken ones with their error. A file of SQL blocks is left out."""
+    listed = {path: file for name, path in _paths(folder).items() if (file := _file(folder, name))}
+    required = {
+        path for file in listed.values() if file.workflow for path in file.workflow.required
+    }
+    return [
+        file for path, file in listed.items() if file.workflow or path.resolve() not in required
+    ]
 
 
 def _file(folder: WorkspaceFolder, name: str) -> WorkflowFile | None:
-    text = ""
+    text, workflow = "", None
     try:
         workflow = parse_workflow(name, text := text_of(folder, name), folder.root)
+        if faults := list(unknown_names(folder, workflow)):
+            raise WorkflowError.at_lines(workflow.file, faults)
     except NothingToRun:
         return None
     except WorkflowError as error:
-        return WorkflowFile(name, text, None, str(error))
-    return WorkflowFile(
-        name, text, workflow, "\n".join(unmet(folder, workflow, "").lacking) or None
-    )
+        return WorkflowFile(name, text, workflow, str(error))
+    return WorkflowFile(name, text, workflow)

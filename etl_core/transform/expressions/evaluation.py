@@ -1,16 +1,49 @@
 """Works out the value of an expression."""
 
+import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from etl_core.transform.expressions import functions, operators, values
-from etl_core.transform.expressions.syntax import COMPARISONS, NAME, Node, parse
+from etl_core.transform.expressions.syntax import COMPARISONS, NAME, Node
 from etl_core.transform.expressions.values import Operand, Unevaluable, Unknown, Value, single
 from etl_core.transform.expressions.variables import RESERVED, Variables, good_cells
 from etl_core.wording import did_you_mean
 
 _CONSTANTS = ("true", "false", "null")
+
+
+def parse(text: str) -> Node:
+    """Turn an expression into a tree, loading the parser only now. Raises `BadSyntax`."""
+    from etl_core.transform.expressions import grammar
+
+    return grammar.parse(text)
+
+
+def _as_written(given: Any) -> Any:
+    """Turn a lone number, date or truth value, which YAML has read, back into text."""
+    if given is None or isinstance(given, bool):
+        return {None: "null", True: "true", False: "false"}[given]
+    if isinstance(given, dt.date):
+        return f'"{given}"'
+    return str(given) if isinstance(given, int | float) else given
+
+
+def _parses(text: str) -> str:
+    parse(text)
+    return text
+
+
+Expression = Annotated[
+    str,
+    BeforeValidator(_as_written),
+    AfterValidator(_parses),
+    WithJsonSchema({"type": ["string", "number", "boolean", "null"]}),
+]
 
 
 @dataclass(frozen=True)
@@ -23,7 +56,7 @@ class Evaluation:
     """Each variable and call that came to one value, by its text."""
 
     def for_table(self) -> Operand:
-        """Here `isEmpty` and `contains` take a column as the list of its values."""
+        """Evaluate for the whole table: `isEmpty` and `contains` take a column as a list."""
         self.refuse_typos()
         return self._value(parse(self.text), by_row=False)
 
@@ -32,12 +65,12 @@ class Evaluation:
         return single(self._value(parse(self.text), by_row=True))
 
     def columns(self) -> list[str]:
-        """Those that a row's result depends on."""
+        """Return the columns that a row's result depends on."""
         return list(dict.fromkeys(self._columns(parse(self.text))))
 
     def refuse_typos(self, *, constants: bool = False) -> None:
-        """A misspelt column would be text, and its comparison quietly the same for every row."""
-        known = self.variables.scope.columns
+        """Refuse a comparison without a column: a misspelt one would quietly be text."""
+        known = self.variables.inputs.columns
         for node in parse(self.text).walk():
             if node.name not in (*COMPARISONS, "contains", "isEmpty"):
                 continue
@@ -54,7 +87,7 @@ class Evaluation:
     def _column(self, node: Node) -> str | None:
         name = node.name if node.kind == "word" else ".".join(node.path)
         hidden = node.path and node.path[0] in (*self.variables.bound, *RESERVED)
-        return name if name in self.variables.scope.columns and not hidden else None
+        return name if name in self.variables.inputs.columns and not hidden else None
 
     def _is_bare_text(self, node: Node) -> bool:
         return (
@@ -87,10 +120,10 @@ class Evaluation:
                 return values.text(self._source(node))
             case "operator":
                 return self._operate(node, by_row)
-        found = self.variables.get(node.path) if node.path else self._call(node, by_row)
-        if isinstance(found, Value) and found.shape == "one":
-            self.seen[self._source(node)] = found
-        return found
+        result = self.variables.get(node.path) if node.path else self._call(node, by_row)
+        if isinstance(result, Value) and result.shape == "one":
+            self.seen[self._source(node)] = result
+        return result
 
     def _operate(self, node: Node, by_row: bool) -> Value:
         sign, left = node.name, single(self._value(node.children[0], by_row))
@@ -104,9 +137,9 @@ class Evaluation:
         if sign in ("&&", "||"):
             return operators.connect(sign, left, right)
         if sign in COMPARISONS:
-            return operators.compare(sign, left, right, self.variables.scope.timezone)
+            return operators.compare(sign, left, right, self.variables.inputs.timezone)
         for word in filter(self._is_bare_text, node.children):
-            near = did_you_mean(word.name, self.variables.scope.columns)
+            near = did_you_mean(word.name, self.variables.inputs.columns)
             raise Unevaluable(f'"{word.name}" is not a column.{near or " Put text in quotes."}')
         return operators.calculate(sign, left, right)
 
@@ -122,7 +155,7 @@ class Evaluation:
         if whole and isinstance(subject, Value) and subject.shape == "rows":
             subject = good_cells(subject, self.variables.rows)
         arguments = [subject, *(self._value(other, by_row) for other in others)]
-        return functions.call(node.name, arguments, self.variables.scope.timezone)
+        return functions.call(node.name, arguments, self.variables.inputs.timezone)
 
 
 def _summarises(node: Node) -> bool:

@@ -134,10 +134,10 @@ def parse(text: str) -> Node:
 
 def _unexpected(error: UnexpectedToken) -> str:
     token, accepted = error.token, error.accepts or error.expected
-    found = "the end" if token.type == "$END" else repr(token[:20])
+    seen = "the end" if token.type == "$END" else repr(token[:20])
     if "NUMBER" in accepted:
-        return f"found {found}, expected a value"
+        return f"found {seen}, expected a value"
     closing = " or )" if "CLOSE" in accepted else " or ]" if "CLOSE_LIST" in accepted else ""
     hints = {"WORD": "; put text in quotes", "COMPARE": "; join two comparisons with &&"}
     hint = _HINTS.get(token.lower()) or hints.get(token.type, "")
-    return f"found {found}, expected an operator{closing}{hint}"
+    return f"found {seen}, expected an operator{closing}{hint}"

@@ -1,11 +1,8 @@
-"""An expression as a tree, and the type of a setting that holds one."""
+"""An expression as a tree."""
 
-import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+from typing import Literal
 
 COMPARISONS = ("==", "!=", ">", "<", ">=", "<=")
 # Long enough for any amount, short enough that exact arithmetic stays cheap.
@@ -38,32 +35,3 @@ class BadSyntax(ValueError):
         excerpt = "…" * (first > 0) + text[first:last] + "…" * (last < len(text))
         shown = "".join(c if c.isprintable() else " " for c in excerpt)
         super().__init__(f"cannot read `{shown}` at character {self.position}: {problem}")
-
-
-def parse(text: str) -> Node:
-    """Raises `BadSyntax`."""
-    from etl_core.transform.expressions import grammar
-
-    return grammar.parse(text)
-
-
-def _as_written(given: Any) -> Any:
-    """YAML has already read a lone number, date or truth value."""
-    if given is None or isinstance(given, bool):
-        return {None: "null", True: "true", False: "false"}[given]
-    if isinstance(given, dt.date):
-        return f'"{given}"'
-    return str(given) if isinstance(given, int | float) else given
-
-
-def _parses(text: str) -> str:
-    parse(text)
-    return text
-
-
-Expression = Annotated[
-    str,
-    BeforeValidator(_as_written),
-    AfterValidator(_parses),
-    WithJsonSchema({"type": ["string", "number", "boolean", "null"]}),
-]

@@ -156,8 +156,8 @@ def from_yaml(given: Any) -> Operand:
 def single(operand: Operand) -> Value:
     """Refuses a list or a table where one value, or one for each row, is needed."""
     if not isinstance(operand, Value) or operand.shape == "list":
-        found = "a table" if isinstance(operand, Rows) else "a list"
-        raise Unevaluable(f"found {found} where a value is needed; use count, isEmpty or contains")
+        given = "a table" if isinstance(operand, Rows) else "a list"
+        raise Unevaluable(f"found {given} where a value is needed; use count, isEmpty or contains")
     return operand
 
 
@@ -183,7 +183,7 @@ def _respelt(spelling: str, kind: str, timezone: str) -> Value | None:
     if kind == "text":
         return text(spelling)
     if kind not in _READ_AS:
-        return found if (found := word(spelling.strip())).kind == kind else None
+        return value if (value := word(spelling.strip())).kind == kind else None
     if kind.startswith("date") and not re.match(r"\d{4}-", spelling):
         return None  # the day and the month could be either way round
     column = _READ_AS[kind].model_construct(type=kind)

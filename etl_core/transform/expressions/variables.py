@@ -17,7 +17,7 @@ RESERVED = ("data", "work", "extras")
 
 
 @dataclass(frozen=True)
-class Scope:
+class StepInputs:
     """What a table's steps can see besides its rows."""
 
     columns: Mapping[str, Column]
@@ -29,7 +29,7 @@ class Scope:
     timezone: str
 
     def column(self, name: str) -> Column:
-        """As the steps meet it: a lookup comes after them, so its column still holds text."""
+        """Return a column as the steps meet it. A lookup comes later, so it still holds text."""
         if name not in self.columns:
             raise Unevaluable(f'"{name}" is not a column.{did_you_mean(name, self.columns)}')
         column = self.columns[name]
@@ -39,7 +39,7 @@ class Scope:
 @dataclass(frozen=True)
 class Variables:
     rows: Rows
-    scope: Scope
+    inputs: StepInputs
     bound: Mapping[str, "Operand | None"] = field(default_factory=dict)
     """The `forEach` variables. None while a job is only being read."""
 
@@ -53,13 +53,13 @@ class Variables:
             return self._extra(rest, "$extras.")
         if first in self.bound:
             return _inside(self.bound[first], rest, f"${first}.")
-        if ".".join(path) in self.scope.columns:
+        if ".".join(path) in self.inputs.columns:
             return self.column(".".join(path))
-        return self._extra(path, "$", *self.scope.columns, *self.bound)
+        return self._extra(path, "$", *self.inputs.columns, *self.bound)
 
     def column(self, name: str) -> Value:
-        """A column that the file lacks is empty in every row."""
-        column = self.scope.column(name)
+        """Return a column's values. One that the file lacks is empty in every row."""
+        column = self.inputs.column(name)
         cells = (
             self.rows[name] if name in self.rows else pa.nulls(len(self.rows), column.arrow_type)
         )
@@ -73,7 +73,7 @@ class Variables:
         at = next((at for at in range(1, len(path)) if path[at] == "data"), None)
         if at is None:
             raise Unevaluable("an earlier table is written $work.TABLE.data")
-        name, column, tables = ".".join(path[:at]), ".".join(path[at + 1 :]), self.scope.work
+        name, column, tables = ".".join(path[:at]), ".".join(path[at + 1 :]), self.inputs.work
         if name not in tables:
             raise Unknown(f'the job has no earlier table "{name}".{did_you_mean(name, tables)}')
         rows = tables[name]
@@ -83,7 +83,7 @@ class Variables:
         return good_cells(values.of_column(rows[column]), rows) if column else rows
 
     def _extra(self, path: Sequence[str], prefix: str, *others: str) -> Operand:
-        extras = _extras(self.scope)
+        extras = _extras(self.inputs)
         try:
             return _inside(extras, path, prefix, *others)
         except Unknown:
@@ -91,11 +91,11 @@ class Variables:
                 raise
             if path[1] not in quality.MEASURES:
                 return _inside({}, path[1:], f"{prefix}data_quality.", *quality.MEASURES)
-            return values.number(quality.measure(path[1], self.rows, self.scope.columns))
+            return values.number(quality.measure(path[1], self.rows, self.inputs.columns))
 
 
 def good_cells(column: Value, rows: Rows) -> Value:
-    """As a list, without the rejected rows."""
+    """Return a column as a list, without the rejected rows."""
     cells = column.take(np.flatnonzero(~rows.rejected), "list")
     if cells.faults.any():
         at = np.flatnonzero(~rows.rejected)[cells.faults > 0][:1]
@@ -105,13 +105,13 @@ def good_cells(column: Value, rows: Rows) -> Value:
 
 
 def split(answer: str) -> list[Operand]:
-    """A list as it is typed on a command line."""
+    """Read a list as it is typed on a command line."""
     return [values.word(item.strip()) for item in answer.split(",") if item.strip()]
 
 
-def _extras(scope: Scope) -> dict[str, Operand]:
-    extras = {str(name): values.from_yaml(given) for name, given in scope.extras.items()}
-    for name, answer in scope.answers.items():
+def _extras(inputs: StepInputs) -> dict[str, Operand]:
+    extras = {str(name): values.from_yaml(given) for name, given in inputs.extras.items()}
+    for name, answer in inputs.answers.items():
         *parents, last = name.split(".")
         level = extras
         for parent in parents:
@@ -122,13 +122,13 @@ def _extras(scope: Scope) -> dict[str, Operand]:
     return extras
 
 
-def _inside(found: "Operand | None", path: Sequence[str], prefix: str, *others: str) -> Operand:
+def _inside(operand: "Operand | None", path: Sequence[str], prefix: str, *others: str) -> Operand:
     for part in path:
-        keys = found if isinstance(found, dict) else {}
+        keys = operand if isinstance(operand, dict) else {}
         if part not in keys:
             near = did_you_mean(part, [*keys, *others])
             raise Unknown(f"{prefix}{'.'.join(path)} is not set.{near}")
-        found = keys[part]
-    if found is None:
+        operand = keys[part]
+    if operand is None:
         raise Unknown(f"{prefix.rstrip('.')} is not set")
-    return found
+    return operand

@@ -11,23 +11,23 @@ from etl_core.read.types import Column
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Branch
 from etl_core.results.rows import Rows
-from etl_core.transform.expressions.variables import Scope
-from etl_core.transform.steps.entry import Entry as AnyStep
-from etl_core.transform.steps.step import Context, Halted, check_all, run_all
+from etl_core.transform.expressions.variables import StepInputs
+from etl_core.transform.steps.control import AnyStep, check_all, run_all
+from etl_core.transform.steps.step import Halted, StepContext
 
-__all__ = ["AnyStep", "Scope", "Stepped", "check_steps", "run_steps"]
+__all__ = ["AnyStep", "StepInputs", "StepsResult", "check_steps", "run_steps"]
 
 
 @dataclass(frozen=True)
-class Stepped:
+class StepsResult:
     rows: Rows
     branches: tuple[Branch, ...] = ()
     halts: Problems = field(default_factory=Problems)
 
 
 def check_steps(steps: Sequence[AnyStep], columns: Mapping[str, Column]) -> None:
-    """Raises `Misplaced`, located from the table. Columns that are inferred wait for the run."""
-    context = Context(Scope(columns, {}, {}, {}, "UTC"))
+    """Raise `Misplaced` for a step that must fail in every run. Inferred columns wait for one."""
+    context = StepContext(StepInputs(columns, {}, {}, {}, "UTC"))
     if steps and columns:
         none = np.zeros(0, dtype=np.int64)
         check_all(steps, Rows("", pa.table({}), (), none, none, none > 0), context)
@@ -37,12 +37,13 @@ def check_steps(steps: Sequence[AnyStep], columns: Mapping[str, Column]) -> None
             raise Misplaced(message, "columns", name, "computed")
 
 
-def run_steps(steps: Sequence[AnyStep], rows: Rows, scope: Scope) -> Stepped:
+def run_steps(steps: Sequence[AnyStep], rows: Rows, inputs: StepInputs) -> StepsResult:
+    """Run a table's steps. A halt ends them, and keeps the rows as they then were."""
     if not steps:
-        return Stepped(rows)
-    context, halts = Context(scope), Problems()
+        return StepsResult(rows)
+    context, halts = StepContext(inputs), Problems()
     try:
         rows = run_all(steps, rows, context)
     except Halted as halt:
         rows, halts = halt.rows, Problems.of([Problem("guard", str(halt), table=rows.table)])
-    return Stepped(rows, tuple(context.branches), halts)
+    return StepsResult(rows, tuple(context.branches), halts)

@@ -1,9 +1,8 @@
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import to_mask
-from etl_core.transform.expressions.evaluation import Evaluation
-from etl_core.transform.expressions.syntax import Expression
+from etl_core.transform.expressions.evaluation import Evaluation, Expression
 from etl_core.transform.expressions.values import Value, read_as
-from etl_core.transform.steps.step import Context, Step, note_absent, setting
+from etl_core.transform.steps.step import Step, StepContext, note_absent, setting
 from etl_core.transform.steps.storing import reject_faults
 
 
@@ -12,11 +11,11 @@ class Filter(Step):
 
     where: Expression
 
-    def check(self, rows: Rows, context: Context) -> None:
+    def check(self, rows: Rows, context: StepContext) -> None:
         with setting("where"):
             _matches(context.evaluation(self.where, rows))
 
-    def run(self, rows: Rows, context: Context) -> Rows:
+    def run(self, rows: Rows, context: StepContext) -> Rows:
         evaluation = context.evaluation(self.where, rows)
         matches = _matches(evaluation).for_rows(len(rows))
         subject = f"the filter `{self.where}`"

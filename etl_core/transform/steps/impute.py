@@ -13,8 +13,8 @@ from etl_core.tabular.arrays import Ints, Mask, present, row_codes
 from etl_core.tabular.display import as_text
 from etl_core.transform.expressions import operators, totals
 from etl_core.transform.expressions.values import Unevaluable, Value, kind_of, number
-from etl_core.transform.expressions.variables import Scope
-from etl_core.transform.steps.step import Context, Step, setting
+from etl_core.transform.expressions.variables import StepInputs
+from etl_core.transform.steps.step import Step, StepContext, setting
 from etl_core.transform.steps.storing import store, with_faulty
 from etl_core.wording import counted
 
@@ -25,12 +25,12 @@ class Impute(Step):
     method: Literal["mean", "median", "mode", "previous"]
     columns: tuple[Name, ...] = Field(min_length=1)
 
-    def check(self, rows: Rows, context: Context) -> None:
+    def check(self, rows: Rows, context: StepContext) -> None:
         for position, name in enumerate(self.columns):
             with setting("columns", position):
                 self._admit(name, context)
 
-    def run(self, rows: Rows, context: Context) -> Rows:
+    def run(self, rows: Rows, context: StepContext) -> Rows:
         good = ~rows.rejected
         for name in self.columns:
             self._admit(name, context)
@@ -43,12 +43,12 @@ class Impute(Step):
             rows = with_faulty(rows, name, empty & ~good)
         return rows
 
-    def _admit(self, name: str, context: Context) -> None:
-        column = context.scope.column(name)
+    def _admit(self, name: str, context: StepContext) -> None:
+        column = context.inputs.column(name)
         if self.method in ("mean", "median") and kind_of(column) != "number":
             raise Unevaluable(f'"{name}" is no number column; fill it by mode or previous')
 
-    def _fill(self, name: str, rows: Rows, good: Mask, gaps: Mask, context: Context) -> Rows:
+    def _fill(self, name: str, rows: Rows, good: Mask, gaps: Mask, context: StepContext) -> Rows:
         at = np.flatnonzero(good)
         cells = context.variables(rows).column(name).take(at, "list")
         if self.method == "previous":
@@ -59,7 +59,12 @@ class Impute(Step):
         elif cells.known.any():
             value = (_mean if self.method == "mean" else _median)(cells).for_rows(len(rows))
             stored = store(
-                rows, name, value, _rounding(context.scope, name), f"filling by {self.method}", gaps
+                rows,
+                name,
+                value,
+                _rounding(context.inputs, name),
+                f"filling by {self.method}",
+                gaps,
             )
             faulty = {**stored.faulty, name: rows.is_faulty(name) | (stored.is_faulty(name) & gaps)}
             merged = pc.if_else(gaps, stored[name], rows[name])
@@ -75,13 +80,13 @@ class Impute(Step):
         return f"{name}: filled {counted(len(filled), 'empty cell')} with {filler}{rest}."
 
 
-def _rounding(scope: Scope, name: str) -> Scope:
-    """An average of amounts rarely ends at the cent. The notice states what was filled in."""
-    column = scope.columns[name]
+def _rounding(inputs: StepInputs, name: str) -> StepInputs:
+    """Let a decimal column round, since an average of amounts rarely ends at the cent."""
+    column = inputs.columns[name]
     if not isinstance(column, Decimal):
-        return scope
+        return inputs
     return replace(
-        scope, columns={**scope.columns, name: column.model_copy(update={"round": True})}
+        inputs, columns={**inputs.columns, name: column.model_copy(update={"round": True})}
     )
 
 
@@ -103,7 +108,7 @@ def _copied(name: str, rows: Rows, gaps: Mask, source: Ints) -> Rows:
 
 
 def _from_above(name: str, rows: Rows, gaps: Mask) -> Rows:
-    """Within a sheet. A rejected row still hands its cell down: to skip it would fill wrongly."""
+    """Fill each gap from the cell above it on its sheet, even one in a rejected row."""
     sheet = row_codes([pa.array([o.sheet for o in rows.origins], pa.string())])[rows.origin]
     order, faulty = np.lexsort((rows.row, sheet)), rows.is_faulty(name)
     first = np.diff(sheet[order], prepend=-1) != 0

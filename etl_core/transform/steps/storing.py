@@ -14,7 +14,7 @@ from etl_core.tabular.arrays import Mask, join, only, present, to_mask
 from etl_core.tabular.cells import Cells
 from etl_core.transform.expressions.exact import Exact
 from etl_core.transform.expressions.values import FAULTS, Unevaluable, Value, kind_of, read_as
-from etl_core.transform.expressions.variables import Scope
+from etl_core.transform.expressions.variables import StepInputs
 
 # More than any column holds, so that a parser sees that a fraction goes on.
 _DIGITS = 80
@@ -22,12 +22,12 @@ _ENDLESS = "expected a number that can be written out in full; make this a decim
 _INEXACT = "expected at most 15 digits, since a float holds no more exactly"
 
 
-def admitted(value: Value, name: str, scope: Scope) -> Value:
-    """Raises `Unevaluable` where no row's result could be of the column's type."""
-    column = scope.column(name)
+def admitted(value: Value, name: str, inputs: StepInputs) -> Value:
+    """Fit a value to a column's type. Raises `Unevaluable` if no row's result could fit."""
+    column = inputs.column(name)
     try:
         if value.kind == "empty" or value.spelling is not None:
-            return read_as(value, kind_of(column), scope.timezone)
+            return read_as(value, kind_of(column), inputs.timezone)
         if value.kind in (*column.readers(), "uuid"):
             return value
         raise Unevaluable(f"found {value.noun}, expected {column.wanted}")
@@ -36,10 +36,12 @@ def admitted(value: Value, name: str, scope: Scope) -> Value:
         raise Unevaluable(f"{name}: {fault}{near if value.kind == 'text' else ''}") from None
 
 
-def store(rows: Rows, name: str, value: Value, scope: Scope, subject: str, report: Mask) -> Rows:
-    """Sets a column. Only the rows in `report` get an error; the others have one already."""
-    column = scope.column(name)
-    parsed = _convert(value, column, scope.timezone)
+def store(
+    rows: Rows, name: str, value: Value, inputs: StepInputs, subject: str, report: Mask
+) -> Rows:
+    """Set a column. Only the rows in `report` get an error; the others have one already."""
+    column = inputs.column(name)
+    parsed = _convert(value, column, inputs.timezone)
     rows = rows.with_column(name, only(parsed.values, ~rows.is_faulty(name)))
     if instants_of(name) in rows:
         rows = replace(rows, values=rows.values.drop_columns(instants_of(name)))
@@ -63,7 +65,7 @@ def store(rows: Rows, name: str, value: Value, scope: Scope, subject: str, repor
 
 
 def with_faulty(rows: Rows, name: str, cells: Mask) -> Rows:
-    """Marks cells as unknown, so that no rule takes them for empty and reports them again."""
+    """Mark cells as unknown, so that no rule takes them for empty and reports them again."""
     if not cells.any():
         return rows
     return replace(rows, faulty={**rows.faulty, name: rows.is_faulty(name) | cells})
@@ -72,7 +74,7 @@ def with_faulty(rows: Rows, name: str, cells: Mask) -> Rows:
 def reject_faults(
     rows: Rows, value: Value, report: Mask, code: Code, name: str | None, subject: str
 ) -> Rows:
-    """For the rows in which the calculation itself failed."""
+    """Reject the rows in which the calculation itself failed."""
     faults = np.broadcast_to(value.faults, len(rows))
     failed = (faults > 0) & report
     if not failed.any():
@@ -113,7 +115,7 @@ def _from_exact(numbers: Exact, column: Column) -> Parsed:
 
 
 def _from_text(text: pa.Array, column: Column, timezone: str) -> Parsed:
-    """No evidence was gathered on how this text is written, so two readings must not differ."""
+    """Parse calculated text. Its spelling is unknown, so two readings must not differ."""
     cells = column.cleaned(Cells.of("text", text))
     cells = cells.only(~column.null_words(cells))
     order, mark = getattr(column, "date_order", None), getattr(column, "decimal_mark", None)

@@ -60,12 +60,14 @@ def test_any_value_comes_back_from_duckdb(value):
 @given(TEXTS, st.sampled_from(["duckdb", "mysql", "sqlite", "other"]))
 def test_any_text_is_split_without_loss(text, dialect):
     assert "".join(span.text for span in spans(text, dialect)) == text
-    assert all(own.text in text and len(own.text) == len(own.shape) for own in split(text, dialect))
+    assert all(
+        part.text in text and len(part.text) == len(part.masked) for part in split(text, dialect)
+    )
 
 
 def test_the_body_of_a_routine_is_not_split():
     body = "CREATE TRIGGER a AFTER INSERT ON t BEGIN SELECT CASE WHEN 1 THEN 2 END; SELECT 3; END"
-    assert [own.text for own in split(f"BEGIN; {body}; -- x", "sqlite")] == ["BEGIN", body]
+    assert [part.text for part in split(f"BEGIN; {body}; -- x", "sqlite")] == ["BEGIN", body]
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,16 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from etl_core.automation.workflows import archives
-from etl_core.automation.workflows.faults import Failed
-from etl_core.automation.workflows.files import replacing
-from etl_core.automation.workflows.scope import Scope
-from etl_core.automation.workflows.settings import Item, Names
+from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.faults import StepFailed
+from etl_core.automation.workflows.files import pack, replacing, unpack
+from etl_core.automation.workflows.settings import Names
 from etl_core.model import Misplaced, Model, Name
 from etl_core.wording import counted
 
 
-class Params(Model):
-    """`files` and `input` are other words for `source`, and `output` for `target`."""
+class FileParams(Model):
+    """What an action reads and writes. `files` and `input` mean `source`; `output`, `target`."""
 
     source: Names = ()
     files: Names = ()
@@ -38,44 +37,44 @@ class Params(Model):
         return self
 
 
-class Action(Item):
+class FileAction(WorkflowItem):
     type: Literal["copy_file", "compress", "decompress"]
-    params: Params
+    params: FileParams
 
-    def run(self, scope: Scope) -> None:
-        scope.act(self.type, self.frame, lambda: self._act(scope))
+    def run(self, context: WorkflowContext) -> None:
+        context.plain_step(self.type, self, lambda: self._act(context))
 
-    def _act(self, scope: Scope) -> str:
+    def _act(self, context: WorkflowContext) -> str:
         params = self.params
         given = params.source or params.files or params.input
-        sources = [path for text in given for path in _matching(scope, text)]
-        target = scope.path(named := str(params.target or params.output))
+        sources = [path for text in given for path in _matching(context, text)]
+        target = context.path(named := str(params.target or params.output))
         is_folder = named.endswith("/") or target.is_dir()
         if self.type == "compress":
-            count = archives.pack(sources, target, params.compression)
-            return f"Packed {counted(count, 'file')} into {scope.shown(target)}."
+            count = pack(sources, target, params.compression)
+            return f"Packed {counted(count, 'file')} into {context.shown(target)}."
         if self.type == "decompress":
-            limits = scope.folder.settings.limits
-            count = sum(archives.unpack(s, target, is_folder, limits) for s in sources)
-            return f"Unpacked {counted(count, 'file')} to {scope.shown(target)}."
+            limits = context.folder.settings.limits
+            count = sum(unpack(s, target, is_folder, limits) for s in sources)
+            return f"Unpacked {counted(count, 'file')} to {context.shown(target)}."
         _copy(sources, target, is_folder or len(sources) > 1)
-        return f"Copied {counted(len(sources), 'file')} to {scope.shown(target)}."
+        return f"Copied {counted(len(sources), 'file')} to {context.shown(target)}."
 
 
-def _matching(scope: Scope, text: str) -> list[Path]:
-    """Only a * that the owner wrote is a wildcard: one in a file's name is not."""
+def _matching(context: WorkflowContext, text: str) -> list[Path]:
+    """Return the files that a source names. A * in a placeholder's value is no wildcard."""
     if "*" not in text:
-        return [scope.path(text)]
-    pattern = "*".join(glob.escape(scope.values.text(part)) for part in text.split("*"))
-    found = glob.glob(pattern, root_dir=scope.folder.root)  # noqa: PTH207  (it may be absolute)
-    if not found:
-        raise Failed(f'No file matches "{text}".')
-    return [scope.folder.root / name for name in sorted(found)]
+        return [context.path(text)]
+    pattern = "*".join(glob.escape(context.values.text(part)) for part in text.split("*"))
+    names = glob.glob(pattern, root_dir=context.folder.root)  # noqa: PTH207  (it may be absolute)
+    if not names:
+        raise StepFailed(f'No file matches "{text}".')
+    return [context.folder.root / name for name in sorted(names)]
 
 
 def _copy(sources: list[Path], target: Path, is_folder: bool) -> None:
     if len({source.name for source in sources}) < len(sources):
-        raise Failed("Two of the files have the same name, so one would replace the other.")
+        raise StepFailed("Two of the files have the same name, so one would replace the other.")
     for source in sources:
         with replacing(target / source.name if is_folder else target) as partial:
             shutil.copyfile(source, partial)

@@ -5,25 +5,27 @@ from typing import Self
 
 from pydantic import model_validator
 
-from etl_core.automation.workflows.faults import Failed
+from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.faults import StepFailed
 from etl_core.automation.workflows.files import replacing
 from etl_core.automation.workflows.formats import WRITERS
-from etl_core.automation.workflows.scope import Scope
 from etl_core.automation.workflows.scripts import Sql
-from etl_core.automation.workflows.settings import Item
+from etl_core.automation.workflows.settings import AfterHandler
 from etl_core.automation.workflows.transaction import Transaction
 from etl_core.model import Misplaced, Name
 from etl_core.wording import counted, suggest
 
 
-class Export(Item):
+class Export(WorkflowItem):
     export_sql: Sql = ()
     query: Sql = ()
     path: Name | None = None
+    on_err_then: AfterHandler | None = "retry"
+    """Rows that a handler puts into a table never stand in for the file."""
 
     @property
-    def own_file(self) -> str | None:
-        """A `COPY` may write to `path` as <fname>."""
+    def named_file(self) -> str | None:
+        """The setting that <fname> stands for, which in a `COPY` may be `path`."""
         return self.file or (self.path if self.export_sql else None)
 
     @model_validator(mode="after")
@@ -33,26 +35,27 @@ class Export(Item):
         if self.query and not self.path:
             raise Misplaced('"query" needs a "path" to write to', "query")
         suffix = PurePath(self.path or "").suffix.lower()
-        if self.query and suffix not in WRITERS and not self._ends_open:
+        if self.query and suffix not in WRITERS and not self._suffix_is_placeholder:
             raise Misplaced(
                 f'"{self.path}" ends in no known format.{suggest(suffix, WRITERS)}', "path"
             )
         return self
 
     @property
-    def _ends_open(self) -> bool:
-        """A placeholder gives the ending."""
+    def _suffix_is_placeholder(self) -> bool:
         return str(self.path).endswith(">") or "@ENV." in str(self.path)
 
-    def run(self, scope: Scope) -> None:
-        scope.step("export", self.frame, lambda transaction: self._export(scope, transaction))
+    def run(self, context: WorkflowContext) -> None:
+        context.sql_step("export", self, lambda transaction: self._export(context, transaction))
 
-    def _export(self, scope: Scope, transaction: Transaction) -> str:
+    def _export(self, context: WorkflowContext, transaction: Transaction) -> str:
         if self.export_sql:
             return transaction.run(self.export_sql)
-        path, rows = scope.path(str(self.path)), transaction.query(self.query)
+        path, rows = context.path(str(self.path)), transaction.query(self.query)
         if not (write := WRITERS.get(path.suffix.lower())):
-            raise Failed(f'"{path.name}" ends in no known format.{suggest(path.suffix, WRITERS)}')
+            raise StepFailed(
+                f'"{path.name}" ends in no known format.{suggest(path.suffix, WRITERS)}'
+            )
         with replacing(path) as partial:
             write(rows, partial)
-        return f"Wrote {counted(len(rows), 'row')} to {scope.shown(path)}."
+        return f"Wrote {counted(len(rows), 'row')} to {context.shown(path)}."

@@ -2,43 +2,42 @@
 
 from pathlib import Path
 
-from etl_core.automation.workflows.faults import Failed
-from etl_core.automation.workflows.scope import Scope
-from etl_core.automation.workflows.settings import Item
+from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.faults import StepFailed
 from etl_core.model import Name
 from etl_core.results.report import LOADED, Report
 
 _MOST_NAMED = 10
 
 
-class Load(Item):
+class Load(WorkflowItem):
     job: Name
 
-    def run(self, scope: Scope) -> None:
-        scope.act("load", self.frame, lambda: self._load(scope))
+    def run(self, context: WorkflowContext) -> None:
+        context.plain_step("load", self, lambda: self._load(context))
 
-    def _load(self, scope: Scope) -> str:
-        scope.connections.free_files()
-        file = scope.values.file
-        if file and (self.file or not scope.folder.job(self.job).files):
-            return self._file(scope, scope.folder.root / file)
-        return self._batch(scope)
+    def _load(self, context: WorkflowContext) -> str:
+        context.connections.free_files()
+        file = context.values.file
+        if file and (self.file or not context.folder.job(self.job).files):
+            return self._file(context, context.folder.root / file)
+        return self._batch(context)
 
-    def _file(self, scope: Scope, path: Path) -> str:
-        report = scope.loader.file(self.job, path)
+    def _file(self, context: WorkflowContext, path: Path) -> str:
+        report = context.loads.file(self.job, path)
         if report.status not in LOADED:
-            raise Failed(_outcome(path.name, report))
-        scope.journal.note_rejected(report.total("rejected"))
-        return scope.values.secrets.hide(_outcome(path.name, report))
+            raise StepFailed(_outcome(path.name, report))
+        context.log.note_rejected(report.total("rejected"))
+        return context.values.secrets.hide(_outcome(path.name, report))
 
-    def _batch(self, scope: Scope) -> str:
-        batch, ledger = scope.loader.batch(self.job), scope.folder.ledger
-        scope.journal.note_rejected(sum(i.total("rejected") for i in batch.having(*LOADED)))
+    def _batch(self, context: WorkflowContext) -> str:
+        batch, ledger = context.loads.batch(self.job), context.folder.ledger
+        context.log.note_rejected(sum(i.total("rejected") for i in batch.having(*LOADED)))
         unloaded = [item for item in batch.items if item.status not in (*LOADED, "skipped")]
         if batch.fault or unloaded:
             named = unloaded[:_MOST_NAMED]
             lines = [_outcome(item.name, ledger.report(item.run)) for item in named if item.run]
-            raise Failed("\n".join([batch.verdict, *lines]))
+            raise StepFailed("\n".join([batch.verdict, *lines]))
         return batch.verdict
 
 

@@ -2,13 +2,12 @@
 
 import pyarrow as pa
 
-from etl_core.automation.workflows.faults import Failed
-from etl_core.automation.workflows.scope import Scope
-from etl_core.automation.workflows.settings import Item
+from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.faults import StepFailed
 from etl_core.automation.workflows.transaction import Transaction
 from etl_core.databases import Database, TableName, TableSchema, ddl
 from etl_core.databases.table_schema import spelt_like
-from etl_core.ledger.workflows import Journal
+from etl_core.ledger.workflows import WorkflowLog
 from etl_core.wording import counted, listed
 
 _TEXTS = ("section", "item", "step", "status", "message")
@@ -16,24 +15,25 @@ _COLUMNS = dict.fromkeys(("run_id", "workflow", *_TEXTS), "text")
 _COLUMNS |= {"success": "boolean", "logged_at": "datetime"}
 
 
-class Logs(Item):
-    def run(self, scope: Scope) -> None:
-        name = TableName.parse(scope.values.table if self.table else "logs")
+class Logs(WorkflowItem):
+    def run(self, context: WorkflowContext) -> None:
+        name = TableName.parse(context.values.table if self.table else "logs")
         # A second LOGS item for the same table adds only what is new.
-        key, journal = (scope.connection, str(name)), scope.journal
-        start, end = scope.logged.get(key, 0), len(journal.entries)
-        rows = _rows(journal).slice(start)
+        key, log = (context.connection, str(name)), context.log
+        start, end = context.logged.get(key, 0), len(log.entries)
+        rows = _rows(log).slice(start)
 
         def append(transaction: Transaction) -> str:
-            transaction.do(lambda: transaction.session.call(_append, name, rows))
-            return f"Added {counted(len(rows), 'row')} to {scope.values.secrets.hide(str(name))}."
+            transaction.advance()
+            _append(transaction.session.database, name, rows)
+            return f"Added {counted(len(rows), 'row')} to {context.values.secrets.hide(str(name))}."
 
-        if scope.step("log", self.frame, append):
-            scope.logged[key] = end
+        if context.sql_step("log", self, append):
+            context.logged[key] = end
 
 
-def _rows(journal: Journal) -> pa.Table:
-    entries, run = journal.entries, journal.run
+def _rows(log: WorkflowLog) -> pa.Table:
+    entries, run = log.entries, log.run
     texts = {"run_id": [run.id] * len(entries), "workflow": [run.workflow] * len(entries)}
     texts |= {key: [getattr(entry, key) for entry in entries] for key in _TEXTS}
     columns = {key: pa.array(values, pa.string()) for key, values in texts.items()}
@@ -43,7 +43,7 @@ def _rows(journal: Journal) -> pa.Table:
 
 
 def _append(database: Database, name: TableName, rows: pa.Table) -> None:
-    """A table that exists gets those columns that it has."""
+    """Append the rows, creating the table if need be. An existing one gets the columns it has."""
     if schema := database.catalog.table_schema(name):
         name = schema.name
     else:
@@ -59,12 +59,12 @@ def _append(database: Database, name: TableName, rows: pa.Table) -> None:
     result = database.run(f"SELECT * FROM {database.dialect.quote(name)} WHERE 1 = 0")
     names = list(result.keys())
     result.close()
-    own = {key: spelt for key in _COLUMNS if (spelt := spelt_like(key, names))}
-    if not own:
-        raise Failed(
+    columns = {key: spelt for key in _COLUMNS if (spelt := spelt_like(key, names))}
+    if not columns:
+        raise StepFailed(
             f"{name} has none of the columns {listed(list(_COLUMNS))}. Name another table."
         )
-    database.rows.insert(name, rows.select(list(own)).rename_columns(list(own.values())))
+    database.rows.insert(name, rows.select(list(columns)).rename_columns(list(columns.values())))
 
 
 def _is_attached(database: Database, name: TableName) -> bool:

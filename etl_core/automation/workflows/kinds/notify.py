@@ -11,68 +11,66 @@ from email.utils import formatdate, getaddresses, make_msgid, parseaddr
 
 from pydantic import Field
 
-from etl_core.automation.workflows.faults import Failed
-from etl_core.automation.workflows.scope import Scope
-from etl_core.automation.workflows.settings import Item, Names
+from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.faults import StepFailed
+from etl_core.automation.workflows.settings import Names
 from etl_core.config.settings import Smtp, expand
 from etl_core.wording import counted, listed
 
 _TIMEOUT_SECONDS = 60
 
 
-class Notify(Item):
+class Notify(WorkflowItem):
     to: Names = Field(min_length=1)
     subject: str = ""
     body: str = ""
     attachments: Names = ()
 
-    def run(self, scope: Scope) -> None:
-        scope.act("notify", self.frame, lambda: self._notify(scope))
+    def run(self, context: WorkflowContext) -> None:
+        context.plain_step("notify", self, lambda: self._notify(context))
 
-    def _notify(self, scope: Scope) -> str:
-        if not (smtp := scope.folder.settings.smtp):
-            raise Failed("There is no mail server. Add an [smtp] section to sheetdock.toml.")
-        to = [address for text in self.to for address in _addresses(scope.values.text(text))]
-        mail = self._compose(scope, expand(smtp.sender, "smtp.sender"), to)
+    def _notify(self, context: WorkflowContext) -> str:
+        if not (smtp := context.folder.settings.smtp):
+            raise StepFailed("There is no mail server. Add an [smtp] section to sheetdock.toml.")
+        to = [address for text in self.to for address in _addresses(context.values.text(text))]
+        mail = self._compose(context, expand(smtp.sender, "smtp.sender"), to)
         if refused := _send(smtp, mail):
-            raise Failed(
+            raise StepFailed(
                 f"The mail server refused {listed(refused)}. The others were sent the mail."
             )
         return f"Sent to {counted(len(to), 'address', 'addresses')}."
 
-    def _compose(self, scope: Scope, sender: str, to: list[Address]) -> EmailMessage:
-        mail, values = EmailMessage(), scope.values
-        subject = values.prose(self.subject) or f"Workflow {scope.journal.run.workflow}"
+    def _compose(self, context: WorkflowContext, sender: str, to: list[Address]) -> EmailMessage:
+        mail, values = EmailMessage(), context.values
+        subject = values.prose(self.subject) or f"Workflow {context.log.run.workflow}"
         mail["From"], mail["To"], mail["Date"] = sender, to, formatdate()
         mail["Subject"] = _one_line(subject)
         mail["Message-ID"] = make_msgid(domain=parseaddr(sender)[1].rpartition("@")[2])
-        log = "\n".join(f"{e.status}: {e.place}: {e.message}" for e in scope.journal.entries)
+        log = "\n".join(f"{e.status}: {e.place}: {e.message}" for e in context.log.entries)
         mail.set_content(values.prose(self.body, log))
-        for path in map(scope.path, self.attachments):
+        for path in map(context.path, self.attachments):
             kind, packing = mimetypes.guess_type(path.name)
-            main, _, sub = (kind if kind and not packing else "application/octet-stream").partition(
-                "/"
-            )
+            main, sub = kind.split("/") if kind and not packing else ("application", "octet-stream")
             name = _one_line(values.secrets.hide(path.name))
             mail.add_attachment(path.read_bytes(), maintype=main, subtype=sub, filename=name)
         return mail
 
 
 def _one_line(text: str) -> str:
-    """The mail library decodes =?...?= in a header, and that too could hold a line break."""
+    """Make text safe as a header. The library decodes =?...?=, which can hide a line break."""
     return " ".join(text.replace("=?", "= ?").split())
 
 
 def _addresses(text: str) -> list[Address]:
-    found = getaddresses([text := text.strip()])
-    if text.isprintable() and "=?" not in text and found and all("@" in to for _, to in found):
+    parsed = getaddresses([text := text.strip()])
+    if text.isprintable() and "=?" not in text and parsed and all("@" in to for _, to in parsed):
         with suppress(ValueError, IndexError, HeaderParseError):
-            return [Address(name, addr_spec=to) for name, to in found]
-    raise Failed(f"{text!r} is not a mail address such as name@example.com.")
+            return [Address(name, addr_spec=to) for name, to in parsed]
+    raise StepFailed(f"{text!r} is not a mail address such as name@example.com.")
 
 
 def _send(smtp: Smtp, mail: EmailMessage) -> list[str]:
-    """Gives the addresses that the server would not take."""
+    """Send the mail, and return the addresses that the server would not take."""
     host, password = expand(smtp.host, "smtp.host"), expand(smtp.password or "", "smtp.password")
     try:
         with _connect(smtp, host) as server:
@@ -83,7 +81,7 @@ def _send(smtp: Smtp, mail: EmailMessage) -> list[str]:
             return list(server.send_message(mail))
     except (OSError, UnicodeError) as error:
         why = str(error).replace(password, "***") if password else str(error)
-        raise Failed(
+        raise StepFailed(
             f"The mail was not sent by {host}: {why.rstrip('.')}. Check [smtp] in sheetdock.toml."
         ) from None
 
