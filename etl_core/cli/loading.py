@@ -10,7 +10,6 @@ import typer
 from etl_core.cli import terminal
 from etl_core.cli.app import Answers, AsJson, File, Folder, JobName, Yes, app, open_workspace
 from etl_core.cli.reports import finish, show
-from etl_core.runs import startup
 
 if TYPE_CHECKING:
     from etl_core import Choices, Report, Workspace
@@ -40,7 +39,6 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Show what is wrong with a file and what loading it would change."""
-    startup.read_ahead(file, workspace)
     choices = _choices(answers, force=force, only_new=only_new, replace_run=replace_run)
     space = open_workspace(workspace)
     finish(_watched(space, lambda: space.check(job, file, choices)), as_json)
@@ -61,7 +59,6 @@ def load(
 ) -> None:
     """Check a file, ask, and load it."""
     terminal.require_terminal(yes, as_json)
-    startup.read_ahead(file, workspace)
     choices = _choices(
         answers, force=force, reason=reason, only_new=only_new, replace_run=replace_run
     )

@@ -135,7 +135,7 @@ def expand(text: str, place: str, escape: bool = False) -> str:
 
 def to_url(text: str, root: Path, place: str) -> "sa.URL":
     """Parse a connection's URL, filling in `${NAME}`. Paths start at the workspace."""
-    import sqlalchemy as sa  # late, so that a command can begin to read its file first
+    import sqlalchemy as sa  # late, since a command without a database has no need of it
 
     from etl_core.databases import FILE_DATABASES
 

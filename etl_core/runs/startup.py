@@ -5,10 +5,7 @@ import gc
 import importlib
 import os
 import sys
-from pathlib import Path
 from typing import Any
-
-_LARGE = 1 << 20
 
 
 class _NoPandas:
@@ -37,20 +34,6 @@ def _spare_the_collector() -> None:
     """Imports and cells make millions of objects and next to no cycles."""
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)  # so that the interpreter does not search them all as it ends
-
-
-def read_ahead(file: Path, workspace: Path | None) -> None:
-    """Starts on a large workbook, before the database libraries are imported."""
-    if (
-        file.suffix.lower() in (".xlsx", ".xlsm")
-        and file.is_file()
-        and file.stat().st_size > _LARGE
-    ):
-        from etl_core.config.settings import locate, read_settings
-        from etl_core.read.formats import ahead
-
-        sys.setswitchinterval(0.0005)  # the reader needs the interpreter often, but briefly
-        ahead.read_ahead(file, read_settings(locate(workspace)).limits)
 
 
 def warm_up() -> None:

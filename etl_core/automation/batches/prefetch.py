@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from etl_core.automation.batches.connections import Turns
 from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
-from etl_core.automation.batches.readers import Order, Reader
+from etl_core.automation.batches.readers import FileReader, ReadRequest
 from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile
@@ -26,10 +26,12 @@ _MOST_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PrefetchedFile:
     """A file on its way to its run."""
 
     item: Item
+    job: Job
+    """With `table_name` in place of its *."""
     facts: Facts
     table_name: str | None
     read: Reading
@@ -41,31 +43,31 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Ahead:
+class Prefetcher:
     folder: WorkspaceFolder
     job: Job
     batch: Batch
     inbox: Inbox | None
-    reader: Reader
+    reader: FileReader
     turns: Turns
 
-    def parcels(self, items: Sequence[Item]) -> Generator[Parcel]:
-        waiting, flying = deque(items), deque[tuple[int, Future[Parcel]]]()
-        threads = ThreadPoolExecutor(self.reader.width)
+    def files(self, items: Sequence[Item]) -> Generator[PrefetchedFile]:
+        waiting, in_progress = deque(items), deque[tuple[int, Future[PrefetchedFile]]]()
+        threads = ThreadPoolExecutor(self.reader.files_at_once)
         try:
-            while waiting or flying:
-                while waiting and self._has_room([size for size, _ in flying], waiting[0]):
-                    parcel = self._addressed(waiting.popleft())
-                    flying.append((parcel.item.size, threads.submit(self._fetched, parcel)))
-                yield self._current(flying.popleft()[1], threads)
+            while waiting or in_progress:
+                while waiting and self._has_room([size for size, _ in in_progress], waiting[0]):
+                    file = self._prepared(waiting.popleft())
+                    in_progress.append((file.item.size, threads.submit(self._copy_and_read, file)))
+                yield self._wait_for(in_progress.popleft()[1], threads)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def _has_room(self, sizes: list[int], item: Item) -> bool:
-        fits = len(sizes) <= 2 * self.reader.width and sum(sizes) + item.size <= _MOST_BYTES
+        fits = len(sizes) <= 2 * self.reader.files_at_once and sum(sizes) + item.size <= _MOST_BYTES
         return fits or not sizes
 
-    def _addressed(self, item: Item) -> Parcel:
+    def _prepared(self, item: Item) -> PrefetchedFile:
         if run := item.run:
             facts, name, file_hash = run.facts, run.table_name, run.file_hash
         else:
@@ -73,45 +75,46 @@ class Ahead:
             name, file_hash = naming.name_for(self.folder, self.job, item.name).name, item.file_hash
         job = self.job.named(name) if name else self.job
         if job.is_wildcard:
-            return Parcel(item, facts, None, naming.unnamed(self.folder, job, item.name), {})
-        return Parcel(item, facts, name, Reading(job), self._schemas(job), file_hash)
+            return PrefetchedFile(
+                item, job, facts, None, naming.unnamed(self.folder, job, item.name), {}
+            )
+        return PrefetchedFile(item, job, facts, name, Reading(job), self._schemas(job), file_hash)
 
     def _schemas(self, job: Job) -> Schemas:
         known = reader.needs_schemas(job) and not self.turns.take()
         return live_schemas(self.folder, job) if known else {}
 
-    def _job(self, parcel: Parcel) -> Job:
-        return self.job.named(parcel.table_name) if parcel.table_name else self.job
-
-    def _current(self, future: "Future[Parcel]", threads: ThreadPoolExecutor) -> Parcel:
-        """A file is read again if one before it has meanwhile created or widened its table."""
+    def _wait_for(
+        self, future: "Future[PrefetchedFile]", threads: ThreadPoolExecutor
+    ) -> PrefetchedFile:
+        """Wait for a file, and read it again if an earlier one has since changed its table."""
         self.turns.wait_for(future)
-        parcel = future.result()
-        job = self._job(parcel)
-        if parcel.stop or job.is_wildcard or (schemas := self._schemas(job)) == parcel.schemas:
-            return parcel
-        again = replace(parcel, schemas=schemas, read=Reading(job))
-        self.turns.wait_for(future := threads.submit(self._fetched, again))
+        file = future.result()
+        job = file.job
+        if file.stop or job.is_wildcard or (schemas := self._schemas(job)) == file.schemas:
+            return file
+        again = replace(file, schemas=schemas, read=Reading(job))
+        self.turns.wait_for(future := threads.submit(self._copy_and_read, again))
         return future.result()
 
-    def _fetched(self, parcel: Parcel) -> Parcel:
-        item, job = parcel.item, self._job(parcel)
+    def _copy_and_read(self, file: PrefetchedFile) -> PrefetchedFile:
+        item, job = file.item, file.job
         if job.is_wildcard:
-            return parcel
+            return file
         try:
             if item.unreadable:
                 raise UnreadableFile(item.unreadable)
-            if self.inbox and not parcel.file_hash:
-                parcel = replace(parcel, file_hash=self.inbox.keep(item))
-            path = self.folder.storage.original(str(parcel.file_hash))
+            if self.inbox and not file.file_hash:
+                file = replace(file, file_hash=self.inbox.keep(item))
+            path = self.folder.storage.original(str(file.file_hash))
             if not path.is_file():
                 raise SheetdockError("The file is not kept any more. Check it again.")
-            order = Order(job, parcel.facts, self.folder.settings.limits, parcel.schemas, path)
-            return replace(parcel, read=self.reader.read(order))
+            request = ReadRequest(job, file.facts, self.folder.settings.limits, file.schemas, path)
+            return replace(file, read=self.reader.read(request))
         except UnreadableFile as error:
-            return replace(parcel, read=reader.unreadable(job, error))
+            return replace(file, read=reader.unreadable(job, error))
         except Changed:
             message = CHANGED
         except SheetdockError as error:
             message = str(error)
-        return replace(parcel, stop=Problem("file_not_taken", message))
+        return replace(file, stop=Problem("file_not_taken", message))

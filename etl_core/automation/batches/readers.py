@@ -2,12 +2,13 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, cast
 
 from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
@@ -24,8 +25,8 @@ _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Order:
+@dataclass(frozen=True, repr=False)  # Dask would log the file's bytes
+class ReadRequest:
     job: Job
     facts: Facts
     limits: Limits
@@ -33,21 +34,20 @@ class Order:
     file: Path | bytes
 
 
-class Reader(Protocol):
-    @property
-    def width(self) -> int:
-        """How many files it reads at once."""
-
-    def read(self, order: Order) -> Reading:
-        """Called from several threads. Raises `SheetdockError` where the file is not at fault."""
+@dataclass(frozen=True)
+class FileReader:
+    read: Callable[[ReadRequest], Reading]
+    """Called from several threads. Raises `SheetdockError` where the file is not at fault."""
+    files_at_once: int
 
 
-def fill(order: Order) -> Reading:
+def _read_here(request: ReadRequest) -> Reading:
     try:
-        with on_disk(order.file) as path:
-            return reader.read(open_file(order.job, path, order.limits, order.facts), order.schemas)
+        with on_disk(request.file) as path:
+            file = open_file(request.job, path, request.limits, request.facts)
+            return reader.read(file, request.schemas)
     except UnreadableFile as error:
-        return reader.unreadable(order.job, error)
+        return reader.unreadable(request.job, error)
     except Exception as error:  # one file never stops the others
         raise SheetdockError(
             f"Reading the file broke off ({type(error).__name__}). "
@@ -55,87 +55,57 @@ def fill(order: Order) -> Reading:
         ) from None
 
 
-@dataclass(frozen=True)
-class Threads:
-    width: int
-
-    def read(self, order: Order) -> Reading:
-        return fill(order)
-
-
-@dataclass(frozen=True)
-class Processes:
-    """They leave this process's interpreter to the loading. Until they are up, it reads too."""
-
-    pool: Pool
-    started: "Future[Any]"
-    width: int
-
-    def read(self, order: Order) -> Reading:
-        if not self.started.done():
-            return fill(order)
-        result: Reading = self.pool.submit("", fill, order).result()
-        return result
+def _read_in_pool(pool: Pool, started: "Future[Any]", request: ReadRequest) -> Reading:
+    """Read in another process, to leave this one to the loading. Until that is up, read here."""
+    if not started.done():
+        return _read_here(request)
+    reading: Reading = pool.submit("", _read_here, request).result()
+    return reading
 
 
-@dataclass(frozen=True)
-class Cluster:
-    client: Any
-    width: int
-
-    def read(self, order: Order) -> Reading:
-        """The file goes with the task, so the scheduler can give a dead worker's to another."""
-        assert isinstance(order.file, Path)
-        sent = replace(order, file=order.file.read_bytes())
-        try:
-            key = f"sheetdock-{order.facts.run_id}-{id(sent)}"
-            # Wrapped, or Dask would take the order apart in search of tasks.
-            return self._result(self.client.submit(_Task(sent), key=key))
-        except SheetdockError:
-            raise
-        except Exception as error:
-            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-            raise SheetdockError(
-                f"The cluster did not read the file: {cause}. Its scheduler and workers need this "
-                "release of Sheetdock. Run the batch again, or without --scheduler."
-            ) from None
-
-    def _result(self, future: Any) -> Reading:
-        while True:
-            try:
-                result: Reading = future.result(timeout=_WORKER_SECONDS)
-            except TimeoutError:
-                if not self.client.nthreads():
-                    future.cancel()
-                    raise TimeoutError("it has no workers left") from None
-            else:
-                return result
+def _read_in_cluster(client: Any, request: ReadRequest) -> Reading:
+    """Send the file with its task, so that the scheduler can give a dead worker's to another."""
+    assert isinstance(request.file, Path)
+    sent = replace(request, file=request.file.read_bytes())
+    try:
+        key = f"sheetdock-{request.facts.run_id}-{id(sent)}"
+        # As an argument, Dask would take the request apart in search of tasks.
+        return _result(client, client.submit(partial(_read_here, sent), key=key))
+    except SheetdockError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise SheetdockError(
+            f"The cluster did not read the file: {cause}. Its scheduler and workers need this "
+            "release of Sheetdock. Run the batch again, or without --scheduler."
+        ) from None
 
 
-@dataclass(frozen=True, repr=False)
-class _Task:
-    order: Order
-
-    def __call__(self) -> Reading:
-        return fill(self.order)
+def _result(client: Any, future: Any) -> Reading:
+    while True:
+        with suppress(TimeoutError):
+            return cast(Reading, future.result(timeout=_WORKER_SECONDS))
+        if not client.nthreads():
+            future.cancel()
+            raise TimeoutError("it has no workers left")
 
 
 @contextmanager
-def reader_for(sizes: Sequence[int], most: int, scheduler: str | None) -> Iterator[Reader]:
-    """For files of these sizes. Raises `UsageError` for a cluster that cannot be used."""
+def reader_for(sizes: Sequence[int], most: int, scheduler: str | None) -> Iterator[FileReader]:
+    """Choose where to read files of these sizes. Raises `UsageError` for an unusable cluster."""
     spare = min(most, (os.cpu_count() or 1) - 1, len(sizes) - 1)
     if scheduler is not None and sizes:
         with _cluster(scheduler) as cluster:
             yield cluster
     elif spare < 1 or sum(sizes) - max(sizes) < _WORTH_PROCESSES:
-        yield Threads(most)
+        yield FileReader(_read_here, most)
     else:
         with closing(Pool(spare, niceness=0)) as pool:
-            yield Processes(pool, pool.submit("", os.getpid), spare + 1)
+            yield FileReader(partial(_read_in_pool, pool, pool.submit("", os.getpid)), spare + 1)
 
 
 @contextmanager
-def _cluster(scheduler: str) -> Iterator[Cluster]:
+def _cluster(scheduler: str) -> Iterator[FileReader]:
     if not scheduler.strip():  # Dask would start a cluster of its own
         raise UsageError("--scheduler needs an address, such as tcp://host:8786.")
     try:
@@ -156,4 +126,4 @@ def _cluster(scheduler: str) -> Iterator[Cluster]:
             raise UsageError(
                 f"The Dask scheduler at {scheduler} cannot be used: {str(error).rstrip('.')}."
             ) from None
-        yield Cluster(client, max(sum(client.nthreads().values()), 2))
+        yield FileReader(partial(_read_in_cluster, client), max(sum(client.nthreads().values()), 2))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from etl_core.automation.batches.prefetch import Parcel
+from etl_core.automation.batches.prefetch import PrefetchedFile
 from etl_core.config.jobs import Job
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Run
@@ -24,14 +24,14 @@ class BatchRuns:
     loaded: set[str]
     """The tables that this batch has written to."""
 
-    def take(self, parcel: Parcel) -> tuple[Item, Report | None]:
+    def take(self, file: PrefetchedFile) -> tuple[Item, Report | None]:
         """Check or load one file. There is no report if somebody else is busy with its run."""
-        item, ledger = parcel.item, self.folder.ledger
+        item, ledger = file.item, self.folder.ledger
         if item.run and ledger.get(item.run_id).status != "ready":
             return replace(item, run=ledger.get(item.run_id)), None
         try:
             with tasks.working(self.folder, item.run_id):
-                report = self._carry_out(parcel)
+                report = self._carry_out(file)
         except DatabaseUnavailable as error:  # at the commit; the receipt tells what came of it
             report, item = ledger.report(ledger.get(item.run_id)), replace(item, note=str(error))
         run = ledger.get(item.run_id)
@@ -42,15 +42,15 @@ class BatchRuns:
                 item = replace(item, note=f'Files before it changed its plan, which was "{shown}".')
         return replace(item, run=run), report
 
-    def _carry_out(self, parcel: Parcel) -> Report | None:
+    def _carry_out(self, file: PrefetchedFile) -> Report | None:
         folder, needs_approval = self.folder, bool(self.job.access.approve)
         loading = self.batch.stage == "loading"
-        run = parcel.item.run or self._start(parcel, unattended=loading and not needs_approval)
-        if parcel.stop:
-            report = Outcome(parcel.read, [parcel.stop]).report(run, "halted")
+        run = file.item.run or self._start(file, unattended=loading and not needs_approval)
+        if file.stop:
+            report = Outcome(file.read, [file.stop]).report(run, "halted")
             return report if folder.lifecycle.stop(run, report) else None
-        if not parcel.item.run:
-            report = tasks.perform(folder, run, parcel.read)
+        if not file.item.run:
+            report = tasks.perform(folder, run, file.read)
             if not loading or report.status != "ready":
                 return report
             run = folder.ledger.get(run.id)
@@ -62,20 +62,20 @@ class BatchRuns:
         # the figures of one plan only, so that plan always binds.
         if self.loaded & tables_of(run) and not run.choices.force:
             confirmed = confirmed.model_copy(update={"fingerprint": None})
-        return tasks.perform(folder, confirmed, parcel.read)
+        return tasks.perform(folder, confirmed, file.read)
 
-    def _start(self, parcel: Parcel, unattended: bool) -> Run:
+    def _start(self, file: PrefetchedFile, unattended: bool) -> Run:
         run = Run(
-            id=parcel.item.run_id,
+            id=file.item.run_id,
             job=self.batch.job,
             job_version=self.batch.job_version,
-            table_name=parcel.table_name,
+            table_name=file.table_name,
             batch=self.batch.id,
             person=self.batch.person,
-            started_at=parcel.facts.started_at,
-            file_name=parcel.item.name,
-            file_hash=parcel.file_hash,
-            has_original=parcel.file_hash is not None,
+            started_at=file.facts.started_at,
+            file_name=file.item.name,
+            file_hash=file.file_hash,
+            has_original=file.file_hash is not None,
             choices=self.batch.choices,
         )
         return self.folder.lifecycle.start(run, self.text, unattended)

@@ -10,7 +10,7 @@ from etl_core.automation.batches.connections import Turns
 from etl_core.automation.batches.folders import why
 from etl_core.automation.batches.inbox import CHANGED, Fate, Inbox
 from etl_core.automation.batches.memory import Memory
-from etl_core.automation.batches.prefetch import Ahead, Parcel
+from etl_core.automation.batches.prefetch import PrefetchedFile, Prefetcher
 from etl_core.automation.batches.readers import reader_for
 from etl_core.automation.batches.selection import in_order
 from etl_core.automation.batches.taking import BatchRuns, tables_of
@@ -105,13 +105,13 @@ def _take_files(
         sizes = [item.size for item in taken]
         reader = stack.enter_context(reader_for(sizes, folder.settings.workers.count, scheduler))
         turns = stack.enter_context(closing(Turns(folder.ledger, folder.url(job.connection))))
-        ahead = Ahead(folder, job, batch, memory.inbox if memory else None, reader, turns)
+        prefetcher = Prefetcher(folder, job, batch, memory.inbox if memory else None, reader, turns)
         loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
         sequence = _Sequence(
             batch, memory, turns, BatchRuns(folder, job, text, batch, actor, loaded)
         )
         items = []
-        for item in sequence.items(stack.enter_context(closing(ahead.parcels(taken)))):
+        for item in sequence.items(stack.enter_context(closing(prefetcher.files(taken)))):
             items.append(item)
             progress(item, len(items), len(batch.items))
     retention.expire(folder)
@@ -180,21 +180,21 @@ class _Sequence:
     turns: Turns
     runs: BatchRuns
 
-    def items(self, parcels: Iterator[Parcel]) -> Iterator[Item]:
+    def items(self, files: Iterator[PrefetchedFile]) -> Iterator[Item]:
         for item in self.batch.items:
             report = None
             if _is_open(item):
-                item, report = self.runs.take(self._vetted(next(parcels)))
+                item, report = self.runs.take(self._vetted(next(files)))
             yield self._cleared(item, report)
 
-    def _vetted(self, parcel: Parcel) -> Parcel:
+    def _vetted(self, file: PrefetchedFile) -> PrefetchedFile:
         """It was copied a while ago. One that has grown since was still being written."""
         down = self.turns.take()
-        if parcel.stop or not parcel.file_hash:
-            return parcel
-        if self.memory and not self.memory.inbox.still_holds(parcel.item, parcel.file_hash):
-            return replace(parcel, stop=Problem("file_not_taken", CHANGED))
-        return replace(parcel, stop=Problem("database_down", down)) if down else parcel
+        if file.stop or not file.file_hash:
+            return file
+        if self.memory and not self.memory.inbox.still_holds(file.item, file.file_hash):
+            return replace(file, stop=Problem("file_not_taken", CHANGED))
+        return replace(file, stop=Problem("database_down", down)) if down else file
 
     def _cleared(self, item: Item, report: Report | None) -> Item:
         if not self.memory or self.batch.stage != "loading":

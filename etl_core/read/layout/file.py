@@ -9,7 +9,6 @@ from etl_core.config.jobs.table import folded
 from etl_core.databases import TableSchema
 from etl_core.read.findings import Findings, on_sheet
 from etl_core.read.formats import Book, Limits, open_book
-from etl_core.read.formats.ahead import read_already
 from etl_core.read.layout.body import SheetLayout, lay_out_sheet
 from etl_core.read.layout.columns import HeadedSheet, complete_columns
 from etl_core.read.layout.fixes import with_fixes
@@ -42,9 +41,7 @@ def open_file(job: Job, path: Path, limits: Limits, facts: Facts) -> OpenFile:
     """Open a file; the job's headers help to split text. Raises `UnreadableFile`."""
     counts = [header_count(table) for table in job.tables]
     encoding = facts.choices.answer("encoding") or job.text_encoding
-    book = read_already(path, limits) or open_book(
-        path, limits, encoding, lambda texts: sum(count(texts) for count in counts)
-    )
+    book = open_book(path, limits, encoding, lambda texts: sum(count(texts) for count in counts))
     return OpenFile(job, book, facts)
 
 

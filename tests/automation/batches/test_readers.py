@@ -84,13 +84,13 @@ def test_others_get_their_turn_at_duckdb(dock, monkeypatch):
 
 
 def test_processes(dock, monkeypatch):
-    def read(reader, order, read=readers.Processes.read):
-        workers.add(reader.started.result())
-        return read(reader, order)
+    def read(pool, started, request, read=readers._read_in_pool):
+        workers.add(started.result())
+        return read(pool, started, request)
 
     monkeypatch.setattr(readers, "_WORTH_PROCESSES", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(readers.Processes, "read", read)
+    monkeypatch.setattr(readers, "_read_in_pool", read)
     job(dock)
     drop(dock, a=1, b=[2, "x"], c=3)
     workers = set()
