@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from etl_core.api.batches import Batch, Item
+from etl_core.api.batches import Batch, BatchFile
 from pages.parts.errors import plainly
 from pages.parts.progress import wait_for_batch
 from pages.parts.run.report import show_report
@@ -51,7 +51,7 @@ def offer_load(batch: Batch) -> None:
             st.rerun()
 
 
-def row(item: Item) -> list[object]:
+def row(item: BatchFile) -> list[object]:
     counts = [item.total(name) if item.total("read") else None for name in ("read", "rejected")]
     tables = ", ".join(name for name in item.tables if "*" not in name)
     words = f"{batches.outcome(item)[0]} {item.note}".strip()
@@ -104,7 +104,9 @@ def show_batch(batch: Batch) -> None:
 
 
 jobs = workspace.jobs()
-folders = {own.name: own.job.files for own in jobs if own.job and own.job.files}
+folders = {
+    job_file.name: job_file.job.files for job_file in jobs if job_file.job and job_file.job.files
+}
 if not folders:
     alert("info", "No job takes its files from a folder yet. Add these lines to one:")
     st.code(_EXAMPLE, language="yaml", width=360)
@@ -112,7 +114,9 @@ if not folders:
 
 bar = st.container(horizontal=True, vertical_alignment="bottom")
 with bar:
-    job = choose_job({own.name: own.title for own in jobs if own.name in folders})
+    job = choose_job(
+        {job_file.name: job_file.title for job_file in jobs if job_file.name in folders}
+    )
     recent = batches.recent(job, 20)
     shown = st.query_params.get("batch") or next((b.id for b in recent if b.at_work), None)
     pressed = st.button(

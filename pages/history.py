@@ -1,17 +1,19 @@
 """Every check and load that this person may see."""
 
 import datetime as dt
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from etl_core import Run
 from etl_core.wording import counted
 from pages.parts.history.run_record import STATUSES, show_record
-from pages.parts.history.run_trends import own_zone, show_trends
+from pages.parts.history.run_trends import show_trends
 from pages.parts.setup import page_path, set_up
-from pages.parts.text import alert, grid, when
+from pages.parts.text import alert, grid, visitor_zone, when
 
+T = TypeVar("T")
 _MOST_RUNS = 2000
 _KEPT: dict[str, Any] = {"persist_state": "page"}  # the filters outlast a look at one run
 _COUNTS = {"read": "Read", "inserted": "New", "updated": "Updated", "deleted": "Deleted"}
@@ -19,33 +21,21 @@ _COUNTS = {"read": "Read", "inserted": "New", "updated": "Updated", "deleted": "
 workspace = set_up("History", "Every check and load is on record, and a load can be undone here.")
 
 
+def choose_some(column: DeltaGenerator, label: str, options: dict[T, str]) -> list[T] | None:
+    """Show one filter. None stands for all of its options."""
+    looks = {"key": f"history {label}", "placeholder": "All", **_KEPT}
+    return column.multiselect(label, options, format_func=options.__getitem__, **looks) or None
+
+
 def filtered(titles: dict[str, str]) -> list[Run]:
     job, status, person, date = st.columns(4)
-    jobs = job.multiselect(
-        "Job",
-        titles,
-        format_func=titles.__getitem__,
-        placeholder="All",
-        key="history jobs",
-        **_KEPT,
-    )
-    statuses = status.multiselect(
-        "Status",
-        STATUSES,
-        format_func=STATUSES.__getitem__,
-        placeholder="All",
-        key="statuses",
-        **_KEPT,
-    )
-    people = person.multiselect(
-        "Person", workspace.trends.people(), placeholder="Everyone", key="people", **_KEPT
-    )
+    jobs = choose_some(job, "Job", titles)
+    statuses = choose_some(status, "Status", STATUSES)
+    people = choose_some(person, "Person", {name: name for name in workspace.trends.people()})
     days = date.date_input("Dates", [], format="YYYY-MM-DD", key="dates", **_KEPT)
-    starts = [dt.datetime.combine(day, dt.time(), own_zone()) for day in days]
+    starts = [dt.datetime.combine(day, dt.time(), visitor_zone()) for day in days]
     since, until = (starts[0], starts[-1] + dt.timedelta(1)) if starts else (None, None)
-    return workspace.history.runs(
-        jobs or None, statuses or None, people or None, since, until, _MOST_RUNS
-    )
+    return workspace.history.runs(jobs, statuses, people, since, until, _MOST_RUNS)
 
 
 def open_chosen(key: str, runs: list[Run]) -> None:
@@ -86,7 +76,7 @@ def show_runs(runs: list[Run], titles: dict[str, str]) -> None:
     )
 
 
-titles = {own.name: own.title for own in workspace.jobs()}
+titles = {job_file.name: job_file.title for job_file in workspace.jobs()}
 if run_id := st.query_params.get("run"):
     st.button(
         "All runs", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear

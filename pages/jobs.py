@@ -18,20 +18,27 @@ workspace = set_up(
 def show_jobs(jobs: list[JobFile]) -> None:
     """The list is drawn first, since a database that is down takes a while to say so."""
     slots = {}
-    for own in jobs:
+    for job_file in jobs:
         with st.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center"):
                 tables = (
-                    f"{t.table} ({t.write.mode})" for t in (own.job.tables if own.job else ())
+                    f"{t.table} ({t.write.mode})"
+                    for t in (job_file.job.tables if job_file.job else ())
                 )
-                st.markdown(f"**{plain(own.title)}**", width="content")
-                st.caption(plain(f"{own.name} → {', '.join(tables)}" if own.job else own.name))
+                st.markdown(f"**{plain(job_file.title)}**", width="content")
+                st.caption(
+                    plain(
+                        f"{job_file.name} → {', '.join(tables)}" if job_file.job else job_file.name
+                    )
+                )
                 badge = st.container(width="content")
-                if st.button("Edit", key=f"edit {own.name}", icon=":material/edit:", size="small"):
+                if st.button(
+                    "Edit", key=f"edit {job_file.name}", icon=":material/edit:", size="small"
+                ):
                     with plainly():
-                        text = workspace.authoring.text(own.name)
-                        edit(Editing(own.name, text, based_on=text))
-            slots[own.name] = badge, st.empty()
+                        text = workspace.authoring.text(job_file.name)
+                        edit(Editing(job_file.name, text, based_on=text))
+            slots[job_file.name] = badge, st.empty()
     for verdict in result_of(
         workspace.background.call(workspace.verify), "Comparing the jobs with their tables"
     ):

@@ -51,7 +51,7 @@ def show_table(job: str, table: Table) -> int:
     return page.total
 
 
-jobs = {own.name: own for own in workspace.jobs() if own.job and not own.job.is_wildcard}
+jobs = {file.name: file for file in workspace.jobs() if file.job and not file.job.is_wildcard}
 if not jobs:
     remedy = "Make one on the Jobs page." if workspace.is_owner else "Ask an owner for access."
     alert("info", f"You have no job with a table to show. {remedy}")
@@ -73,7 +73,7 @@ name = top.selectbox(
     key="tables job",
 )
 tables = workspace.job(name).tables
-holders = st.tabs([plain(own.table) for own in tables]) if len(tables) > 1 else [st.container()]
+holders = st.tabs([plain(table.table) for table in tables]) if len(tables) > 1 else [st.container()]
 totals = []
 for table, holder in zip(tables, holders, strict=True):
     with holder:

@@ -16,7 +16,7 @@ from etl_core.config.choices import Choices
 from etl_core.errors import AccessDenied, UsageError
 from etl_core.ledger import batches as records
 from etl_core.ledger import version_of
-from etl_core.ledger.batches import Batch, Item, Stage
+from etl_core.ledger.batches import Batch, BatchFile, Stage
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs import recovery
@@ -25,7 +25,7 @@ from etl_core.runs.tasks import silently
 from etl_core.runs.uploads import File
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
-__all__ = ["Batch", "Batches", "Item"]
+__all__ = ["Batch", "BatchFile", "Batches"]
 
 
 @dataclass(frozen=True)
@@ -102,18 +102,18 @@ class Batches:
         self.permissions.require_owner("see batches")
         return records.find(self.folder.ledger, limit, job=job, uploaded=False)
 
-    def report(self, item: Item) -> Report | None:
+    def report(self, item: BatchFile) -> Report | None:
         """Return a file's report, or None if it was passed over or not reached."""
         if item.passed or not item.run:
             return None
         return self.folder.ledger.report(self.permissions.run(item.run_id))
 
-    def verdict(self, item: Item) -> str:
+    def verdict(self, item: BatchFile) -> str:
         """Say what was found or done, followed by the first error of a file that stopped."""
         verdict, error = self.outcome(item)
         return f"{verdict} {error.message}" if error else verdict
 
-    def outcome(self, item: Item) -> tuple[str, Problem | None]:
+    def outcome(self, item: BatchFile) -> tuple[str, Problem | None]:
         """Return the two parts of `verdict`."""
         if item.passed or not (run := item.run):
             return item.passed or "The batch has not come to this file.", None

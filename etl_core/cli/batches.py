@@ -13,7 +13,7 @@ from etl_core.cli.loading import OnlyNew
 from etl_core.cli.reports import STYLES
 
 if TYPE_CHECKING:
-    from etl_core.api.batches import Batch, Batches, Item
+    from etl_core.api.batches import Batch, Batches, BatchFile
 
 Scheduler = Annotated[
     str | None, typer.Option(metavar="URL", help="Read the files on this Dask cluster.")
@@ -60,7 +60,7 @@ def _watched(
 ) -> "Batch":
     with terminal.spinner("Listing the files") as update:
 
-        def progress(item: "Item", number: int, count: int) -> None:
+        def progress(item: "BatchFile", number: int, count: int) -> None:
             update(f"{number:,} of {count:,} files done")
             if not as_json:
                 _line(batches, item, f"{number:>{len(str(count))}}/{count}")
@@ -71,7 +71,7 @@ def _watched(
     return done
 
 
-def _line(batches: "Batches", item: "Item", position: str) -> None:
+def _line(batches: "Batches", item: "BatchFile", position: str) -> None:
     tables = f" -> {', '.join(item.tables)}" if item.status == "ready" else ""
     faulty = item.status in ("halted", "failed")
     more = item.run and item.run.error_count and not item.passed

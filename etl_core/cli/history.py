@@ -30,10 +30,10 @@ def runs(
         raise UsageError("Choose either --csv or --json.")
     history = open_workspace(workspace).history
     limit = None if csv or as_json else _SHOWN
-    found = [history.run(run)] if run else history.runs([job] if job else None, limit=limit)
-    records = history.audit(found)
+    listed = [history.run(run)] if run else history.runs([job] if job else None, limit=limit)
+    records = history.audit(listed)
     if csv:
-        sys.stdout.buffer.write(history.audit_csv(found).removeprefix("\ufeff".encode()))
+        sys.stdout.buffer.write(history.audit_csv(listed).removeprefix("\ufeff".encode()))
     elif run and as_json:
         terminal.print_json(records[0] | history.report(run).to_json())
     elif as_json:

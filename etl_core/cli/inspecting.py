@@ -22,19 +22,20 @@ def inspect(
     from etl_core.api.inspecting import inspect_file
 
     choices = Choices.answering([*(answers or ()), *([f"sheet={sheet}"] if sheet else ())])
-    found = inspect_file(file, rows, choices, workspace)
+    contents = inspect_file(file, rows, choices, workspace)
     if as_json:
-        terminal.print_json(found)
-    elif found["errors"]:
-        terminal.say(found["errors"][0]["message"], "bold red")
+        terminal.print_json(contents)
+    elif contents["errors"]:
+        terminal.say(contents["errors"][0]["message"], "bold red")
     else:
-        if found["sheets"]:
-            terminal.say(f"Sheet {found['sheet']}, of: {', '.join(found['sheets'])}", "bold")
+        if contents["sheets"]:
+            terminal.say(f"Sheet {contents['sheet']}, of: {', '.join(contents['sheets'])}", "bold")
         cells = (
-            [address, cell["kind"], str(cell["value"])] for address, cell in found["cells"].items()
+            [address, cell["kind"], str(cell["value"])]
+            for address, cell in contents["cells"].items()
         )
         terminal.table(["cell", "kind", "value"], cells)
-    raise typer.Exit(1 if found["errors"] else 0)
+    raise typer.Exit(1 if contents["errors"] else 0)
 
 
 @app.command()

@@ -92,11 +92,11 @@ def undo(
     """Take back a load."""
     terminal.require_terminal(yes, as_json)
     space = open_workspace(workspace)
-    if not yes and (found := space.history.run(run)).is_loaded:
+    if not yes and (load_run := space.history.run(run)).is_loaded:
         done = ", ".join(
-            f"{found.total(name):,} {name}" for name in ("inserted", "updated", "deleted")
+            f"{load_run.total(name):,} {name}" for name in ("inserted", "updated", "deleted")
         )
-        if not terminal.confirm(f"Undo {found.person}'s load of {found.file_name} ({done})?"):
+        if not terminal.confirm(f"Undo {load_run.person}'s load of {load_run.file_name} ({done})?"):
             raise typer.Exit(1)
     finish(_watched(space, lambda: space.undo(run)), as_json)
 

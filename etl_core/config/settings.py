@@ -127,10 +127,16 @@ def expand(text: str, place: str, escape: bool = False) -> str:
 
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
-            raise SettingsError(f"{FILE}: {place} needs the environment variable {match[1]}.")
+            raise SettingsError(f"{place} needs the environment variable {match[1]}.")
         return quote(os.environ[match[1]], safe="") if escape else os.environ[match[1]]
 
     return _VARIABLE.sub(value, text)
+
+
+def expand_url(text: str, place: str) -> str:
+    """Fill in a URL or a path. A password from the environment may hold any character."""
+    account, at, rest = text.rpartition("@")
+    return expand(account, place, escape="://" in account) + at + expand(rest, place)
 
 
 def to_url(text: str, root: Path, place: str) -> "sa.URL":
@@ -139,9 +145,8 @@ def to_url(text: str, root: Path, place: str) -> "sa.URL":
 
     from etl_core.databases import FILE_DATABASES
 
-    account, at, rest = text.rpartition("@")
     try:
-        url = sa.make_url(expand(account, place, escape=True) + at + expand(rest, place))
+        url = sa.make_url(expand_url(text, f"{FILE}: {place}"))
     except (sa.exc.ArgumentError, ValueError):
         raise SettingsError(
             f"{FILE}: {place} is not a URL such as postgresql://user@host/name."

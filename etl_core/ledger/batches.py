@@ -46,7 +46,7 @@ _OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Item:
+class BatchFile:
     """One file of a batch."""
 
     name: str
@@ -101,7 +101,7 @@ class Batch:
     stage: Stage
     choices: Choices
     started_at: dt.datetime = field(default_factory=now)
-    items: tuple[Item, ...] = ()
+    items: tuple[BatchFile, ...] = ()
     """In the order that they are taken."""
     fault: str | None = None
     """Why the batch as a whole stopped."""
@@ -112,7 +112,7 @@ class Batch:
     def at_work(self) -> bool:
         return self.stage in ("checking", "loading")
 
-    def having(self, *statuses: str) -> list[Item]:
+    def having(self, *statuses: str) -> list[BatchFile]:
         return [item for item in self.items if item.status in statuses]
 
     @property
@@ -189,5 +189,7 @@ def _stored(batch: Batch) -> dict[str, Any]:
 
 
 def _recalled(row: dict[str, Any], runs: dict[str, Run]) -> Batch:
-    items = tuple(Item(**item, run=runs.get(item["run_id"])) for item in json.loads(row["items"]))
+    items = tuple(
+        BatchFile(**item, run=runs.get(item["run_id"])) for item in json.loads(row["items"])
+    )
     return Batch(**{**row, "items": items, "choices": Choices.model_validate_json(row["choices"])})

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from etl_core.ledger.batches import Item
+from etl_core.ledger.batches import BatchFile
 from etl_core.ledger.ledger import Ledger, to_run
 from etl_core.ledger.run import Run
 from etl_core.ledger.schema import Id, Long, metadata, runs
@@ -47,7 +47,7 @@ def recall(ledger: Ledger, memory: str) -> list[Taken]:
 
 
 def revise(
-    ledger: Ledger, memory: str, forget: Sequence[str] = (), note: Sequence[Item] = ()
+    ledger: Ledger, memory: str, forget: Sequence[str] = (), note: Sequence[BatchFile] = ()
 ) -> None:
     """`forget` holds the ids of runs."""
     gone = [{"forgotten": run_id} for run_id in (*forget, *(item.run_id for item in note))]

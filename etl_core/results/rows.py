@@ -155,9 +155,9 @@ class Rows:
         link: str = "",
     ) -> Problems:
         sheets, letters, rows = self.cells(at, column)
-        found = "" if received is None else _found(received)
+        quoted = "" if received is None else _quoted(received)
         name = f" ({column})" if column else ""
-        message = join(self.addresses(at, column), f"{name}: ", found, link, cause, ".", detail)
+        message = join(self.addresses(at, column), f"{name}: ", quoted, link, cause, ".", detail)
         return Problems.from_columns(
             len(at),
             code=code,
@@ -197,7 +197,7 @@ class Rows:
         return np.asarray(occurrence(row_codes(self.cells(at, column))) == 0)
 
 
-def _found(received: pa.Array) -> pa.Array:
+def _quoted(received: pa.Array) -> pa.Array:
     cut = pc.utf8_slice_codeunits(received, 0, _LONGEST_QUOTE)
     end = pc.if_else(pc.equal(cut, received), '", ', '…", ')
     quote = pc.binary_join_element_wise('found "', cut, end, "")

@@ -40,41 +40,47 @@ def verify(folder: WorkspaceFolder, name: str, job: Job) -> Verdict:
         with connect(url) as database:
             try:
                 with database.transaction():
-                    targets, _, found = compare_with_database(database, fixed)
-                    found += _for_later(database, fixed, targets)
+                    targets, _, mismatches = compare_with_database(database, fixed)
+                    mismatches += _for_later(database, fixed, targets)
             except database.errors as error:
-                found = [mismatch(name, f"The database cannot be asked: {reason(url, error)}.")]
+                mismatches = [
+                    mismatch(name, f"The database cannot be asked: {reason(url, error)}.")
+                ]
     except DatabaseUnavailable as error:
-        found = [mismatch(name, str(error))]
-    statements = dict.fromkeys(line for each in found for line in (each.sql or "").splitlines())
+        mismatches = [mismatch(name, str(error))]
+    statements = dict.fromkeys(
+        line for unfit in mismatches for line in (unfit.sql or "").splitlines()
+    )
     idle = job.files.idle_settings(job.is_wildcard) if job.files else ()
-    return Verdict(name, None, tuple(each.problem for each in found), tuple(statements), idle)
+    return Verdict(
+        name, None, tuple(unfit.problem for unfit in mismatches), tuple(statements), idle
+    )
 
 
 def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list[Mismatch]:
     """What not every load needs: the rights to undo, to add columns, and to look at children."""
-    found = []
+    mismatches = []
     for table in job.tables:
         target = targets[table.table]
         if target.live is None and table.create:
             continue
-        name, own = target.schema.name, table.write.privileges
-        later = {"DELETE": "to undo a load"} if job.undo and "DELETE" not in own else {}
-        later |= {} if target.live else dict.fromkeys(["USAGE", *own], "once the table exists")
+        name, needed = target.schema.name, table.write.privileges
+        later = {"DELETE": "to undo a load"} if job.undo and "DELETE" not in needed else {}
+        later |= {} if target.live else dict.fromkeys(["USAGE", *needed], "once the table exists")
         later |= {"ALTER": "to add columns"} if table.extra_columns == "add" and target.live else {}
         for privilege, purpose in later.items():
             asked = [] if privilege == "USAGE" else [privilege]  # which is always looked at
             grants = [
                 g for g in database.catalog.missing_grants(name, asked) if g.privilege == privilege
             ]
-            found += lacking(table.table, grants, purpose)
+            mismatches += lacking(table.table, grants, purpose)
         for link in (
             database.catalog.referrers(name)
-            if target.live and (job.undo or "DELETE" in own)
+            if target.live and (job.undo or "DELETE" in needed)
             else ()
         ):
             grants = database.catalog.missing_grants(link.child, ["SELECT"])
-            found += lacking(
+            mismatches += lacking(
                 table.table, grants, f"to see which rows of {link.child} refer to {name}"
             )
-    return found
+    return mismatches

@@ -19,7 +19,7 @@ TONES: dict[int, Tone] = {0: "success", 1: "error", 3: "warning"}
 _ICONS = {"success": "check_circle", "info": "info", "warning": "warning", "error": "error"}
 _MARKUP = re.compile(r"(?m)[\\`*\[\]<>~$&|#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?=\s|$)")
 # Links, emoji, icons and arrows are found after escapes are read. An unseen character breaks them.
-_FOUND_LATER = re.compile(
+_FOUND_AFTER_ESCAPES = re.compile(
     r"(?i):(?=[a-z_/+-]|\w+:(?!\d))|@(?=\w)|www(?=\.)|(?<!\S)[-<>~](?=[-=>]>?(?!\S))"
 )
 JOINER = "\u2060"
@@ -28,7 +28,7 @@ JOINER = "\u2060"
 def plain(text: object) -> str:
     """Markdown that shows exactly this text."""
     lines = "\n".join(line.strip() for line in str(text).strip().splitlines())
-    escaped = _MARKUP.sub(r"\\\g<0>", _FOUND_LATER.sub(rf"\g<0>{JOINER}", lines))
+    escaped = _MARKUP.sub(r"\\\g<0>", _FOUND_AFTER_ESCAPES.sub(rf"\g<0>{JOINER}", lines))
     return escaped.replace("\n", "  \n")
 
 
@@ -61,7 +61,8 @@ def distinct(headers: Iterable[str]) -> list[str]:
 
 
 def when(moment: dt.datetime) -> str:
-    """In the visitor's own time."""
-    offset = dt.timedelta(minutes=-(st.context.timezone_offset or 0))
-    aware = moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
-    return aware.astimezone(dt.timezone(offset)).strftime("%Y-%m-%d %H:%M")
+    return moment.astimezone(visitor_zone()).strftime("%Y-%m-%d %H:%M")
+
+
+def visitor_zone() -> dt.tzinfo:
+    return dt.timezone(dt.timedelta(minutes=-(st.context.timezone_offset or 0)))

@@ -3,16 +3,24 @@ on the sample workspace, with its `address`. `serving(dock)` starts another."""
 
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.dock import Dock
 from tests.servers import free_port, program, wait_until
 
-PATIENCE_MS, _TRY_MS = 40_000, 8_000
+PATIENCE_MS = 40_000
+_SCROLLING_ENDED = """box => new Promise(done => {
+    let last, still = 0;
+    (function look() {
+        const top = box.getBoundingClientRect().top;
+        still = top === last ? still + 1 : 0;
+        last = top;
+        still < 10 ? requestAnimationFrame(look) : done();
+    })();
+})"""
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -39,19 +47,15 @@ def serving(dock, port=None):
 
 
 def choose_job(tab, dock, name):
-    """Tries until the page shows the job's description, since a choice is not always taken."""
-    job = dock.workspace().job(name)
-    description = tab.get_by_text(job.description.strip()[:25]).filter(visible=True).first
-
-    def chosen():
-        with suppress(PlaywrightTimeout):
-            tab.keyboard.press("Escape")
-            tab.get_by_role("combobox", name="Job").click(timeout=_TRY_MS)
-            tab.get_by_role("option", name=job.title or name).first.click(timeout=_TRY_MS)
-            description.wait_for(timeout=_TRY_MS)
-        return description.is_visible()
-
-    wait_until(chosen, what=f"the job {name}")
+    """The list closes when the page scrolls, so the box is scrolled to before it is opened."""
+    job, box = dock.workspace().job(name), tab.get_by_role("combobox", name="Job")
+    box.wait_for()
+    settle(tab)
+    box.scroll_into_view_if_needed()
+    box.evaluate(_SCROLLING_ENDED)
+    box.click()
+    tab.get_by_role("option", name=job.title or name).first.click()
+    tab.get_by_text(job.description.strip()[:25]).filter(visible=True).first.wait_for()
     settle(tab)
 
 

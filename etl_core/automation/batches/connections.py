@@ -13,21 +13,21 @@ from etl_core.databases.duckdb import DuckDB
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Ledger
 
-_TURN_SECONDS = 3.0  # each time that DuckDB is closed, it writes a checkpoint
+_HOLD_SECONDS = 3.0  # each time that DuckDB is closed, it writes a checkpoint
 _IDLE_SECONDS = 0.5
 _PAUSE_SECONDS = 0.025  # longer than those who wait for DuckDB take to look again
 _PATIENCE = 10
 
 
 @dataclass
-class Turns:
+class HeldConnections:
     ledger: Ledger
     url: sa.URL
     _held: ExitStack = field(default_factory=ExitStack)
     _ends: float = 0
     _down: str | None = None
 
-    def take(self) -> str | None:
+    def renew(self) -> str | None:
         """Call it before each file. Gives the reason where the database cannot be reached."""
         if time.monotonic() < self._ends:
             return self._down
@@ -40,7 +40,7 @@ class Turns:
             database = self._held.enter_context(connect(self.url))
             if isinstance(database, DuckDB):
                 self._held.enter_context(database.steady())
-            self._ends = time.monotonic() + _TURN_SECONDS
+            self._ends = time.monotonic() + _HOLD_SECONDS
         except DatabaseUnavailable as error:
             # Or a server that never answers would make each file wait as long again.
             self._ends = time.monotonic() + (time.monotonic() - started) * _PATIENCE

@@ -14,22 +14,22 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 from urllib.parse import unquote
 
-from etl_core.config.settings import FILE, expand
+from etl_core.config.settings import expand_url
 from etl_core.errors import JobError, SettingsError, SheetdockError
-from etl_core.ledger.batches import Item
+from etl_core.ledger.batches import BatchFile
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "sftp": "sftp", "ssh": "sftp"}
 
 
-class Folder(Protocol):
+class FileSystem(Protocol):
     """Whatever goes wrong is an `OSError`."""
 
     path: str
     """What the job gave, without protocol or account. It may hold wildcards."""
 
-    def find(self, pattern: str) -> list[Item]: ...
+    def find(self, pattern: str) -> list[BatchFile]: ...
 
-    def look(self, path: str) -> Item: ...
+    def look(self, path: str) -> BatchFile: ...
 
     def open(self, path: str) -> AbstractContextManager[IO[bytes]]: ...
 
@@ -39,14 +39,12 @@ class Folder(Protocol):
     def remove(self, path: str) -> None: ...
 
 
-def folder_at(location: str, root: Path) -> Folder:
-    """Raises `JobError`."""
-    account, at, rest = location.rpartition("@")
+def folder_at(location: str, root: Path) -> FileSystem:
+    """Open the file system that a path or URL names. Raises `JobError`."""
     try:
-        location = expand(account, "files", escape="://" in account) + at + expand(rest, "files")
+        location = expand_url(location, "The job's files").removeprefix("file://")
     except SettingsError as error:
-        raise JobError(f"The job's {str(error).removeprefix(f'{FILE}: ')}") from None
-    location = location.removeprefix("file://")
+        raise JobError(str(error)) from None
     return Remote(location) if "://" in location else Local(location, root)
 
 
@@ -58,7 +56,7 @@ def fixed_part(pattern: str) -> str:
     return start[: start.rfind("/") + 1]
 
 
-def content_hash(folder: Folder, path: str) -> str:
+def content_hash(folder: FileSystem, path: str) -> str:
     hashed = hashlib.sha256()
     with folder.open(path) as file:
         while chunk := file.read(1 << 20):
@@ -70,9 +68,9 @@ def why(error: OSError) -> str:
     return (error.strerror or str(error) or type(error).__name__).partition("\n")[0].rstrip(".")
 
 
-def _item(path: str, size: int, modified: float | None, *marks: object) -> Item:
+def _item(path: str, size: int, modified: float | None, *marks: object) -> BatchFile:
     name = path.rpartition("/")[2].encode(errors="replace").decode()
-    return Item(name, "", size, path, modified, " ".join(map(str, (size, *marks))))
+    return BatchFile(name, "", size, path, modified, " ".join(map(str, (size, *marks))))
 
 
 class Local:
@@ -83,22 +81,22 @@ class Local:
         full = Path(os.path.normpath(root / Path(path).expanduser()))
         self.path = (full.relative_to(root) if full.is_relative_to(root) else full).as_posix()
 
-    def find(self, pattern: str) -> list[Item]:
+    def find(self, pattern: str) -> list[BatchFile]:
         if (self.root / pattern).is_dir():
             pattern = f"{glob.escape(pattern)}/*"
         with suppress(FileNotFoundError, NotADirectoryError):
             os.scandir(self.root / fixed_part(pattern)).close()  # glob would hide a refusal
         # Unlike Path.glob, this passes over hidden files, such as a copy that is under way.
         paths = glob.iglob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
-        found = []
+        items = []
         for path in {Path(path).as_posix() for path in paths}:
             try:
-                found.append(self.look(path))
+                items.append(self.look(path))
             except (FileNotFoundError, IsADirectoryError):
                 continue
-        return found
+        return items
 
-    def look(self, path: str) -> Item:
+    def look(self, path: str) -> BatchFile:
         facts = (self.root / path).stat()
         if not stat.S_ISREG(facts.st_mode):
             raise IsADirectoryError("it is not a file")
@@ -173,13 +171,13 @@ class Remote:
                 text = text.replace(secret, "***")
             raise OSError(text) from None
 
-    def find(self, pattern: str) -> list[Item]:
+    def find(self, pattern: str) -> list[BatchFile]:
         with self._asking():
             if not glob.has_magic(pattern) and self.system.isdir(pattern):
                 pattern = f"{pattern.rstrip('/')}/*"
-            if not (found := self.system.glob(pattern, detail=True)):
+            if not (listing := self.system.glob(pattern, detail=True)):
                 self._reach(fixed_part(pattern))
-        items = (_described(path, info) for path, info in found.items() if info["type"] == "file")
+        items = (_described(path, info) for path, info in listing.items() if info["type"] == "file")
         hidden_too = pattern.rpartition("/")[2].startswith(".")
         return [item for item in items if item.name and (hidden_too or item.name[0] != ".")]
 
@@ -192,7 +190,7 @@ class Remote:
             if top and not self.system.exists(top):
                 raise FileNotFoundError(f'there is no "{top}"') from None
 
-    def look(self, path: str) -> Item:
+    def look(self, path: str) -> BatchFile:
         with self._asking():
             return _described(path, self.system.info(path))
 
@@ -214,7 +212,7 @@ class Remote:
             self.system.rm_file(path)  # rm would take a [ or * in the name for a wildcard
 
 
-def _described(path: str, info: dict[str, Any]) -> Item:
+def _described(path: str, info: dict[str, Any]) -> BatchFile:
     times = (info.get(name) for name in ("LastModified", "mtime", "last_modified", "created"))
     when = next(filter(None, times), None)
     seconds = when.timestamp() if isinstance(when, dt.datetime) else when

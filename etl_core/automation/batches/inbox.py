@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
-from etl_core.automation.batches.folders import Folder, Local, content_hash, folder_at, why
+from etl_core.automation.batches.folders import FileSystem, Local, content_hash, folder_at, why
 from etl_core.automation.batches.selection import select
 from etl_core.config.jobs.files import Files
 from etl_core.errors import UnreadableFile
 from etl_core.ledger import Run
-from etl_core.ledger.batches import Item
+from etl_core.ledger.batches import BatchFile
 from etl_core.results.codes import ProblemType
 from etl_core.results.report import Report
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -38,8 +38,8 @@ class Changed(Exception):
 class Inbox:
     folder: WorkspaceFolder
     files: Files
-    source: Folder
-    done: Folder | None
+    source: FileSystem
+    done: FileSystem | None
 
     @classmethod
     def open(cls, folder: WorkspaceFolder, files: Files) -> Self:
@@ -47,10 +47,10 @@ class Inbox:
         done = folder_at(str(files.move_to), folder.root) if moves else None
         return cls(folder, files, folder_at(files.source, folder.root), done)
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[BatchFile]:
         return select(self.files, self.source, self.done)
 
-    def keep(self, item: Item) -> str:
+    def keep(self, item: BatchFile) -> str:
         """The hash of the kept copy. Raises `Changed` and `UnreadableFile`."""
         self.folder.settings.limits.allow_file(item.size)
         try:
@@ -64,14 +64,14 @@ class Inbox:
             raise UnreadableFile(f"The file cannot be opened: {why(error)}.") from None
         return file_hash
 
-    def holds(self, item: Item, stamp: str, file_hash: str | None) -> bool:
+    def holds(self, item: BatchFile, stamp: str, file_hash: str | None) -> bool:
         """Whether the listed file is the one that once had this stamp and hash."""
         try:
             return item.stamp == stamp or content_hash(self.source, item.path) == file_hash
         except OSError:
             return False
 
-    def still_holds(self, item: Item, file_hash: str | None) -> bool:
+    def still_holds(self, item: BatchFile, file_hash: str | None) -> bool:
         try:
             return self.holds(self.source.look(item.path), item.stamp, file_hash)
         except OSError:
@@ -100,7 +100,7 @@ class Inbox:
             and self.folder.storage.original(str(run.file_hash)).is_file()
         )
 
-    def clear(self, item: Item, file_hash: str, fate: Fate) -> tuple[bool, str]:
+    def clear(self, item: BatchFile, file_hash: str, fate: Fate) -> tuple[bool, str]:
         """Whether the file has left, and a sentence that says so."""
         try:
             stamp = self.source.look(item.path).stamp
@@ -118,12 +118,12 @@ class Inbox:
             return False, f"The file cannot be {deed}: {why(error)}. The next batch tries again."
         return True, "Deleted from the folder."
 
-    def _remove(self, item: Item, stamp: str) -> None:
+    def _remove(self, item: BatchFile, stamp: str) -> None:
         if self.source.look(item.path).stamp != stamp:
             raise Changed
         self.source.remove(item.path)
 
-    def _move(self, item: Item, stamp: str, file_hash: str, done: Folder) -> str:
+    def _move(self, item: BatchFile, stamp: str, file_hash: str, done: FileSystem) -> str:
         name = PurePosixPath(item.path)
         numbered = (f"{name.stem}-{number}{name.suffix}" for number in itertools.count(2))
         paths = (f"{done.path.rstrip('/')}/{n}" for n in itertools.chain([name.name], numbered))
@@ -135,7 +135,7 @@ class Inbox:
             except FileExistsError:
                 continue
 
-    def _relink(self, item: Item, stamp: str, done: Folder, path: str) -> bool:
+    def _relink(self, item: BatchFile, stamp: str, done: FileSystem, path: str) -> bool:
         """Unlike renaming, linking refuses a name that is taken. False where it cannot be done."""
         if not (isinstance(self.source, Local) and isinstance(done, Local)):
             return False
@@ -157,7 +157,9 @@ class Inbox:
             old.unlink()
         return True
 
-    def _copy_over(self, item: Item, stamp: str, file_hash: str, done: Folder, path: str) -> None:
+    def _copy_over(
+        self, item: BatchFile, stamp: str, file_hash: str, done: FileSystem, path: str
+    ) -> None:
         kept = self.folder.storage.original(file_hash)
         if not kept.is_file():
             with self.source.open(item.path) as file:

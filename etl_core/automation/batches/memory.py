@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from etl_core.automation.batches.inbox import Inbox
 from etl_core.ledger import Ledger, Run, now, processed
-from etl_core.ledger.batches import Item
+from etl_core.ledger.batches import BatchFile
 from etl_core.ledger.processed import Taken
 
 
@@ -28,10 +28,10 @@ class Memory:
     _runs: dict[str, list[str]] = field(default_factory=dict)
     """By place."""
 
-    def sort_out(self, items: Sequence[Item]) -> list[Item]:
+    def sort_out(self, items: Sequence[BatchFile]) -> list[BatchFile]:
         """Marks the files to pass over, and notes that the others are being taken."""
-        own = {item.run_id for item in items}
-        recalled = [t for t in processed.recall(self.ledger, self.name) if t.run_id not in own]
+        in_batch = {item.run_id for item in items}
+        recalled = [t for t in processed.recall(self.ledger, self.name) if t.run_id not in in_batch]
         earlier, spent = self._standing(recalled)
         for taken in recalled:
             self._runs.setdefault(taken.place, []).append(taken.run_id)
@@ -39,7 +39,7 @@ class Memory:
         processed.revise(self.ledger, self.name, spent, [i for i in judged if not i.passed])
         return judged
 
-    def forget(self, item: Item) -> None:
+    def forget(self, item: BatchFile) -> None:
         """Once a file has left the folder, another under its name is new, even an equal one."""
         earlier = self._runs.get(processed.key(item.path), [])
         processed.revise(self.ledger, self.name, [item.run_id, *earlier])
@@ -48,14 +48,14 @@ class Memory:
         """By place, the runs that still count, newest first; and the ids of the others."""
         standing: dict[str, list[_Earlier]] = {}
         spent = [taken.run_id for taken in recalled if not taken.run]
-        found = [self._follow(taken, taken.run) for taken in recalled if taken.run]
-        for one in sorted(found, key=lambda one: one.run.started_at, reverse=True):
-            newer = standing.setdefault(one.taken.place, [])
-            void = one.run.status in ("halted", "failed", "undone") and not one.turned_down
+        followed = [self._follow(taken, taken.run) for taken in recalled if taken.run]
+        for before in sorted(followed, key=lambda before: before.run.started_at, reverse=True):
+            newer = standing.setdefault(before.taken.place, [])
+            void = before.run.status in ("halted", "failed", "undone") and not before.turned_down
             if void or any(other.run.is_loaded for other in newer):
-                spent.append(one.taken.run_id)
-            elif one.run.status != "ready":
-                newer.append(one)
+                spent.append(before.taken.run_id)
+            elif before.run.status != "ready":
+                newer.append(before)
         return standing, spent
 
     def _follow(self, taken: Taken, run: Run) -> _Earlier:
@@ -73,18 +73,18 @@ class Memory:
                 turned_down = "replaced by another file"
         return _Earlier(taken, run, turned_down)
 
-    def _judge(self, item: Item, earlier: list[_Earlier]) -> Item:
-        for one in earlier:
-            reason = self._reason(one)
-            if reason and self.inbox.holds(item, one.taken.stamp, one.run.file_hash):
-                due = one.run.is_loaded and self.inbox.fate_after(one.run)
-                return replace(item, passed=reason, file_hash=one.run.file_hash if due else None)
+    def _judge(self, item: BatchFile, earlier: list[_Earlier]) -> BatchFile:
+        for before in earlier:
+            reason = self._reason(before)
+            if reason and self.inbox.holds(item, before.taken.stamp, before.run.file_hash):
+                due = before.run.is_loaded and self.inbox.fate_after(before.run)
+                return replace(item, passed=reason, file_hash=before.run.file_hash if due else None)
         return replace(item, file_hash=None)
 
-    def _reason(self, one: _Earlier) -> str | None:
-        run, files, short = one.run, self.inbox.files, one.run.id[:8]
-        if one.turned_down:
-            return f"Run {short} of this file was {one.turned_down}, and it is unchanged since."
+    def _reason(self, before: _Earlier) -> str | None:
+        run, files, short = before.run, self.inbox.files, before.run.id[:8]
+        if before.turned_down:
+            return f"Run {short} of this file was {before.turned_down}, and it is unchanged since."
         if run.status == "awaiting_approval":
             return f"It is awaiting approval as run {short}."
         if run.status == "running":

@@ -5,14 +5,14 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from etl_core.automation.batches.connections import Turns
+from etl_core.automation.batches.connections import HeldConnections
 from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
 from etl_core.automation.batches.readers import FileReader, ReadRequest
 from etl_core.config.facts import Facts
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile
 from etl_core.ledger import now
-from etl_core.ledger.batches import Batch, Item
+from etl_core.ledger.batches import Batch, BatchFile
 from etl_core.read import reader
 from etl_core.read.layout.file import Schemas
 from etl_core.read.reader import Reading
@@ -29,7 +29,7 @@ _MOST_BYTES = 64 << 20
 class PrefetchedFile:
     """A file on its way to its run."""
 
-    item: Item
+    item: BatchFile
     job: Job
     """With `table_name` in place of its *."""
     facts: Facts
@@ -49,9 +49,9 @@ class Prefetcher:
     batch: Batch
     inbox: Inbox | None
     reader: FileReader
-    turns: Turns
+    connections: HeldConnections
 
-    def files(self, items: Sequence[Item]) -> Generator[PrefetchedFile]:
+    def files(self, items: Sequence[BatchFile]) -> Generator[PrefetchedFile]:
         waiting, in_progress = deque(items), deque[tuple[int, Future[PrefetchedFile]]]()
         threads = ThreadPoolExecutor(self.reader.files_at_once)
         try:
@@ -63,11 +63,11 @@ class Prefetcher:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _has_room(self, sizes: list[int], item: Item) -> bool:
+    def _has_room(self, sizes: list[int], item: BatchFile) -> bool:
         fits = len(sizes) <= 2 * self.reader.files_at_once and sum(sizes) + item.size <= _MOST_BYTES
         return fits or not sizes
 
-    def _prepared(self, item: Item) -> PrefetchedFile:
+    def _prepared(self, item: BatchFile) -> PrefetchedFile:
         if run := item.run:
             facts, name, file_hash = run.facts, run.table_name, run.file_hash
         else:
@@ -81,20 +81,20 @@ class Prefetcher:
         return PrefetchedFile(item, job, facts, name, Reading(job), self._schemas(job), file_hash)
 
     def _schemas(self, job: Job) -> Schemas:
-        known = reader.needs_schemas(job) and not self.turns.take()
+        known = reader.needs_schemas(job) and not self.connections.renew()
         return live_schemas(self.folder, job) if known else {}
 
     def _wait_for(
         self, future: "Future[PrefetchedFile]", threads: ThreadPoolExecutor
     ) -> PrefetchedFile:
         """Wait for a file, and read it again if an earlier one has since changed its table."""
-        self.turns.wait_for(future)
+        self.connections.wait_for(future)
         file = future.result()
         job = file.job
         if file.stop or job.is_wildcard or (schemas := self._schemas(job)) == file.schemas:
             return file
         again = replace(file, schemas=schemas, read=Reading(job))
-        self.turns.wait_for(future := threads.submit(self._copy_and_read, again))
+        self.connections.wait_for(future := threads.submit(self._copy_and_read, again))
         return future.result()
 
     def _copy_and_read(self, file: PrefetchedFile) -> PrefetchedFile:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from etl_core.automation.batches.folders import Folder, fixed_part
+from etl_core.automation.batches.folders import FileSystem, fixed_part
 from etl_core.config.jobs.files import Files, Order
 from etl_core.errors import JobError
-from etl_core.ledger.batches import Item
+from etl_core.ledger.batches import BatchFile
 
 _LOCK_FILE = "~$"
-_MEASURES: dict[Order, Callable[[Item], float]] = {
+_MEASURES: dict[Order, Callable[[BatchFile], float]] = {
     "oldest": lambda item: item.modified or 0,
     "newest": lambda item: -(item.modified or 0),
     "largest": lambda item: -item.size,
@@ -17,25 +17,25 @@ _MEASURES: dict[Order, Callable[[Item], float]] = {
 }
 
 
-def select(files: Files, source: Folder, done: Folder | None) -> list[Item]:
+def select(files: Files, source: FileSystem, done: FileSystem | None) -> list[BatchFile]:
     """`done` is where files are moved to. What is there is never taken again."""
-    found = [item for item in source.find(source.path) if _is_wanted(files, item)]
+    items = [item for item in source.find(source.path) if _is_wanted(files, item)]
     if done and type(done) is type(source):
         start, end = fixed_part(source.path), f"{done.path.rstrip('/')}/"
         if start == end or (start, end) == ("", "./"):
             raise JobError("move_to is the folder that the files come from. Name another.")
         if end.startswith(start):
-            found = [item for item in found if not item.path.startswith(end)]
-    return in_order(found, files.order)
+            items = [item for item in items if not item.path.startswith(end)]
+    return in_order(items, files.order)
 
 
-def in_order(items: Iterable[Item], order: Order) -> list[Item]:
+def in_order(items: Iterable[BatchFile], order: Order) -> list[BatchFile]:
     """Files that are equal by age or size go by name."""
     by_name = sorted(items, key=lambda item: (item.name, item.path), reverse=order == "descending")
     return sorted(by_name, key=_MEASURES[order]) if order in _MEASURES else by_name
 
 
-def _is_wanted(files: Files, item: Item) -> bool:
+def _is_wanted(files: Files, item: BatchFile) -> bool:
     def among(patterns: Iterable[str]) -> bool:
         return any(
             item.name == pattern

@@ -6,7 +6,7 @@ from etl_core.automation.batches.prefetch import PrefetchedFile
 from etl_core.config.jobs import Job
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Run
-from etl_core.ledger.batches import Batch, Item
+from etl_core.ledger.batches import Batch, BatchFile
 from etl_core.results.report import Report
 from etl_core.runs import tasks
 from etl_core.runs.lifecycle import Consent
@@ -24,7 +24,7 @@ class BatchRuns:
     loaded: set[str]
     """The tables that this batch has written to."""
 
-    def take(self, file: PrefetchedFile) -> tuple[Item, Report | None]:
+    def take(self, file: PrefetchedFile) -> tuple[BatchFile, Report | None]:
         """Check or load one file. There is no report if somebody else is busy with its run."""
         item, ledger = file.item, self.folder.ledger
         if item.run and ledger.get(item.run_id).status != "ready":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from filelock import FileLock
 
-from etl_core.automation.batches.connections import Turns
+from etl_core.automation.batches.connections import HeldConnections
 from etl_core.automation.batches.folders import why
 from etl_core.automation.batches.inbox import CHANGED, Fate, Inbox
 from etl_core.automation.batches.memory import Memory
@@ -18,7 +18,7 @@ from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
 from etl_core.ledger import Run, batches, new_id, processed, version_of
-from etl_core.ledger.batches import Batch, Item, Stage
+from etl_core.ledger.batches import Batch, BatchFile, Stage
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.runs import naming, recovery, retention
@@ -26,7 +26,7 @@ from etl_core.runs.tasks import silently
 from etl_core.runs.uploads import File, keep_file
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
-Progress = Callable[[Item, int, int], None]
+Progress = Callable[[BatchFile, int, int], None]
 """Hears of each file once it is done: the file, its number, and how many there are."""
 
 CUT_SHORT = "The batch was cut short. Each file was loaded whole or not at all; run it again."
@@ -63,10 +63,10 @@ def open_batch(
     return batch
 
 
-def _uploaded(folder: WorkspaceFolder, file: File) -> Item:
+def _uploaded(folder: WorkspaceFolder, file: File) -> BatchFile:
     kept = keep_file(folder, file)
     size = folder.storage.original(kept.hash).stat().st_size if kept.hash else 0
-    return Item(kept.name, new_id(), size, file_hash=kept.hash, unreadable=kept.unreadable)
+    return BatchFile(kept.name, new_id(), size, file_hash=kept.hash, unreadable=kept.unreadable)
 
 
 def run_batch(
@@ -104,11 +104,15 @@ def _take_files(
         taken = [item for item in batch.items if _is_open(item)]
         sizes = [item.size for item in taken]
         reader = stack.enter_context(reader_for(sizes, folder.settings.workers.count, scheduler))
-        turns = stack.enter_context(closing(Turns(folder.ledger, folder.url(job.connection))))
-        prefetcher = Prefetcher(folder, job, batch, memory.inbox if memory else None, reader, turns)
+        connections = stack.enter_context(
+            closing(HeldConnections(folder.ledger, folder.url(job.connection)))
+        )
+        prefetcher = Prefetcher(
+            folder, job, batch, memory.inbox if memory else None, reader, connections
+        )
         loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
         sequence = _Sequence(
-            batch, memory, turns, BatchRuns(folder, job, text, batch, actor, loaded)
+            batch, memory, connections, BatchRuns(folder, job, text, batch, actor, loaded)
         )
         items = []
         for item in sequence.items(stack.enter_context(closing(prefetcher.files(taken)))):
@@ -158,7 +162,7 @@ def _listed(batch: Batch, memory: Memory) -> Batch:
     return replace(batch, items=tuple(items))
 
 
-def _is_open(item: Item) -> bool:
+def _is_open(item: BatchFile) -> bool:
     return item.status in ("waiting", "ready")
 
 
@@ -177,10 +181,10 @@ def _conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
 class _Sequence:
     batch: Batch
     memory: Memory | None
-    turns: Turns
+    connections: HeldConnections
     runs: BatchRuns
 
-    def items(self, files: Iterator[PrefetchedFile]) -> Iterator[Item]:
+    def items(self, files: Iterator[PrefetchedFile]) -> Iterator[BatchFile]:
         for item in self.batch.items:
             report = None
             if _is_open(item):
@@ -189,14 +193,14 @@ class _Sequence:
 
     def _vetted(self, file: PrefetchedFile) -> PrefetchedFile:
         """It was copied a while ago. One that has grown since was still being written."""
-        down = self.turns.take()
+        down = self.connections.renew()
         if file.stop or not file.file_hash:
             return file
         if self.memory and not self.memory.inbox.still_holds(file.item, file.file_hash):
             return replace(file, stop=Problem("file_not_taken", CHANGED))
         return replace(file, stop=Problem("database_down", down)) if down else file
 
-    def _cleared(self, item: Item, report: Report | None) -> Item:
+    def _cleared(self, item: BatchFile, report: Report | None) -> BatchFile:
         if not self.memory or self.batch.stage != "loading":
             return item
         fate, file_hash = self._fate(self.memory.inbox, item, report)
@@ -208,7 +212,7 @@ class _Sequence:
         return replace(item, note=f"{item.note} {note}".strip())
 
     def _fate(
-        self, inbox: Inbox, item: Item, report: Report | None
+        self, inbox: Inbox, item: BatchFile, report: Report | None
     ) -> tuple[Fate | None, str | None]:
         if item.is_due:
             return "delete" if inbox.files.delete else "move_to", item.file_hash

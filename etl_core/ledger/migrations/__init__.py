@@ -6,6 +6,7 @@ upgrade must be safe to run again after a crash.
 
 from importlib import import_module
 
+import duckdb_sqlalchemy.alembic_impl  # noqa: F401 (teaches Alembic DuckDB's dialect)
 import sqlalchemy as sa
 from alembic.migration import MigrationContext
 from alembic.operations import Operations

@@ -1,24 +1,18 @@
 """What the listed runs add up to."""
 
-import datetime as dt
-
 import streamlit as st
 
 from etl_core import Run, Workspace
 from etl_core.api.trends import Day, by_day
-from pages.parts.text import grid
+from pages.parts.text import grid, visitor_zone
 from pages.parts.visit import kept
 
 _SERIES = {"rows": ("Rows written", "#0f766e"), "errors": ("Errors found", "#dc2626")}
 _FEWEST_DAYS = 14
 
 
-def own_zone() -> dt.tzinfo:
-    return dt.timezone(dt.timedelta(minutes=-(st.context.timezone_offset or 0)))
-
-
 def show_trends(workspace: Workspace, runs: list[Run], titles: dict[str, str]) -> None:
-    days = by_day(runs, own_zone(), _FEWEST_DAYS)
+    days = by_day(runs, visitor_zone(), _FEWEST_DAYS)
     left, right = st.columns([2, 3], border=True)
     with left:
         for name in _SERIES:

@@ -110,7 +110,7 @@ def _save(workspace: Workspace, editing: Editing, based_on: str | None) -> None:
 
 
 def _offer_ways_out(workspace: Workspace, editing: Editing) -> None:
-    exists = any(own.name == editing.name for own in workspace.jobs())
+    exists = any(job_file.name == editing.name for job_file in workspace.jobs())
     theirs = workspace.authoring.text(editing.name) if exists else None
     deed = "changed" if exists else "removed"
     alert("warning", f"Nothing was saved: someone has {deed} this job since you opened it.")

@@ -60,12 +60,12 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
 
 def _offer_replacement(run: Run, position: int, value: BadValue) -> str | None:
     """The new value, once its button is pressed."""
-    found = "nothing" if value.text is None else f'"{value.text[:60]}"'
+    wrong = "nothing" if value.text is None else f'"{value.text[:60]}"'
     key = key_for(run, "replace", position)
     with st.form(key, border=False):
         about, field, action = st.columns([2, 2, 1], vertical_alignment="center")
-        about.text(f"{value.header} has {found} in {counted(value.count, 'cell')}")
-        label = plain(f"Replace {found} in {value.header} with")
+        about.text(f"{value.header} has {wrong} in {counted(value.count, 'cell')}")
+        label = plain(f"Replace {wrong} in {value.header} with")
         if value.allowed:
             index = (
                 value.allowed.index(value.suggestion) if value.suggestion in value.allowed else None

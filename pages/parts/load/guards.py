@@ -23,7 +23,7 @@ def offer_ways_forward(workspace: Workspace, run: Run, report: Report) -> None:
 
 def _offer_for_repeats(workspace: Workspace, run: Run, earlier_id: str) -> None:
     runs = workspace.history.runs(statuses=["succeeded", "completed_with_errors"], jobs=[run.job])
-    earlier = next((own for own in runs if own.id == earlier_id), None)
+    earlier = next((run_before for run_before in runs if run_before.id == earlier_id), None)
     ways: dict[str, tuple[str, dict[str, object]]] = {}
     if earlier and not earlier.why_not_undoable:
         ways["Replace the earlier load"] = (

@@ -20,15 +20,19 @@ _MODES = {
 
 
 def choose_job(workspace: Workspace, visit: Visit) -> str | None:
-    """None where there is no job that this person can load a file with."""
-    jobs = {own.name: own for own in workspace.jobs() if workspace.rights(own.name).load}
+    """Show the job box, and return the chosen job if it can be used."""
+    jobs = {
+        job_file.name: job_file
+        for job_file in workspace.jobs()
+        if workspace.rights(job_file.name).load
+    }
     if not jobs:
         remedy = "Make one on the Jobs page." if workspace.is_owner else "Ask an owner for access."
         alert("info", f"There is no job for you to load a file with yet. {remedy}")
         return None
     if visit.job not in jobs:
         visit.job = _likeliest(workspace, jobs)
-    titles = [own.title for own in jobs.values()]
+    titles = [job_file.title for job_file in jobs.values()]
 
     def label(name: str) -> str:
         title = jobs[name].title
@@ -41,7 +45,8 @@ def choose_job(workspace: Workspace, visit: Visit) -> str | None:
                 visit.job = st.session_state["job"]
                 visit.open()
 
-    st.session_state["job"] = visit.job
+    if st.session_state.get("job") != visit.job:  # setting it anew would undo a choice under way
+        st.session_state["job"] = visit.job
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = jobs[st.selectbox("Job", jobs, format_func=label, key="job", on_change=changed)]
         if chosen.job:

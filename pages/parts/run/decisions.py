@@ -11,8 +11,13 @@ def show_decisions(choices: Choices, expanded: bool = False) -> DeltaGenerator |
     """Gives their box, or None where there are none."""
     rows = [["Answered", name, None, answer] for name, answer in choices.answers.items()]
     rows += [
-        ["Replaced throughout", _on(own.sheet, f"column {own.column}"), own.was, own.value]
-        for own in choices.replacements
+        [
+            "Replaced throughout",
+            _on(change.sheet, f"column {change.column}"),
+            change.was,
+            change.value,
+        ]
+        for change in choices.replacements
     ]
     rows += [["Edited", _on(f.sheet, f"{f.column}{f.row}"), f.was, f.value] for f in choices.fixes]
     rows += [["Left out", _on(o.sheet, f"row {o.row}"), None, None] for o in choices.omissions]

@@ -60,7 +60,9 @@ def show_counts(report: Report) -> None:
                 meaning = _SET_ASIDE if name == "skipped" else None
                 st.metric(label, f"{report.total(name):,}", help=meaning, border=True, width=132)
     if len(report.tables) > 1 and not stopped:
-        rows = ([own.table, *(getattr(own, name) for name in _COUNTS)] for own in report.tables)
+        rows = (
+            [counts.table, *(getattr(counts, name) for name in _COUNTS)] for counts in report.tables
+        )
         grid(["Table", *_COUNTS.values()], rows)
 
 
@@ -68,8 +70,8 @@ def show_tables(report: Report) -> None:
     """The first with something in it is open."""
     if report.errors.of_type("FileError") and not report.total("read"):
         return
-    found = {title: report.errors.of_type(type) for title, (type, _) in _TABLES.items()}
-    counts = {title: len(problems) for title, problems in found.items()}
+    errors = {title: report.errors.of_type(type) for title, (type, _) in _TABLES.items()}
+    counts = {title: len(problems) for title, problems in errors.items()}
     previews = report.details.previews if _has_changes(report) else ()
     counts["Changes"] += sum(
         p.counts.inserted + p.counts.updated + p.counts.deleted for p in previews
@@ -80,7 +82,7 @@ def show_tables(report: Report) -> None:
         labels, st.tabs(list(labels.values()), default=labels[first]), strict=True
     ):
         with tab:
-            show_problems(found[title])
+            show_problems(errors[title])
             if title == "Changes":
                 show_changes(previews, report.details.branches)
             if not counts[title]:

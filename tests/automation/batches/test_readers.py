@@ -75,7 +75,7 @@ def test_others_get_their_turn_at_duckdb(dock, monkeypatch):
         other.join(0.2)
         alive.append(other.is_alive())
 
-    monkeypatch.setattr(connections, "_TURN_SECONDS", 0.1)
+    monkeypatch.setattr(connections, "_HOLD_SECONDS", 0.1)
     job(dock)
     drop(dock, **{f"{n:02}": n for n in range(30)})
     other, alive = threading.Thread(target=dock.check, args=["id\n99\n"]), []

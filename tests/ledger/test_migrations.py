@@ -1,0 +1,56 @@
+"""A ledger in an older format is upgraded when it is opened, on every database."""
+
+import subprocess
+import sys
+
+import pytest
+
+from etl_core import Person, SettingsError
+from etl_core.ledger import schema
+
+ANN, BOB = Person("ann@example.com"), Person("bob@example.com")
+
+
+def declined_run(dock):
+    dock.settings(f'[ledger]\nurl = "{dock.url}"')
+    dock.job(
+        {"id": "integer"}, {"access": {"load": [ANN.name], "approve": [BOB.name]}}, create=True
+    )
+    sender = dock.workspace(ANN)
+    sent = sender.load(sender.check("job", dock.file("id\n1\nx\n")))
+    return dock.workspace(BOB).decline(sent, "Too early")
+
+
+@pytest.mark.parametrize("undone", [["errors", "notices"], ["notices"]], ids=["whole", "cut short"])
+def test_format_1_gains_codes(any_dock, undone):
+    declined = declined_run(any_dock)
+    if any_dock.kind == "duckdb":  # which drops no column of a table with an index
+        any_dock.sql(*(f"drop index ix_{table}_job_id" for table in undone))
+    any_dock.sql(
+        *(f"alter table {table} drop column code" for table in undone),
+        "update ledger_format set version = 1",
+    )
+    report = any_dock.workspace().history.report(declined.run_id)
+    assert sorted((e.code, e.message) for e in report.errors) == sorted(
+        (e.code, e.message) for e in declined.errors
+    )
+    assert report.verdict == "Nothing was written, because an approver declined the load."
+    assert [notice.type for notice in report.notices] == ["TargetMismatch"]
+    assert any_dock.rows("ledger_format") == [(schema.FORMAT,)]
+
+
+@pytest.mark.parametrize("version", [0, schema.FORMAT + 1])
+def test_an_unknown_format_is_refused(new_dock, version):
+    declined_run(dock := new_dock("sqlite"))
+    dock.sql(f"update ledger_format set version = {version}")
+    with pytest.raises(SettingsError, match=f"The ledger has format {version}"):
+        dock.workspace().history.runs()
+
+
+def test_a_current_ledger_does_not_import_alembic(new_dock):
+    declined_run(dock := new_dock("sqlite"))
+    code = (
+        "import etl_core, sys; etl_core.Workspace(sys.argv[1]).history.runs(); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code, dock.root], text=True).split()
+    assert ("sqlalchemy" in modules, "alembic" in modules) == (True, False)
