@@ -10,11 +10,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from etl_core.api.permissions import Permissions
-from etl_core.api.querying import asking
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job, parse_job
 from etl_core.config.settings import Settings
 from etl_core.databases import receipts
+from etl_core.databases.querying import read_only
 from etl_core.drafting.from_file import draft_from_file
 from etl_core.drafting.from_table import draft_from_table
 from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
@@ -58,12 +58,12 @@ class Authoring:
         return draft_file(file, name, self.folder.settings, choices or Choices(), table, taken)
 
     def draft_table(self, table: str, connection: str = "default") -> str:
-        with asking(self.folder.url(connection)) as database:
+        with read_only(self.folder.url(connection)) as database:
             return draft_from_table(database, table, connection)
 
     def table_names(self, connection: str = "default") -> list[str]:
         """List the tables in the connection's default schema."""
-        with asking(self.folder.url(connection)) as database:
+        with read_only(self.folder.url(connection)) as database:
             return sorted(set(database.catalog.table_names()) - {receipts.NAME.name})
 
     # Unsaved text

@@ -8,7 +8,7 @@ from itertools import compress
 import pyarrow as pa
 
 from etl_core.api.permissions import Permissions
-from etl_core.api.querying import asking
+from etl_core.databases.querying import read_only
 from etl_core.downloads.contents import Contents
 from etl_core.downloads.values import displayed
 from etl_core.errors import UsageError
@@ -56,5 +56,5 @@ def contents_of(permissions: Permissions, name: str) -> Iterator[list[Contents]]
         raise UsageError(
             f'The job "{name}" names a table after each file, so it has none of its own.'
         )
-    with asking(permissions.folder.url(job.connection)) as database:
+    with read_only(permissions.folder.url(job.connection)) as database:
         yield [Contents.of(database, job, table) for table in job.tables]

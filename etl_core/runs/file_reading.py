@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from etl_core.config.jobs import Job
-from etl_core.databases import TableName, connect
+from etl_core.databases import TableName
+from etl_core.databases.querying import read_only
 from etl_core.errors import DatabaseUnavailable, UnreadableFile
 from etl_core.ledger import Run
 from etl_core.read import reader
@@ -23,7 +24,7 @@ def live_schemas(folder: WorkspaceFolder, job: Job) -> Schemas:
     if not reader.needs_schemas(job):
         return {}
     try:
-        with connect(folder.url(job.connection)) as database, database.transaction():
+        with read_only(folder.url(job.connection)) as database:
             return {
                 table.table: database.catalog.table_schema(TableName.parse(table.table))
                 for table in job.tables

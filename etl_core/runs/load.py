@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from etl_core.databases import Database, connect, reason, receipts
-from etl_core.errors import DatabaseUnavailable
+from etl_core.errors import DatabaseBusy, DatabaseUnavailable
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
@@ -80,6 +80,9 @@ class _Attempt:
                 report, run = self._record(deltas)
                 committing = True
                 database.commit()
+        except DatabaseBusy:
+            self._take_back_ddl()
+            raise
         except failures(database) as error:
             if committing and not database.is_refusal(error):
                 raise DatabaseUnavailable(
@@ -138,7 +141,7 @@ class _Attempt:
         return isinstance(error, Swallowed) or self.database.is_refusal(error)
 
     def _explain(self, error: Exception) -> None:
-        outcome, database = self.outcome, self.database
+        outcome = self.outcome
         if self.wrote and self._is_refusal(error):
             before = sum(len(change.rows.errors) for change in outcome.changes)
             outcome.changes = reject_refused_rows(outcome.changes, self._try)
@@ -147,9 +150,12 @@ class _Attempt:
                 outcome.halts.append(Problem("refused_load", message))
         else:
             outcome.halts.append(query_failed(self._reason(error)))
-        with suppress(*database.errors), database.transaction():
+        self._take_back_ddl()
+
+    def _take_back_ddl(self) -> None:
+        with suppress(DatabaseUnavailable, *self.database.errors), self.database.transaction():
             for statement in reversed(self.takebacks):
-                database.run(statement)
+                self.database.run(statement)
 
     def _try(self, changes: Sequence[ChangeSet]) -> str | None:
         database, job = self.database, self.outcome.reading.job

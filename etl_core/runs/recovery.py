@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from etl_core.databases import connect, receipts
+from etl_core.databases import receipts
+from etl_core.databases.querying import read_only
 from etl_core.errors import SheetdockError
 from etl_core.ledger import Run
 from etl_core.runs import undo
@@ -46,9 +47,5 @@ def recover(folder: WorkspaceFolder, run_id: str) -> None:
 
 def _receipts(folder: WorkspaceFolder, run: Run) -> list[str]:
     """Lock the tables so that a pending commit finishes, then read the receipts."""
-    with connect(folder.url(folder.job_of(run).connection)) as database:
-        try:
-            with database.transaction(undo.tables_of(run)):
-                return receipts.read(database, run.id)
-        except database.errors as error:
-            raise SheetdockError(str(error)) from None
+    with read_only(folder.url(folder.job_of(run).connection), undo.tables_of(run)) as database:
+        return receipts.read(database, run.id)

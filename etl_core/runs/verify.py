@@ -1,9 +1,10 @@
 """Holds a job against its live tables, with no file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from etl_core.config.jobs import Job
-from etl_core.databases import Database, connect, reason
+from etl_core.databases import Database
+from etl_core.databases.querying import read_only
 from etl_core.databases.target import Target
 from etl_core.errors import DatabaseUnavailable
 from etl_core.results.problems import Problem
@@ -23,7 +24,7 @@ class Verdict:
     mismatches: tuple[Problem, ...] = ()
     statements: tuple[str, ...] = ()
     """The DDL and grants that would mend them."""
-    notices: tuple[str, ...] = field(default=())
+    notices: tuple[str, ...] = ()
 
     @property
     def fits(self) -> bool:
@@ -31,21 +32,15 @@ class Verdict:
 
 
 def verify(folder: WorkspaceFolder, name: str, job: Job) -> Verdict:
-    """Raises `SettingsError` for a connection that is not in the settings."""
+    """Hold a job against its tables. Raises `SettingsError` for an unknown connection."""
     url = folder.url(job.connection)
     verify_script(job)
     # A table that is named after each file cannot be known in advance.
     fixed = job.model_copy(update={"tables": tuple(t for t in job.tables if "*" not in t.table)})
     try:
-        with connect(url) as database:
-            try:
-                with database.transaction():
-                    targets, _, mismatches = compare_with_database(database, fixed)
-                    mismatches += _for_later(database, fixed, targets)
-            except database.errors as error:
-                mismatches = [
-                    mismatch(name, f"The database cannot be asked: {reason(url, error)}.")
-                ]
+        with read_only(url) as database:
+            targets, _, mismatches = compare_with_database(database, fixed)
+            mismatches += _for_later(database, fixed, targets)
     except DatabaseUnavailable as error:
         mismatches = [mismatch(name, str(error))]
     statements = dict.fromkeys(
@@ -58,7 +53,7 @@ def verify(folder: WorkspaceFolder, name: str, job: Job) -> Verdict:
 
 
 def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list[Mismatch]:
-    """What not every load needs: the rights to undo, to add columns, and to look at children."""
+    """Find the missing grants that only some loads need: to undo, add columns or see children."""
     mismatches = []
     for table in job.tables:
         target = targets[table.table]
