@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 
 from etl_core.config.jobs import Job, Table
-from etl_core.downloads.sheet_template import SheetTemplate, TableGroup
+from etl_core.downloads.sheet_template import SheetTemplate
 from etl_core.downloads.values import UNKNOWN, as_cells, number_format, with_offsets
 from etl_core.downloads.writer import OutputSheet
 from etl_core.read.formats import Sheet
@@ -25,7 +25,6 @@ from etl_core.tabular.cells import Cells
 
 _UNKNOWN = to_cells([UNKNOWN])
 SheetName = str | None
-ParsedTables = list[tuple[Table, Rows]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Upload:
         return sheets
 
     @cached_property
-    def parsed(self) -> ParsedTables:
+    def parsed(self) -> list[tuple[Table, Rows]]:
         """The typed rows before any step, which an upload of these values would run again."""
         pairs = ((layout.table, parse_table(self.file, layout)) for layout in self.layouts)
         return [(table, rows) for table, rows in pairs if rows is not None]
@@ -66,10 +65,8 @@ class Upload:
     def sheet_name(self, name: SheetName) -> str:
         """Return the name under which the job finds this sheet again without being told."""
         tables = [table for table, _ in self.sheets[name]]
-        template, as_read = (
-            SheetTemplate((TableGroup(tables),)),
-            name or PurePath(self.file.facts.file_name).stem,
-        )
+        template = SheetTemplate([tables])
+        as_read = name or PurePath(self.file.facts.file_name).stem
         expects_one = tables[0].sheet or (tables[0].sheets and name is None)
         return template.name("1") if expects_one and not template.fields("sheet") else as_read
 
@@ -80,17 +77,20 @@ def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> O
     `unmerge` gives each row its own copy of a merged cell, so that rows can be taken out.
     """
     layouts = {table.table: layout for table, layout in upload.sheets[name]}
-    top = upload.topmost(name)
+    top, answers = upload.topmost(name), upload.file.facts.choices.answers
     sheet = _with_merges_filled(top.sheet, layouts.values()) if unmerge else top.sheet
-    header_rows = tuple(layout.header.row for layout in layouts.values())
-    page = OutputSheet(sheet, header_rows, formulas=_sums(sheet, top.header.row))
     places = [(t, rows, *place) for t, rows in upload.parsed for place in fields_on(rows, name)]
-    readers = Counter(index for _, _, _, index in places)
+    readers, formats = Counter(index for *_, index in places), {}
     for table, rows, field, index in places:
-        page = _with_header(page, upload, table, field, index, layouts[table.table].header.row)
+        formats[index] = number_format(table.columns[field])
+        if f"column.{table.table}.{field}" in answers and len(table.header_row or ()) < 2:
+            header = Cells.of_text(table.header(field))
+            sheet = sheet.patched(layouts[table.table].header.row, index, header)
         if readers[index] == 1:  # two types may read one text in two ways
-            page = _typed(page, upload.file.job, table, rows, field, index)
-    return replace(page, sheet=_with_surplus_marked(page.sheet, upload))
+            sheet = _typed(sheet, upload.file.job, table, rows, field, index)
+    header_rows = tuple(layout.header.row for layout in layouts.values())
+    formulas = _sums(sheet, top.header.row)
+    return OutputSheet(_with_surplus_marked(sheet, upload), header_rows, formats, formulas)
 
 
 def _with_merges_filled(sheet: Sheet, layouts: Iterable[SheetLayout]) -> Sheet:
@@ -113,32 +113,18 @@ def fields_on(rows: Rows, sheet: SheetName) -> list[tuple[str, int]]:
     return list(dict.fromkeys(places))
 
 
-def _with_header(
-    page: OutputSheet, upload: Upload, table: Table, field: str, index: int, row: int
-) -> OutputSheet:
-    page = replace(page, formats={**page.formats, index: number_format(table.columns[field])})
-    if f"column.{table.table}.{field}" not in upload.file.facts.choices.answers or (
-        len(table.header_row or ()) > 1
-    ):
-        return page
-    header = Cells.of_text(table.header(field))
-    return replace(page, sheet=page.sheet.patched(row, index, header))
-
-
-def _typed(
-    page: OutputSheet, job: Job, table: Table, rows: Rows, field: str, index: int
-) -> OutputSheet:
+def _typed(sheet: Sheet, job: Job, table: Table, rows: Rows, field: str, index: int) -> Sheet:
     """Replace text such as 03/04/2024 or 1.234 with what the run took it for.
 
     The cells that settled this may not be in the new workbook, and no answer travels with it.
     """
-    column, sheet = table.columns[field], page.sheet
+    column = table.columns[field]
     matched = [rule.column for rule in (table.skip_rows, table.stop_at) if rule]
     spelt = sheet.column(index).filled("text", "digits", "padded")
     if column.lookup or column.extract or field in matched or not spelt.any():
-        return page
+        return sheet
     if column.type not in (*NUMBER_TYPES, "date", "datetime"):
-        return page
+        return sheet
     here = np.array([o.sheet == sheet.name and o.columns.get(field) == index for o in rows.origins])
     at = np.flatnonzero(here[rows.origin] & present(rows[field]))
     at = at[spelt[np.searchsorted(sheet.row, rows.row[at])]]
@@ -146,7 +132,7 @@ def _typed(
     cells = as_cells(rows[field].take(at), column, mark or ".")
     if instants_of(field) in rows:
         cells = with_offsets(cells, rows[instants_of(field)].take(at), job.timezone)
-    return replace(page, sheet=sheet.patched(rows.row[at], index, cells))
+    return sheet.patched(rows.row[at], index, cells)
 
 
 def _with_surplus_marked(sheet: Sheet, upload: Upload) -> Sheet:

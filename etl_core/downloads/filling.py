@@ -13,9 +13,9 @@ from etl_core.downloads.records import Records, group_records
 from etl_core.downloads.sheet_template import (
     Place,
     SheetTemplate,
-    TableGroup,
     blank_grid,
     choices_of,
+    fields_in,
     place_of,
     sheet_templates,
 )
@@ -54,11 +54,8 @@ def _by_sheet(
     places = [Place("sheet")] if named else titles
     if not any(part.length for part in records) or not places:
         allowed = named and choices_of(named.column)
-        names = (
-            allowed.shown().to_pylist()
-            if allowed
-            else [template.name("Rename me" if named else "1")]
-        )
+        default = template.name("Rename me" if named else "1")
+        names = allowed.shown().to_pylist() if allowed else [default]
         yield from ((name, records) for name in names)
         return
     keys = [Cells.concat([part[place] for part in records]).shown() for place in places]
@@ -71,10 +68,8 @@ def _by_sheet(
                 f'This job takes {named.name} from the names of sheets, but "{name or ""}" in '
                 f"{named.table.table} cannot be a sheet's name."
             )
-        yield (
-            name,
-            [part.take(np.flatnonzero(p == code)) for part, p in zip(records, parts, strict=True)],
-        )
+        positions = (np.flatnonzero(part == code) for part in parts)
+        yield name, [*map(Records.take, records, positions)]
 
 
 @dataclass
@@ -90,7 +85,7 @@ class _SheetBuilder:
         index = self.template.first_column
         for group, part in zip(self.template.groups, records, strict=True):
             index = self._group(group, part, index, varying) + 1
-            for table in group.tables:
+            for table in group:
                 self._control_total(table, part)
         cells = self.template.fields("cell").items()
         titles = {split_address(place.name): number_format(title.column) for place, title in cells}
@@ -110,10 +105,7 @@ class _SheetBuilder:
     def _titles(self, records: Sequence[Records]) -> list[Place]:
         """Write the single cells. Return the places whose rows differ, so no one value would do."""
         varying = []
-        for place, title_field in {
-            **self.template.fields("cell"),
-            **self.template.fields("elsewhere"),
-        }.items():
+        for place, title_field in self.template.fields("cell", "elsewhere").items():
             cells = Cells.concat(
                 [part[place] for part in records if place in part.cells] or [Cells(0, {})]
             )
@@ -126,30 +118,26 @@ class _SheetBuilder:
                 self._put(*split_address(place.name), to_cells([UNKNOWN]) if differs else title)
         return varying
 
-    def _group(self, group: TableGroup, records: Records, index: int, varying: list[Place]) -> int:
+    def _group(self, group: list[Table], records: Records, index: int, varying: list[Place]) -> int:
         """Write a group of tables from this column on, and return the first free column."""
-        fields, header = group.fields("header"), self.template.header_row(group)
-        if all(table.extra_columns == "ignore" for table in group.tables):
-            others = {**group.fields("cell"), **group.fields("elsewhere")}
-            fields |= {
-                place: table_field for place, table_field in others.items() if place in varying
-            }
+        fields, header = fields_in(group, "header"), self.template.header_row(group)
+        if all(table.extra_columns == "ignore" for table in group):
+            others = fields_in(group, "cell", "elsewhere")
+            fields |= {place: others[place] for place in others if place in varying}
         rows = header + 1 + _lines(group, records, list(fields))
         for place, table_field in fields.items():
             self._put(header, index, Cells.of_text(table_field.header))
             self._put(rows, index, records[place])
             self._column(table_field.column, header, index)
             index += 1
-        for place, table_field in group.fields("grid header").items():
-            headers, position = (
-                _grid(records[place]) if records.length else (blank_grid(table_field), None)
-            )
-            indexes = index + np.arange(headers.length)
-            self._put(header, indexes, headers)
-            if position is not None:
-                self._put(rows, index + position, records[Place("grid", place.name)])
-            for at in indexes.tolist():
-                self._column(group.fields("grid")[Place("grid", place.name)].column, header, at)
+        for place, across in fields_in(group, "grid header").items():
+            grid = Place("grid", place.name)
+            headers, at = _grid(records[place]) if records.length else (blank_grid(across), None)
+            self._put(header, index + np.arange(headers.length), headers)
+            if at is not None:
+                self._put(rows, index + at, records[grid])
+            for offset in range(headers.length):
+                self._column(fields_in(group, "grid")[grid].column, header, index + offset)
             index += headers.length
         return index
 
@@ -164,9 +152,9 @@ class _SheetBuilder:
             self._put(*split_address(table.control_total.cell), to_cells([total]))
 
 
-def _lines(group: TableGroup, records: Records, places: list[Place]) -> Ints:
+def _lines(group: list[Table], records: Records, places: list[Place]) -> Ints:
     """Return each record's line below the header. In a grid, equal labels share one."""
-    grids = list(group.fields("grid header"))
+    grids = list(fields_in(group, "grid header"))
     if not (grids and records.length):
         return np.arange(records.length)
     if len(grids) > 1:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from etl_core.config.jobs import Table
 from etl_core.downloads.guide import Guide
-from etl_core.downloads.sheet_template import Place, TableGroup, place_of
+from etl_core.downloads.sheet_template import Place, place_of
 from etl_core.downloads.values import unextracted
 from etl_core.read.types import Column
 from etl_core.tabular.arrays import Ints, present, row_codes, whole
@@ -30,10 +30,10 @@ class Records:
 
 
 def group_records(
-    group: TableGroup, held: Mapping[str, Mapping[str, Cells]], guide: Guide
+    group: list[Table], held: Mapping[str, Mapping[str, Cells]], guide: Guide
 ) -> Records:
     # Lines first: they make the rows, and each repeats its parents.
-    first, *others = sorted(group.tables, key=lambda table: table.distinct)
+    first, *others = sorted(group, key=lambda table: table.distinct)
     records = _records(first, held.get(first.table, {}))
     for table in others:
         parents = _records(table, held.get(table.table, {}))

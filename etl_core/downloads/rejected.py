@@ -77,10 +77,8 @@ def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
     in_table = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
     mask, everywhere = np.zeros(len(rows), dtype=bool), np.arange(len(rows))
     for field in in_table["field"].unique().to_pylist() if len(rows) else ():
-        of_field = in_table.filter(
-            pc.field("field") == field if field else pc.field("field").is_null()
-        )
-        cells = of_field.select(["sheet", "column", "row"]).columns
+        is_field = pc.field("field") == field if field else pc.field("field").is_null()
+        cells = in_table.filter(is_field).select(["sheet", "column", "row"]).columns
         mask |= find_rows(rows.cells(everywhere, field), cells) >= 0
     if table.write.dedup and mask.any():  # or a corrected older row would win over the newer
         codes = row_codes([rows[name] for name in table.write.key])
@@ -94,7 +92,7 @@ def _on_sheet(rows: Rows, name: SheetName, mask: Mask) -> Mask:
 
 
 def _cut(page: OutputSheet, tables: RowsToReturn, omitted: list[int]) -> tuple[OutputSheet, Ints]:
-    """Empties the cells that were loaded. Gives the old number of each row that is left."""
+    """Empty the cells that were loaded. Also return the old number of each row that is left."""
     sheet, header = page.sheet, max(page.header_rows)
     kept, read = _by_column(sheet, tables)
     nothing = np.zeros(len(sheet.row), dtype=bool)
@@ -162,9 +160,8 @@ def _control_total(page: OutputSheet, table: Table, rows: Rows, mask: Mask) -> O
         return page
     sheet, field, header = page.sheet, table.control_total.column, max(page.header_rows)
     row, column = split_address(table.control_total.cell)
-    indexes = [
-        o.columns[field] for o in rows.origins if o.sheet == sheet.name and field in o.columns
-    ]
+    origins = (origin for origin in rows.origins if origin.sheet == sheet.name)
+    indexes = [origin.columns[field] for origin in origins if field in origin.columns]
     last = row - 1 if row > header + 1 else max(int(sheet.row[-1]), header + 1)
     below = (
         sheet.column(i).slice(sheet.position(header + 1), sheet.position(last + 1)) for i in indexes

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal, NamedTuple
 
 from etl_core.config.jobs import Job, Table
@@ -50,34 +51,29 @@ class TableField(NamedTuple):
         return self.table.header(self.name)
 
 
-@dataclass(frozen=True)
-class TableGroup:
-    """Tables that are read from the same rows, such as orders and their lines."""
-
-    tables: Sequence[Table]
-
-    def fields(self, kind: str) -> dict[Place, TableField]:
-        """Return the first column in each place of one kind."""
-        by_place: dict[Place, TableField] = {}
-        for table in self.tables:
-            for name in table.columns:
-                if (place := place_of(table, name)) and place.kind == kind:
-                    by_place.setdefault(place, TableField(table, name))
-        return by_place
+def fields_in(tables: Sequence[Table], *kinds: str) -> dict[Place, TableField]:
+    """Return the first column in each place of these kinds."""
+    fields: dict[Place, TableField] = {}
+    for kind, table in product(kinds, tables):
+        for name in table.columns:
+            if (place := place_of(table, name)) and place.kind == kind:
+                fields.setdefault(place, TableField(table, name))
+    return fields
 
 
 @dataclass(frozen=True)
 class SheetTemplate:
     """One sheet, or the pattern for several. Its groups stand side by side."""
 
-    groups: tuple[TableGroup, ...]
+    groups: Sequence[list[Table]]
+    """Each holds tables that are read from the same rows, such as orders and their lines."""
 
     @property
     def tables(self) -> list[Table]:
-        return [table for group in self.groups for table in group.tables]
+        return [table for group in self.groups for table in group]
 
-    def fields(self, kind: str) -> dict[Place, TableField]:
-        return TableGroup(self.tables).fields(kind)
+    def fields(self, *kinds: str) -> dict[Place, TableField]:
+        return fields_in(self.tables, *kinds)
 
     def name(self, word: str = "") -> str:
         """Name the sheet, with `word` for the * of `sheets`."""
@@ -92,24 +88,21 @@ class SheetTemplate:
         totals = (table.control_total.cell for table in self.tables if table.control_total)
         return [split_address(a) for a in (*(s.name for s in self.fields("cell")), *totals)]
 
-    def header_row(self, group: TableGroup) -> int:
-        if given := group.tables[0].header_row:
+    def header_row(self, group: list[Table]) -> int:
+        if given := group[0].header_row:
             return given[-1]
         return max((row + 2 for row, _ in self.pinned if row <= _LOWEST_TITLE), default=1)
 
     @property
     def first_column(self) -> int:
         """The leftmost column from which the rows run into no single cell."""
-        tops = (min(b.tables[0].header_row or [self.header_row(b)]) for b in self.groups)
-        top = min(tops)
+        top = min(min(group[0].header_row or [self.header_row(group)]) for group in self.groups)
         return max((column + 2 for row, column in self.pinned if row >= top), default=0)
 
 
 def sheet_templates(job: Job) -> list[SheetTemplate]:
     sheets = _grouped(job.tables, _share_a_sheet)
-    return [
-        SheetTemplate(tuple(map(TableGroup, _grouped(tables, _share_rows)))) for tables in sheets
-    ]
+    return [SheetTemplate(_grouped(tables, _share_rows)) for tables in sheets]
 
 
 def _grouped(tables: Sequence[Table], belong: Callable[[Table, Table], bool]) -> list[list[Table]]:

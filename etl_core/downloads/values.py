@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.downloads.writer import TIME_FORMATS
-from etl_core.read.extraction import picked
 from etl_core.read.formats.sheet import Unloadable, to_cells
 from etl_core.read.inference import numbers_in
 from etl_core.read.types import NUMBER_TYPES, Column, Decimal, Spelling, numerals
+from etl_core.read.types.column import picked
 from etl_core.tabular.arrays import by_value, join, occurrence, only, present, row_codes, to_mask
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import EXCEL_DIGITS, as_text

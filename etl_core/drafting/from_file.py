@@ -21,7 +21,7 @@ from etl_core.read.layout.file import OpenFile
 from etl_core.read.layout.sheets import ADDED_SHEETS, data_sheets
 from etl_core.read.types import Spelling
 from etl_core.read.types.evidence import order_evidence
-from etl_core.tabular.arrays import Mask, present, searched
+from etl_core.tabular.arrays import present, searched
 from etl_core.tabular.cells import Cells
 from etl_core.wording import counted, listed, quoted
 
@@ -43,18 +43,15 @@ def draft_from_file(
         "mode": "or upsert, replace, scd2…",
     }
     names = _names(draft, sheets[0])
-    data = _data_rows(draft, sheets, names)
+    sheets = _without_totals_and_notes(draft, sheets, names)
     cells = {}
     for index, name in names.items():
         header = sheets[0].headers[index]
-        parts = [
-            sheet.columns[index].filter(rows) for sheet, rows in zip(sheets, data, strict=True)
-        ]
-        cells[name] = Cells.concat(parts)
+        cells[name] = Cells.concat([sheet.columns[index] for sheet in sheets])
         settings = _typed(draft, name, cells[name], sheets[0], choices)
         draft.columns[name] = _header(name, header, sheets[0]) | settings
     if sheets[0].grid:
-        _unpivot(draft, sheets, data, choices)
+        _unpivot(draft, sheets, choices)
     else:
         _suggest_key(draft, cells)
     return _tried(draft, book, file_name)
@@ -98,8 +95,10 @@ def _header(name: str, header: str, first: Survey) -> Settings:
     return {"header": header} if header != name else {}
 
 
-def _data_rows(draft: Draft, sheets: list[Survey], names: dict[int, str]) -> list[Mask]:
-    """Sets `stop_at` and `skip_rows`, and gives the rows of each sheet that they leave."""
+def _without_totals_and_notes(
+    draft: Draft, sheets: list[Survey], names: dict[int, str]
+) -> list[Survey]:
+    """Set `skip_rows` and `stop_at`, and return the sheets with the rows that they leave."""
     first = sheets[0]
     data = [np.ones(len(sheet.row), dtype=bool) for sheet in sheets]
     notes = find_notes(first.columns, first.row)
@@ -115,7 +114,7 @@ def _data_rows(draft: Draft, sheets: list[Survey], names: dict[int, str]) -> lis
         draft.table[setting] = {"column": names[rule[0]], "matches": rule[1]}
         draft.remarks[setting] = f"{what}: {counted(sum(int(m.sum()) for m in masks), 'row')}"
         data = [rows & ~mask for rows, mask in zip(data, masks, strict=True)]
-    return data
+    return [*map(Survey.only, sheets, data)]
 
 
 def _typed(draft: Draft, name: str, cells: Cells, first: Survey, choices: Choices) -> Settings:
@@ -137,7 +136,7 @@ def _typed(draft: Draft, name: str, cells: Cells, first: Survey, choices: Choice
     return settings
 
 
-def _unpivot(draft: Draft, sheets: list[Survey], data: list[Mask], choices: Choices) -> None:
+def _unpivot(draft: Draft, sheets: list[Survey], choices: Choices) -> None:
     grid = sheets[0].grid
     assert grid
     if len(sheets) > 1:
@@ -146,11 +145,7 @@ def _unpivot(draft: Draft, sheets: list[Survey], data: list[Mask], choices: Choi
     into = column_name(grid.name, draft.columns)
     draft.columns[into] = grid.settings
     value = column_name("value", draft.columns)
-    cells = [
-        sheet.columns[index].filter(rows)
-        for sheet, rows in zip(sheets, data, strict=True)
-        for index in (sheet.grid.columns if sheet.grid else ())
-    ]
+    cells = [sheet.columns[i] for sheet in sheets if sheet.grid for i in sheet.grid.columns]
     draft.columns[value] = _typed(draft, value, Cells.concat(cells), sheets[0], choices)
     draft.table["unpivot"] = {"into": into, "value": value}
     draft.remarks["unpivot"] = "each cell of the grid becomes a row"

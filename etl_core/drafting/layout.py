@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.read.extraction import extracted
 from etl_core.read.inference import Settings, numbers_in, to_column
 from etl_core.read.types import Spelling
 from etl_core.read.types.evidence import order_evidence
@@ -44,7 +43,7 @@ def find_grid(headers: Mapping[int, Cells]) -> PeriodGrid | None:
             settings = settings | _date_order(cells.get("text"))
         column = to_column(settings)
         spelling = Spelling(settings.get("date_order", "dmy"))
-        values = column.parse(extracted(cells, column)[0], spelling).values
+        values = column.parse(column.extracted(cells)[0], spelling).values
         periods = indexes[present(values)].tolist()
         if (
             max(_FEWEST_GRID_COLUMNS - 1, len(best.columns) if best else 0)

@@ -1,9 +1,7 @@
 """Chooses the sheets to draft from, and gathers what stands below their headers."""
 
 from collections import Counter
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
@@ -16,7 +14,7 @@ from etl_core.read.layout.body import lay_out_sheet
 from etl_core.read.layout.header_row import Header, find_header
 from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.layout.sheets import data_sheets
-from etl_core.tabular.arrays import Ints
+from etl_core.tabular.arrays import Ints, Mask
 from etl_core.tabular.cells import Cells
 from etl_core.wording import suggest
 
@@ -40,6 +38,10 @@ class Survey:
     @property
     def size(self) -> int:
         return len(self.row) * len(self.headers)
+
+    def only(self, rows: Mask) -> "Survey":
+        columns = {index: cells.filter(rows) for index, cells in self.columns.items()}
+        return replace(self, row=self.row[rows], columns=columns)
 
 
 def survey(book: Book, wanted: str | None) -> list[Survey]:
@@ -81,10 +83,9 @@ def _survey(sheet: Sheet) -> Survey:
     named = {f"c{index}": index for index in headers}
     table = _table(columns={name: {"type": "text"} for name in named} or "infer")
     body = lay_out_sheet(SheetColumns(sheet, header, named, {}), table, Choices(), Findings())
-    kept = ~body.skipped & ~body.surplus
-    columns = {index: body.cells[index].filter(kept) for index in headers}
     repeated = [text for text, count in counts.items() if count > 1]
-    return Survey(sheet, rows, headers, repeated, grid, np.asarray(body.row[kept]), columns)
+    whole = Survey(sheet, rows, headers, repeated, grid, body.row, body.cells)
+    return whole.only(~body.skipped & ~body.surplus)
 
 
 def _header(sheet: Sheet) -> tuple[Header, tuple[int, ...]]:

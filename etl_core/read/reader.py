@@ -99,15 +99,15 @@ def parse_table(file: OpenFile, layout: TableLayout) -> Rows | None:
     ).spellings()
     if findings.halts:
         return None
-    totals = totals_rows(gathered, _as_saved(file, layout), table, spellings, findings)
+    totals = totals_rows(layout, gathered, _as_saved(file, layout), spellings)
     gathered = gathered.without(totals)
-    check_control_total([one.sheet for one in layout.sheets], gathered, table, spellings, findings)
+    check_control_total(layout, gathered, spellings)
     return parsing.parse(gathered, table, spellings)
 
 
 def _cleaned_cells(file: OpenFile, layout: TableLayout) -> TableCells:
     table, findings = layout.table, layout.findings
-    gathered = gather(layout.sheets, file.job, table, file.facts, findings)
+    gathered = gather(file, layout)
     return parsing.extract(parsing.clean(gathered, table, findings), table)
 
 

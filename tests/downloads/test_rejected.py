@@ -143,6 +143,15 @@ def test_a_row_whose_values_slid_does_not_load_until_it_is_corrected(dock, downl
     assert dock.rows(columns="id, name, city")[2] == (3, "Smith, John", "Leeds")
 
 
+def test_a_skipped_row_with_surplus_values_is_skipped_again(dock):
+    dock.job(
+        {"id": "integer", "name": "text"}, create=True, stop_at={"column": "name", "matches": "End"}
+    )
+    run = dock.check("id,name\n1,a\n2,b\n3,c\n,End, of report\n4,d\n")
+    again = dock.load(dock.workspace().downloads.marked_up(run.run_id))
+    assert (faults(again), dock.rows(columns="id")) == ([], [(1,), (2,), (3,)])
+
+
 def test_a_merged_amount_comes_back_to_be_filled_in(dock):
     dock.job(COLUMNS, create=True)
     rows = [list(COLUMNS), [1], [2]]

@@ -64,10 +64,6 @@ class Sheet:
         start, stop = self.position(row), self.position(row + 1)
         return self.column(column).slice(start, stop) if stop > start else Cells(1, {})
 
-    def head(self, count: int) -> "Sheet":
-        columns = {index: cells.slice(0, count) for index, cells in self.columns.items()}
-        return replace(self, row=self.row[:count], columns=columns)
-
     def patched(self, rows: Ints | int, columns: Ints | int, cells: Cells) -> "Sheet":
         """Return a copy with these cells at these addresses. Of two for one, the later stands."""
         if not cells.length:

@@ -1,7 +1,7 @@
 """Lays the cells of all a table's sheets out as one column for each of the job's."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from etl_core.config.facts import Facts
-from etl_core.config.jobs import Job, Table
+from etl_core.config.jobs import Table
 from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import Digits, to_cells
 from etl_core.read.layout.body import SheetLayout
+from etl_core.read.layout.file import OpenFile, TableLayout
 from etl_core.read.types import Column
 from etl_core.results.rows import Origin, Rows
 from etl_core.tabular.addresses import split_address
@@ -51,11 +51,11 @@ class _Part:
     cells: dict[str, Cells]
 
 
-def gather(
-    bodies: Sequence[SheetLayout], job: Job, table: Table, facts: Facts, findings: Findings
-) -> TableCells:
-    asked = _asked(job, table, facts, findings)
-    parts = [_with_sources(_unpivoted(body, table), job, table, facts, asked) for body in bodies]
+def gather(file: OpenFile, layout: TableLayout) -> TableCells:
+    """Stack a table's sheets, unpivot them, and add the values that come from elsewhere."""
+    table, findings = layout.table, layout.findings
+    asked = _asked(file, table, findings)
+    parts = [_with_sources(_unpivoted(body, table), file, table, asked) for body in layout.sheets]
     offsets = np.cumsum([0, *(len(part.origins) for part in parts)])
     row = np.concatenate([part.body.row[part.at] for part in parts])
     rows = Rows(
@@ -85,7 +85,7 @@ def gather(
         np.concatenate([getattr(part.body, mask)[part.at] for part in parts])
         for mask in ("skipped", "labelled_total", "surplus")
     )
-    semicolons = bodies[0].sheet.separator == ";"
+    semicolons = layout.sheets[0].sheet.separator == ";"
     return TableCells(rows, cells, labelled, surplus, semicolons).without(skipped)
 
 
@@ -109,15 +109,13 @@ def _unpivoted(body: SheetLayout, table: Table) -> _Part:
     return _Part(body, at, origins, origin, cells)
 
 
-def _asked(job: Job, table: Table, facts: Facts, findings: Findings) -> dict[str, Any]:
-    given = job.extras | {name: text for name, text in facts.choices.extras.items() if text.strip()}
+def _asked(file: OpenFile, table: Table, findings: Findings) -> dict[str, Any]:
+    """Return the values for `from: ask`, and ask for each that is missing."""
+    answers = file.facts.choices.extras
+    given = file.job.extras | {name: text for name, text in answers.items() if text.strip()}
     for name, column in table.columns.items():
-        if (
-            column.source
-            and column.source.kind == "ask"
-            and name not in given
-            and not column.optional
-        ):
+        is_asked = column.source and column.source.kind == "ask"
+        if is_asked and name not in given and not column.optional:
             brief = f'This job needs a value for "{table.header(name)}".'
             findings.halt(
                 "open_question",
@@ -132,9 +130,7 @@ def _asked(job: Job, table: Table, facts: Facts, findings: Findings) -> dict[str
     return given
 
 
-def _with_sources(
-    part: _Part, job: Job, table: Table, facts: Facts, asked: Mapping[str, Any]
-) -> _Part:
+def _with_sources(part: _Part, file: OpenFile, table: Table, asked: Mapping[str, Any]) -> _Part:
     sheet, cells, origins = part.body.sheet, dict(part.cells), part.origins
     for name, column in table.columns.items():
         if column.source is None or (column.source.kind == "ask" and name not in asked):
@@ -150,7 +146,7 @@ def _with_sources(
                 for o in origins
             ]
         else:
-            one = _cell_of(_value(column, sheet, job, facts, asked.get(name)))
+            one = _cell_of(_value(column, sheet, file, asked.get(name)))
         cells[name] = one.repeated(len(part.at))
     return replace(part, cells=cells, origins=origins)
 
@@ -161,9 +157,10 @@ def _title(sheet: Sheet, row: int, index: int) -> Cells:
     return sheet.cell(*next(around, (row, index))[:2])
 
 
-def _value(column: Column, sheet: Sheet, job: Job, facts: Facts, answer: Any) -> Any:
+def _value(column: Column, sheet: Sheet, file: OpenFile, answer: Any) -> Any:
     assert column.source
-    started = facts.started_at.astimezone(ZoneInfo(job.timezone))
+    facts = file.facts
+    started = facts.started_at.astimezone(ZoneInfo(file.job.timezone))
     return {
         "sheet_name": sheet.name or PurePath(facts.file_name).stem,
         "file_name": facts.file_name,

@@ -9,7 +9,6 @@ import numpy as np
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.table import folded
-from etl_core.read.extraction import extracted
 from etl_core.read.findings import Findings, on_sheet
 from etl_core.read.formats import Sheet
 from etl_core.read.layout.header_row import Header
@@ -110,7 +109,7 @@ def _grid(sheet: Sheet, header: Header, table: Table, others: list[int]) -> dict
         cells = Cells.of_text(*(header.texts[index] for index in others))
     else:
         cells = Cells.concat([sheet.cell(header.row, index) for index in others])
-    ready, _ = extracted(cells.trimmed(), column)
+    ready, _ = column.extracted(cells.trimmed())
     parses = np.full(len(others), column.lookup is not None)
     for spelling in (Spelling("dmy", "."), Spelling("mdy", ",")):
         parses |= present(column.parse(ready, spelling).values)

@@ -1,15 +1,14 @@
 """Totals in the file: a last row that adds up the others, and `control_total`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
-from etl_core.read.findings import Findings
-from etl_core.read.formats import Sheet
 from etl_core.read.layout.body import is_amount, note_rows
+from etl_core.read.layout.file import TableLayout
 from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import Spelling
 from etl_core.read.types.evidence import mark_evidence
@@ -20,6 +19,7 @@ from etl_core.tabular.arrays import Ints, Mask, present
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import as_excel_text
 
+Spellings = Mapping[str, Spelling]
 _ANY_NUMBER = Float(type="float")
 
 
@@ -34,16 +34,13 @@ def _adds_up(numbers: pa.Array, total: float) -> bool:
 
 
 def totals_rows(
-    gathered: TableCells,
-    as_saved: Iterable[TableCells],
-    table: Table,
-    spellings: Mapping[str, Spelling],
-    findings: Findings,
+    layout: TableLayout, gathered: TableCells, as_saved: Iterable[TableCells], spellings: Spellings
 ) -> Mask:
     """Flag each sheet's last row, if it is labelled Total and adds up the rows above.
 
     `as_saved` are the same sheets before cells were fixed or rows set aside.
     """
+    table, findings = layout.table, layout.findings
     rows, labelled = gathered.rows, gathered.labelled_total
     is_total = np.zeros(len(rows), dtype=bool)
     if not labelled.any():
@@ -76,9 +73,7 @@ def _by_sheet(rows: Rows) -> dict[str | None, Ints]:
     return dict(zip(sheets, np.split(np.arange(len(rows)), starts), strict=True))
 
 
-def _last_totals(
-    gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]
-) -> dict[str | None, int]:
+def _last_totals(gathered: TableCells, table: Table, spellings: Spellings) -> dict[str | None, int]:
     rows, labelled, total_rows = gathered.rows, gathered.labelled_total, {}
     amounts = _amounts(gathered, table, spellings)
     for sheet, here in _by_sheet(rows).items():
@@ -95,9 +90,7 @@ def _last_totals(
     return total_rows
 
 
-def _amounts(
-    gathered: TableCells, table: Table, spellings: Mapping[str, Spelling]
-) -> list[pa.Array]:
+def _amounts(gathered: TableCells, table: Table, spellings: Spellings) -> list[pa.Array]:
     amounts = []
     for name, cells in gathered.cells.items():
         column = table.columns[name]
@@ -111,13 +104,9 @@ def _amounts(
     return amounts
 
 
-def check_control_total(
-    sheets: Sequence[Sheet],
-    gathered: TableCells,
-    table: Table,
-    spellings: Mapping[str, Spelling],
-    findings: Findings,
-) -> None:
+def check_control_total(layout: TableLayout, gathered: TableCells, spellings: Spellings) -> None:
+    """Halt where a sheet's `control_total` cell is not the sum of its rows."""
+    table, sheets = layout.table, [one.sheet for one in layout.sheets]
     if table.control_total is None or table.control_total.column not in gathered.cells:
         return
     name, rows = table.control_total.column, gathered.rows
@@ -133,7 +122,7 @@ def check_control_total(
             total = pc.sum(numbers.take(here)).as_py() or 0.0
             actual = as_excel_text(pa.array([total]))[0].as_py()
             shown = cell.shown()[0].as_py()
-            findings.halt(
+            layout.findings.halt(
                 "guard",
                 f"{full_address(sheet.name, row, index)} gives the total of {name} as "
                 f"{shown or 'nothing'}, but the rows add up to {actual}. "

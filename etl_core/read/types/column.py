@@ -102,6 +102,12 @@ def as_it_is(values: pa.Array, spelling: Spelling) -> Parsed:
     return Parsed(values)
 
 
+def picked(pattern: str, text: str) -> str | None:
+    """Return the pattern's first group, or its whole match where it has no group."""
+    match = re.search(pattern, text)
+    return match and (match[1] if match.re.groups else match[0])
+
+
 class Source(Model):
     """A value that is not in a column."""
 
@@ -213,6 +219,16 @@ class Column(Model):
         if not words or text is None or not may_hold(text, sign):
             return np.zeros(cells.length, dtype=bool)
         return to_mask(pc.is_in(pc.utf8_lower(text), pa.array(words)))
+
+    def extracted(self, cells: Cells) -> tuple[Cells, Mask]:
+        """Return the part of each cell that `extract` picks, and where nothing matched."""
+        if (pattern := self.extract) is None:
+            return cells, np.zeros(cells.length, dtype=bool)
+        readable = cells.filled() & ~cells.filled("error")
+        parts = by_value(cells.filter(readable).shown(), lambda text: picked(pattern, text))
+        unmatched = readable.copy()
+        unmatched[readable] = ~present(parts)
+        return self.cleaned(cells.put(readable, Cells.of("text", parts))), unmatched
 
     def parse(self, cells: Cells, spelling: Spelling) -> Parsed:
         """Reads cells that are already `cleaned`."""
