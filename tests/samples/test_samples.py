@@ -36,12 +36,12 @@ def test_every_sample_job_fits_and_every_file_does_what_its_label_says(two_docks
         (root / "sheetdock.toml").write_bytes((two_docks.root / "sheetdock.toml").read_bytes())
     workspace = Workspace(root)
     assert [verdict for verdict in workspace.verify() if not verdict.fits] == []
-    found = {job.name: {} for job in workspace.jobs()}
-    for job, outcomes in found.items():
+    by_job = {job.name: {} for job in workspace.jobs()}
+    for job, outcomes in by_job.items():
         for sample in workspace.samples(job):
             report = workspace.check_and_load(job, sample.path)
             outcomes[sample.label] = (report.status, {error.type for error in report.errors})
-    assert found == OUTCOMES
+    assert by_job == OUTCOMES
 
 
 def test_init_leaves_a_workspace_as_it_is(dock):

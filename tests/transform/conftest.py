@@ -57,7 +57,7 @@ def _job(columns, steps, before=(), sheets=None, **top):
 
 
 @pytest.fixture
-def stepped(tmp_path):
+def transformed(tmp_path):
     def run(content, columns, *steps, answers=None, **top):
         path = tmp_path / "file.csv"
         if isinstance(content, str):

@@ -47,8 +47,8 @@ def computed(column):
         ("$n + null", "integer", None),
     ],
 )
-def test_results_are_exact(stepped, expression, column, result):
-    outcome = stepped(FILE, {**COLUMNS, "out": computed(column)}, assign(out=expression))
+def test_results_are_exact(transformed, expression, column, result):
+    outcome = transformed(FILE, {**COLUMNS, "out": computed(column)}, assign(out=expression))
     assert (outcome["out"], outcome.errors, outcome.halts) == ([result], [], [])
 
 
@@ -74,21 +74,23 @@ def test_results_are_exact(stepped, expression, column, result):
         ("'01/02/' + '2024'", "date", "expected text that can be read in only one way"),
     ],
 )
-def test_a_result_that_does_not_fit_rejects_its_row(stepped, expression, column, message):
-    outcome = stepped(FILE, {**COLUMNS, "out": computed(column)}, assign(out=expression))
+def test_a_result_that_does_not_fit_rejects_its_row(transformed, expression, column, message):
+    outcome = transformed(FILE, {**COLUMNS, "out": computed(column)}, assign(out=expression))
     (error,) = outcome.rows.errors
     assert (outcome.counts, error.type, error.row) == ((1, 1, 0), "DataTypeMismatch", 2)
     assert message in error.message
 
 
-def test_each_assignment_sees_the_last_and_a_fault_is_reported_once(stepped):
+def test_each_assignment_sees_the_last_and_a_fault_is_reported_once(transformed):
     columns = {
         "id": "text",
         "n": "integer",
         "half": computed("integer"),
         "back": computed("integer"),
     }
-    result = stepped("id,n\na,4\nb,3\nc,x\nd,\n", columns, assign(half="n / 2", back="half + n"))
+    result = transformed(
+        "id,n\na,4\nb,3\nc,x\nd,\n", columns, assign(half="n / 2", back="half + n")
+    )
     assert (result["half"], result["back"]) == (["2", None], ["6", None])
     assert [(e.row, e.field) for e in result.rows.errors.in_sheet_order()] == [
         (3, "half"),
@@ -97,27 +99,29 @@ def test_each_assignment_sees_the_last_and_a_fault_is_reported_once(stepped):
     assert result.rows.is_faulty("back").tolist() == [False, True, True, False]
 
 
-def test_an_empty_cell_is_not_capped_into_a_value(stepped):
-    result = stepped("id,n\na,\nb,99\n", {"id": "text", "n": "integer"}, assign(n="min($n, 85)"))
+def test_an_empty_cell_is_not_capped_into_a_value(transformed):
+    result = transformed(
+        "id,n\na,\nb,99\n", {"id": "text", "n": "integer"}, assign(n="min($n, 85)")
+    )
     assert result["n"] == [None, "85"]
 
 
-def test_a_rejected_row_gets_its_calculated_key_but_is_in_no_total(stepped):
+def test_a_rejected_row_gets_its_calculated_key_but_is_in_no_total(transformed):
     columns = {"n": "integer", "m": "integer", "key": computed("integer")}
-    result = stepped("n,m\n1,1\n2,x\n", columns, assign(key="n * 10 + sum(n)"))
+    result = transformed("n,m\n1,1\n2,x\n", columns, assign(key="n * 10 + sum(n)"))
     assert result.rows["key"].to_pylist() == [11, 21]
 
 
-def test_an_optional_column_that_the_file_lacks_stays_absent(stepped):
+def test_an_optional_column_that_the_file_lacks_stays_absent(transformed):
     columns = {"id": "integer", "cut": {"type": "integer", "optional": True}}
-    assert "cut" not in stepped("id\n1\n", columns, assign(cut="$cut * 2")).rows
+    assert "cut" not in transformed("id\n1\n", columns, assign(cut="$cut * 2")).rows
 
 
-def test_offsets_follow_a_datetime(stepped):
+def test_offsets_follow_a_datetime(transformed):
     file = "a,b\n2024-10-27T02:30+01:00,2024-01-01T00:00Z\n"
     columns = {"a": "datetime", "b": "datetime"}
     steps = assign(b="$a", a="2024-05-05")
-    rows = stepped(file, columns, steps, timezone="Europe/Berlin").rows
+    rows = transformed(file, columns, steps, timezone="Europe/Berlin").rows
     assert str(rows[instants_of("b")][0]) == "2024-10-27 01:30:00"
     assert instants_of("a") not in rows
 

@@ -45,9 +45,9 @@ def log(message):
         ("1 == 2", {}, False),
     ],
 )
-def test_takes_the_branch(stepped, condition, answers, value):
+def test_takes_the_branch(transformed, condition, answers, value):
     step = branch(condition, log("then"), log("else"))
-    result = stepped(FILE, COLUMNS, step, extras=EXTRAS, answers=answers)
+    result = transformed(FILE, COLUMNS, step, extras=EXTRAS, answers=answers)
     taken = "then" if value else "else"
     assert (result.branches[0][:2], result.notices) == ((value, taken), [taken])
 
@@ -67,16 +67,16 @@ def test_takes_the_branch(stepped, condition, answers, value):
         ("$id > 1", "it has a value for each row; use count, min, max, sum or contains."),
     ],
 )
-def test_a_condition_without_a_value_counts_as_false(stepped, condition, reason):
-    result = stepped(FILE, COLUMNS, branch(condition, log("then"), log("else")), extras=EXTRAS)
+def test_a_condition_without_a_value_counts_as_false(transformed, condition, reason):
+    result = transformed(FILE, COLUMNS, branch(condition, log("then"), log("else")), extras=EXTRAS)
     notice = f"The condition `{condition}` cannot be evaluated and counts as false: {reason}"
     assert (result.branches, result.notices) == ([(None, "else", reason)], [notice, "else"])
 
 
-def test_branches_nest_and_show_what_decided_them(stepped):
+def test_branches_nest_and_show_what_decided_them(transformed):
     inner = branch("count($data) > $extras.limit", log("never"))
     outer = branch("count($data) > 2", [{"filter": {"where": "state = open"}}, inner])
-    result = stepped(FILE, COLUMNS, outer, extras=EXTRAS)
+    result = transformed(FILE, COLUMNS, outer, extras=EXTRAS)
     assert result["id"] == ["1"]
     assert result.branches == [
         (True, "then", "count($data) is 3"),
@@ -84,18 +84,18 @@ def test_branches_nest_and_show_what_decided_them(stepped):
     ]
 
 
-def test_sees_an_earlier_table_after_its_steps(stepped):
+def test_sees_an_earlier_table_after_its_steps(transformed):
     steps = [{"filter": {"where": "id > 1"}}]
     earlier = {"table": "crm.people", "columns": {"id": {"type": "integer"}}, "steps": steps}
     keep = [{"filter": {"where": "contains($work.crm.people.data.id, id)"}}]
     step = branch("count($work.crm.people.data) == 2", keep)
-    assert stepped(FILE, COLUMNS, step, before=[earlier])["id"] == ["2", "4"]
+    assert transformed(FILE, COLUMNS, step, before=[earlier])["id"] == ["2", "4"]
 
 
-def test_measures_the_quality_of_the_rows_as_they_are_now(stepped):
+def test_measures_the_quality_of_the_rows_as_they_are_now(transformed):
     file = "n,note\n1,a\n2,\n3,\n4,a\n100,a\n"
     step = branch("$extras.data_quality.missing_values < 5 || $extras.data_quality.outliers < 5")
-    result = stepped(
+    result = transformed(
         file, {"n": "integer", "note": "text"}, step, {"filter": {"where": "note = a"}}, step
     )
     first = "$extras.data_quality.missing_values is 20, $extras.data_quality.outliers is 10"
@@ -105,9 +105,9 @@ def test_measures_the_quality_of_the_rows_as_they_are_now(stepped):
     ]
 
 
-def test_a_halt_ends_the_steps_and_keeps_what_came_before(stepped):
+def test_a_halt_ends_the_steps_and_keeps_what_came_before(transformed):
     halt = {"halt": {"message": "Over $extras.limit rows, at $5 or $US each."}}
     warn = {"log": {"level": "warning", "message": "Large file"}}
-    result = stepped(FILE, COLUMNS, branch(True, [warn, halt]), *log("never"), extras=EXTRAS)
+    result = transformed(FILE, COLUMNS, branch(True, [warn, halt]), *log("never"), extras=EXTRAS)
     assert result.halts == [("LoadGuard", "Over 2 rows, at $5 or $US each.")]
     assert (result.notices, result.branches) == (["Warning: Large file"], [(True, "then", "")])

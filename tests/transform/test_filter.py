@@ -62,21 +62,21 @@ def keep(where):
         ("6 / (id - 1) > 2 && id != 1", "23"),
     ],
 )
-def test_keeps_the_matching_rows(stepped, where, kept):
-    result = stepped(FILE, COLUMNS, keep(where))
+def test_keeps_the_matching_rows(transformed, where, kept):
+    result = transformed(FILE, COLUMNS, keep(where))
     assert (result["id"], result.halts) == (list(kept), [])
     assert result.counts == (4, 0, 4 - len(kept))
     assert result.rows.row.tolist() == [int(id) + 1 for id in kept]
 
 
-def test_a_rejected_row_is_never_skipped(stepped):
+def test_a_rejected_row_is_never_skipped(transformed):
     columns = {"id": "integer", "status": "text"}
-    result = stepped("id,status\nx,shut\n2,shut\n3,open\n", columns, keep("status = open"))
+    result = transformed("id,status\nx,shut\n2,shut\n3,open\n", columns, keep("status = open"))
     assert (result["id"], result.counts) == (["3"], (3, 1, 1))
 
 
-def test_a_row_that_cannot_be_tested_is_rejected(stepped):
-    result = stepped(FILE, COLUMNS, keep("6 / (id - 1) > 2"))
+def test_a_row_that_cannot_be_tested_is_rejected(transformed):
+    result = transformed(FILE, COLUMNS, keep("6 / (id - 1) > 2"))
     assert (result["id"], result.counts) == (["2", "3"], (4, 1, 1))
     assert result.errors == ["Row 2: the filter `6 / (id - 1) > 2` divides by zero."]
 
@@ -104,24 +104,24 @@ def test_refuses_what_no_file_could_satisfy(refusal, where, message):
         ("infer", "ix = open", "`ix = open` names no column or variable."),
     ],
 )
-def test_halts_on_a_name_that_the_run_does_not_know(stepped, columns, where, reason):
-    halts = stepped(FILE, columns, keep(where)).halts
+def test_halts_on_a_name_that_the_run_does_not_know(transformed, columns, where, reason):
+    halts = transformed(FILE, columns, keep(where)).halts
     assert halts == [("LoadGuard", f"The filter step of t cannot run: {reason}")]
 
 
-def test_a_column_that_the_file_lacks_is_empty(stepped):
+def test_a_column_that_the_file_lacks_is_empty(transformed):
     columns = {"id": "integer", "note": {"type": "text", "optional": True}}
-    result = stepped("id\n1\n", columns, keep("note != test"))
+    result = transformed("id\n1\n", columns, keep("note != test"))
     assert result["id"] == ["1"]
     assert result.notices == [
         "The file has no column note, so the filter `note != test` takes it as empty in every row."
     ]
 
 
-def test_compares_times_and_identifiers_by_value(stepped):
+def test_compares_times_and_identifiers_by_value(transformed):
     columns = {"id": "uuid", "at": "datetime", "took": "duration"}
     id = "123e4567-e89b-12d3-a456-426614174000"
     file = f"id,at,took\n{id},2024-06-01 12:00,1:30\n{id},2024-06-01 10:00,1:30\n"
     where = f"id = '{id.upper()}' && at = '2024-06-01T10:00Z' && at > 2024-06-01 && took > '1:00'"
-    result = stepped(file, columns, keep(where), timezone="Europe/Berlin")
+    result = transformed(file, columns, keep(where), timezone="Europe/Berlin")
     assert result["at"] == ["2024-06-01 12:00:00"]

@@ -21,25 +21,27 @@ def loop(items, *steps, name="it"):
         ([], {}, []),
     ],
 )
-def test_runs_once_for_each_value(stepped, items, answers, seen):
+def test_runs_once_for_each_value(transformed, items, answers, seen):
     step = loop(items, {"log": {"message": "$it"}})
-    result = stepped(FILE, COLUMNS, step, extras={"list": ["x", "y"]}, answers=answers)
+    result = transformed(FILE, COLUMNS, step, extras={"list": ["x", "y"]}, answers=answers)
     assert (result.notices, result.halts) == (seen, [])
 
 
-def test_each_round_takes_the_rows_of_the_last(stepped):
+def test_each_round_takes_the_rows_of_the_last(transformed):
     step = loop([{"drop": 1}, {"drop": 3}], {"filter": {"where": "id != $it.drop"}})
-    assert stepped(FILE, COLUMNS, step)["id"] == ["2", "4"]
+    assert transformed(FILE, COLUMNS, step)["id"] == ["2", "4"]
 
 
-def test_the_variable_hides_a_column_only_inside_the_loop(stepped):
+def test_the_variable_hides_a_column_only_inside_the_loop(transformed):
     inside = loop([10], {"calculate": {"assign": {"id": "id * $state"}}}, name="state")
-    assert stepped(FILE, COLUMNS, inside, {"filter": {"where": "$state = shut"}})["id"] == ["20"]
+    assert transformed(FILE, COLUMNS, inside, {"filter": {"where": "$state = shut"}})["id"] == [
+        "20"
+    ]
 
 
-def test_loops_within_loops_are_stopped(stepped):
+def test_loops_within_loops_are_stopped(transformed):
     many = list(range(200))
-    ((type, message),) = stepped(FILE, COLUMNS, loop(many, loop(many, loop(many)))).halts
+    ((type, message),) = transformed(FILE, COLUMNS, loop(many, loop(many, loop(many)))).halts
     assert (type, "over 10,000 times" in message) == ("LoadGuard", True)
 
 

@@ -27,7 +27,7 @@ _Settings = TypeVar("_Settings", bound=CommonSettings)
 
 @dataclass(frozen=True)
 class ParsedItem:
-    """An item. A section without items may hold one item's settings itself."""
+    """An item as it was read. A section without items counts as its own only item."""
 
     title: str
     settings: WorkflowItem
@@ -46,9 +46,9 @@ class ParsedSection:
 @dataclass(frozen=True)
 class Workflow:
     name: str
-    text: str
     sections: tuple[ParsedSection, ...]
     required: tuple[Path, ...]
+    """The files whose blocks it uses."""
 
     @property
     def file(self) -> str:
@@ -78,7 +78,7 @@ def parse_workflow(name: str, text: str, root: Path) -> Workflow:
         raise NothingToRun.at_lines(file, [(1, fault)])
     if reader.faults:
         raise WorkflowError.at_lines(file, reader.faults)
-    return Workflow(name, text, sections, tuple(required)[1:])
+    return Workflow(name, sections, tuple(required)[1:])
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,10 @@ class Transaction:
         """Run a script, and say what it did."""
         statements = self._expand(script)
         default: AfterHandler | None = "continue" if is_main and len(statements) == 1 else None
-        rows = sum(self._run(each, default) * each.starts(_WRITING) for each in statements)
-        affecting = f", affecting {counted(rows, 'row')}" if rows else ""
-        return f"Ran {counted(len(statements), 'statement')}{affecting}."
+        counts = [(each, self._run(each, default)) for each in statements]
+        ran = [count * each.starts(_WRITING) for each, count in counts if count is not None]
+        affecting = f", affecting {counted(sum(ran), 'row')}" if any(ran) else ""
+        return f"Ran {counted(len(ran), 'statement')}{affecting}."
 
     def query(self, script: Script) -> pa.Table:
         """Run a script, and return the result of its last statement, which always runs."""
@@ -102,11 +103,14 @@ class Transaction:
             return chosen or "retry"
         if True in wrote and if_rows_written:
             return if_rows_written
+        raise self._ask_for_setting("wrote" if True in wrote else "may have written")
+
+    def _ask_for_setting(self, wrote: str) -> StepFailed:
         undone = self.session.database.capabilities.rolls_back_ddl
-        raise StepFailed(
-            f"The handler {'wrote' if True in wrote else 'may have written'} rows, which the step "
-            f'might write again. Set "{self.key_prefix}on_err_then" to retry (run the statement '
-            "that failed), continue (skip it) or stop (skip it and those after it)."
+        return StepFailed(
+            f"The handler {wrote} rows, which the step might write again. Set "
+            f'"{self.key_prefix}on_err_then" to retry (run the statement that failed), continue '
+            "(skip it) or stop (skip it and those after it)."
             + ("" if undone else " This database keeps a table that the handler has created.")
         )
 
@@ -121,8 +125,14 @@ class Transaction:
             )
         return bool(value)
 
-    def _run(self, statement: Statement, if_rows_written: AfterHandler | None = None) -> int:
+    def _run(self, statement: Statement, if_rows_written: AfterHandler | None = None) -> int | None:
+        """Run a statement and return its count of rows, or None if the handler replaced it."""
         if not self.advance(if_rows_written):
+            return None
+        if self.after_handler == "continue" and not self.settings.on_err_then:
+            # The handler was taken to end the step, which holds only if no more rows follow.
+            if run_and_observe(self.session, statement) is not False:
+                raise self._ask_for_setting("wrote")
             return 0
         commits = not self.session.database.capabilities.rolls_back_ddl and statement.starts(_DDL)
         self.partly_committed |= commits and self.position > 1

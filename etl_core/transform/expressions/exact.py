@@ -24,7 +24,7 @@ def _size(numbers: Whole) -> int:
 
 
 def _fit(numbers: Whole, size: int) -> Whole:
-    """In a type that holds results up to `size`."""
+    """Cast to a type that holds results up to `size`."""
     return numbers.astype(np.int64 if size < _MACHINE else object, copy=False)
 
 
@@ -97,13 +97,13 @@ class Exact:
         return Exact(top, bottom, self.known & other.known)
 
     def __truediv__(self, other: "Exact") -> "Exact":
-        """Empty where `other` is zero."""
+        """Divide. The result is empty where `other` is zero."""
         zero = other.top == 0
         top = np.where(other.top < 0, -other.bottom, other.bottom)
         return self * Exact(top, np.where(zero, 1, abs(other.top)), other.known & ~zero)
 
     def __mod__(self, other: "Exact") -> "Exact":
-        """With the sign of `other`, as in Excel. Empty where that is zero."""
+        """Take the remainder, with the sign of `other` as in Excel. Empty where that is zero."""
         left, right, bottom = self._aligned(other)
         zero = right == 0
         return Exact(left % np.where(zero, 1, right), bottom, self.known & other.known & ~zero)
@@ -114,7 +114,7 @@ class Exact:
         return _times(self.top, mine), _times(other.top, theirs), _times(self.bottom, mine)
 
     def where(self, mask: Mask, other: "Exact") -> "Exact":
-        """This where the mask is true, else the other. Empty where either is."""
+        """Pick this where the mask is true, else the other. Empty where either is."""
         left, right, bottom = self._aligned(other)
         return Exact(np.where(mask, left, right), bottom, self.known & other.known)
 
@@ -131,7 +131,7 @@ class Exact:
         return self.top // shared, self.bottom // shared
 
     def sums(self, groups: Ints, count: int) -> "Exact":
-        """For a column with one denominator. A group of only empty cells has an empty sum."""
+        """Sum each group of a column with one denominator. Only empty cells give an empty sum."""
         top = _fit(np.where(self.known, self.top, 0), _size(self.top) * len(self))
         totals = np.zeros(count, dtype=top.dtype)
         np.add.at(totals, groups, top)
@@ -154,7 +154,7 @@ class Exact:
         return pa.array((self.top / self.bottom).astype(np.float64), mask=~self.known)
 
     def decimals(self, kind: pa.DataType, *, round: bool = False) -> pa.Array:
-        """Null where a number does not fit. Rounding is half away from zero."""
+        """Convert to decimals, null where one does not fit. Rounding is half away from zero."""
         scaled = _times(abs(self.top), _one(10**kind.scale))
         units, rest = scaled // self.bottom, scaled % self.bottom
         if round:
@@ -167,7 +167,7 @@ class Exact:
         return wide if fits.all() else wide.take(self.only(fits)._known_positions())
 
     def text(self, digits: int) -> pa.Array:
-        """In full, or else cut to so many digits. Then the last is never 0, so the cut shows."""
+        """Write each out, up to so many digits. A cut never ends in 0, so that it shows."""
         context = Context(prec=digits, rounding=ROUND_05UP)
         top, bottom = (terms.tolist() for terms in self._lowest_terms())
         texts = [f"{context.divide(Decimal(t), b):f}" for t, b in zip(top, bottom, strict=True)]

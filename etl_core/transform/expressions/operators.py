@@ -41,13 +41,13 @@ def _result(kind: str, data: Any, left: Value, right: Value, faults: Any = 0) ->
 
 
 def _arrays(left: Value, right: Value) -> list[Any]:
-    """Arrow repeats a scalar for each row, but not an array of one."""
+    """Give both as Arrow arguments: it repeats a scalar for each row, but no array of one."""
     mixed = left.shape != right.shape
     return [v.array[0] if mixed and v.shape == "one" else v.array for v in (left, right)]
 
 
 def compare(sign: str, left: Value, right: Value, timezone: str = "UTC") -> Value:
-    """An empty cell equals only another one, and is neither above nor below anything."""
+    """Compare two values. An empty cell equals only another, and is not above or below any."""
     if sign == "!=":
         return negate(compare("==", left, right, timezone))
     left, right = (_blank_as_null(value) for value in (left, right))
@@ -72,7 +72,7 @@ def negate(value: Value) -> Value:
 
 
 def connect(sign: str, left: Value, right: Value) -> Value:
-    """Where one side settles the answer, it does not matter that the other is empty or failed."""
+    """Join by && or ||. Where one side settles it, the other may be empty or have failed."""
     left, right = read_as(left, "boolean"), read_as(right, "boolean")
     flags = (pc.and_kleene if sign == "&&" else pc.or_kleene)(*_arrays(left, right))
     result = _result("boolean", flags, left, right)
@@ -142,7 +142,7 @@ def _days(dates: Value) -> Value:
 
 
 def has_text(whole: Value, part: Value) -> Value:
-    """False where either is empty."""
+    """Test whether one text holds another. False where either is empty."""
     whole, part = read_as(whole, "text"), read_as(part, "text")
     if part.shape == "one" and part.known.all():
         flags = to_mask(pc.match_substring(whole.data, part.data[0].as_py()))

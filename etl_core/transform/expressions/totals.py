@@ -16,7 +16,7 @@ _MOST_DENOMINATORS = 20
 
 
 def count(values: Value) -> int:
-    """Of truth values only the true ones count, so that count($amount > 5) means what it says."""
+    """Count the filled cells. Of truth values only the true ones count: count($amount > 5)."""
     return int((to_mask(values.data) if values.kind == "boolean" else values.known).sum())
 
 

@@ -89,7 +89,7 @@ class Value:
         return self.data.text(EXCEL_DIGITS + 5) if self.is_exact else as_text(self.data)
 
     def __str__(self) -> str:
-        """For one value."""
+        """Spell a single value."""
         return str(self.spelling or self.shown()[0].as_py() or "")
 
 
@@ -124,7 +124,7 @@ def text(words: str) -> Value:
 
 
 def word(spelling: str) -> Value:
-    """Something written without quotes: a number or a truth value if it looks like one."""
+    """Read an unquoted word: a number or a truth value if it looks like one."""
     if re.fullmatch(f"[+-]?{NUMBER}", spelling):
         return replace(number(Fraction(spelling)), spelling=spelling)
     if spelling.lower() in ("true", "false"):
@@ -162,7 +162,7 @@ def single(operand: Operand) -> Value:
 
 
 def read_as(value: Value, kind: str, timezone: str = "UTC") -> Value:
-    """Only a constant changes its kind, and only where that leaves no doubt."""
+    """Read a value as a kind. Only a constant changes kind, and only where there is no doubt."""
     if value.kind == kind:
         return value
     if value.kind == "empty":
@@ -192,7 +192,7 @@ def _respelt(spelling: str, kind: str, timezone: str) -> Value | None:
 
 
 def alike(left: Value, right: Value, timezone: str, *, ordered: bool) -> tuple[Value, Value]:
-    """The two as one kind. Text is never put in order with numbers, since "10" is before "9"."""
+    """Read two values as one kind. Text is never ordered with numbers: "10" is before "9"."""
     kinds = {left.kind, right.kind} - {"empty"} or {"text"}
     if "text" in kinds and len(kinds) > 1 and ordered:
         kinds.remove("text")
@@ -205,5 +205,5 @@ def alike(left: Value, right: Value, timezone: str, *, ordered: bool) -> tuple[V
 
 
 def _is_padded(value: Value) -> bool:
-    """Beside text, 007 is a code and not 7."""
+    """Whether a number has leading zeros. Beside text, 007 is a code and not 7."""
     return value.kind == "number" and bool(re.match(r"0\d", value.spelling or ""))

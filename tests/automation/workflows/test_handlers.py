@@ -99,6 +99,14 @@ def test_a_missing_table_is_met_before_its_load(two_docks):
     assert two_docks.rows() == [(5,)]
 
 
+def test_one_statement_may_have_sql_around_it_that_writes_no_rows(two_docks):
+    first = {"before_sql": "SELECT 1", **mending(FILL)}
+    assert "on_err_then" in failure(two_docks, scripts("DELETE FROM t", after_sql=LOAD, **first))
+    report = succeed(two_docks, scripts(LOAD, after_sql="CREATE INDEX i ON t (a)", **first))
+    assert two_docks.rows() == [(5,)]
+    assert report.log[0].message.startswith("Ran 0 statements. The handler ran in place of")
+
+
 @pytest.mark.parametrize("key", ["before_sql", "after_sql"])
 @pytest.mark.parametrize("then, rows", [(None, [(5,)]), ("retry", [(1,), (5,)])])
 def test_a_sections_own_sql(dock, key, then, rows):

@@ -29,9 +29,14 @@ def followed(dock):
 
 def test_only_an_owner_sees_or_runs_workflows(dock):
     done = succeed(dock, scripts("SELECT 1"))
-    own = dock.workspace(ANN).workflows
-    calls = [(own.files,), (own.run, "w"), (own.start, "w"), (own.runs, "w")]
-    for call, *arguments in [*calls, (own.report, done.run.id)]:
+    workflows = dock.workspace(ANN).workflows
+    calls = [
+        (workflows.files,),
+        (workflows.run, "w"),
+        (workflows.start, "w"),
+        (workflows.runs, "w"),
+    ]
+    for call, *arguments in [*calls, (workflows.report, done.run.id)]:
         with pytest.raises(AccessDenied):
             call(*arguments)
 
