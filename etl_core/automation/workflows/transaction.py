@@ -21,6 +21,7 @@ _BUSY_SECONDS = 30
 _NO_BOOLEANS = ("sqlite", "mysql", "mariadb")
 _DDL = r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE)(?!\s+TEMPORARY)"
 _WRITING = r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE"
+_LACKED_ROWS = r"(?i)foreign key|not.null|cannot be null"
 _HANDLER_RAN = {
     "retry": "ahead of a statement that had failed",
     "continue": "in place of a statement that had failed",
@@ -39,6 +40,8 @@ class Transaction:
     """What the step's keys start with in the file, such as `load_`."""
     failed_at: int | None = None
     """The position at which the first attempt failed, and so the handler runs."""
+    lacked_rows: bool = False
+    """That failure was of a kind that rows elsewhere can mend, such as a missing parent."""
     position: int = 0
     handler_applies: bool = True
     after_handler: AfterHandler = "retry"
@@ -64,7 +67,8 @@ class Transaction:
     def run(self, script: Script, is_main: bool = True) -> str:
         """Run a script, and say what it did."""
         statements = self._expand(script)
-        default: AfterHandler | None = "continue" if is_main and len(statements) == 1 else None
+        replaceable = is_main and len(statements) == 1 and not self.lacked_rows
+        default: AfterHandler | None = "continue" if replaceable else None
         counts = [(each, self._run(each, default)) for each in statements]
         ran = [count * each.starts(_WRITING) for each, count in counts if count is not None]
         affecting = f", affecting {counted(sum(ran), 'row')}" if any(ran) else ""
@@ -200,7 +204,7 @@ class SqlStep:
     def run(self, work: Work | None) -> str | None:
         """Return the message for the log, or None where the condition is false."""
         try:
-            return self._when_free(work, None)
+            return self._when_free(work)
         except StatementRefused as error:
             cause, failed = error, self.attempt
         pattern = failed.settings.on_err_patt
@@ -212,18 +216,20 @@ class SqlStep:
                 "ALTER or DROP, so the step cannot be repeated. Give those a step of their own."
             )
         try:
-            message = self._when_free(work, failed.position)
+            message = self._when_free(work, failed.position, cause.matches(_LACKED_ROWS))
         except StepFailed as error:
             raise StepFailed(f"{error} The handler had been run for: {cause}") from None
         note = f"The handler ran {_HANDLER_RAN[self.attempt.after_handler]}: {cause}"
         return None if message is None else f"{message} {failed.values.secrets.hide(note)}".strip()
 
-    def _when_free(self, work: Work | None, failed_at: int | None) -> str | None:
+    def _when_free(
+        self, work: Work | None, failed_at: int | None = None, lacked_rows: bool = False
+    ) -> str | None:
         """Make an attempt, waiting for an attached file that this run or another has open."""
         deadline, last = time.monotonic() + _BUSY_SECONDS, self.attempt
         while True:
             self.attempt = Transaction(
-                last.session, last.values, last.settings, last.key_prefix, failed_at
+                last.session, last.values, last.settings, last.key_prefix, failed_at, lacked_rows
             )
             try:
                 return self.attempt.run_step(work)

@@ -194,6 +194,14 @@ def test_a_handler_that_adds_parents(two_docks):
     assert (two_docks.rows(), two_docks.rows("p")) == ([(1,)], [(1,)])
 
 
+def test_a_handler_that_adds_parents_never_takes_the_place_of_the_load(any_dock):
+    child = "CREATE TABLE t (a INT, FOREIGN KEY (a) REFERENCES p (a))"
+    any_dock.sql("CREATE TABLE p (a INT PRIMARY KEY)", child)
+    handler = {"on_err_patt": "(?i)foreign key", "on_err_sql": "INSERT INTO p VALUES (1)"}
+    assert '"on_err_then"' in failure(any_dock, scripts(LOAD, **handler))
+    assert (any_dock.rows(), any_dock.rows("p")) == ([], [])
+
+
 def test_a_handler_that_loads_another_table_instead(two_docks):
     succeed(
         two_docks,
