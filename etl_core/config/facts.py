@@ -9,7 +9,7 @@ from etl_core.config.choices import Choices
 
 
 @dataclass(frozen=True)
-class Facts:
+class RunFacts:
     run_id: str
     person: str
     file_name: str

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from etl_core.config.choices import Choices
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import parse_job
 from etl_core.config.jobs.table import folded
 from etl_core.drafting.draft import Draft, flow, title_of
@@ -163,7 +163,7 @@ def _suggest_key(draft: Draft, cells: dict[str, Cells]) -> None:
 
 def _tried(draft: Draft, book: Book, file_name: str) -> str:
     """Notes what no type can mend, such as error cells, beside the column that has it."""
-    facts = Facts("", "", file_name, dt.datetime.now(dt.UTC), Choices())
+    facts = RunFacts("", "", file_name, dt.datetime.now(dt.UTC), Choices())
     read = reader.read(OpenFile(parse_job(draft.text(), "the draft"), book, facts), {})
     draft.hints += [f"To mend: {halt.message}" for halt in read.halts[:5]]
     for rows in read.rows.values():

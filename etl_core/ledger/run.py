@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from etl_core.config.choices import Choices
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.ledger.schema import now
 from etl_core.model import Model
 from etl_core.results.report import LOADED, Counts, Report, Status
@@ -77,8 +77,8 @@ class Run(Model):
     has_details: bool = True
 
     @property
-    def facts(self) -> Facts:
-        return Facts(self.id, self.person, self.file_name, self.started_at, self.choices)
+    def facts(self) -> RunFacts:
+        return RunFacts(self.id, self.person, self.file_name, self.started_at, self.choices)
 
     @property
     def is_loaded(self) -> bool:

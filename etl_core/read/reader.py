@@ -39,7 +39,7 @@ class Reading:
     """What checking worked out from these rows alone, so that loading need not do it again."""
 
     @property
-    def is_void(self) -> bool:
+    def has_nothing_to_check(self) -> bool:
         """Whether there is nothing to check: the file is unreadable, or names no table."""
         return not self.rows and (self.job.is_wildcard or bool(self.halts.of_type("FileError")))
 

@@ -31,7 +31,7 @@ def check(folder: WorkspaceFolder, run: Run, reading: Reading) -> Plan:
 
 def dry_run(folder: WorkspaceFolder, run: Run, reading: Reading) -> Outcome:
     """Run the pipeline in a transaction that is rolled back."""
-    if reading.is_void:
+    if reading.has_nothing_to_check:
         return Outcome(reading)
     url = folder.url(reading.job.connection)
     locks = tables_to_lock(folder, reading.job, run) if run.choices.replace_run else ()

@@ -36,7 +36,7 @@ def load(
     """Write a run's rows. Raises `StalePlan`. A run with no fingerprint loads what it finds."""
     report = None
     try:
-        if not reading.is_void:
+        if not reading.has_nothing_to_check:
             with connect(folder.url(reading.job.connection)) as database:
                 report = _Attempt(folder, database, run, Outcome(reading)).carry_out(on_writing)
     except DatabaseUnavailable as error:

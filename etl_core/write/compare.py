@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job, Table
 from etl_core.databases import Database, TargetColumn
 from etl_core.databases.target import DIGEST, ROW, Target, everything
@@ -35,7 +35,7 @@ class TableContext:
     job: Job
     table: Table
     target: Target
-    facts: Facts
+    facts: RunFacts
     memo: dict[Hashable, Any]
     loading: bool
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from etl_core.config.choices import Choices
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import parse_job
 from etl_core.errors import JobError
 from etl_core.read import reader
@@ -66,7 +66,7 @@ def transformed(tmp_path):
             path = content
         job = _job(columns, steps, **top)
         choices = Choices(answers={f"extras.{k}": v for k, v in (answers or {}).items()})
-        facts = Facts("run", "person", path.name, dt.datetime.now(dt.UTC), choices)
+        facts = RunFacts("run", "person", path.name, dt.datetime.now(dt.UTC), choices)
         return Outcome(reader.read(open_file(job, path, Limits(), facts), {}))
 
     return run

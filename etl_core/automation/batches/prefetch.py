@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from etl_core.automation.batches.connections import HeldConnections
 from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
 from etl_core.automation.batches.readers import FileReader, ReadRequest
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile
 from etl_core.ledger import now
@@ -32,7 +32,7 @@ class PrefetchedFile:
     item: BatchFile
     job: Job
     """With `table_name` in place of its *."""
-    facts: Facts
+    facts: RunFacts
     table_name: str | None
     read: Reading
     schemas: Schemas
@@ -71,7 +71,7 @@ class Prefetcher:
         if run := item.run:
             facts, name, file_hash = run.facts, run.table_name, run.file_hash
         else:
-            facts = Facts(item.run_id, self.batch.person, item.name, now(), self.batch.choices)
+            facts = RunFacts(item.run_id, self.batch.person, item.name, now(), self.batch.choices)
             name, file_hash = naming.name_for(self.folder, self.job, item.name).name, item.file_hash
         job = self.job.named(name) if name else self.job
         if job.is_wildcard:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
 from etl_core.read import reader
@@ -28,7 +28,7 @@ _WORKER_SECONDS = 60
 @dataclass(frozen=True, repr=False)  # Dask would log the file's bytes
 class ReadRequest:
     job: Job
-    facts: Facts
+    facts: RunFacts
     limits: Limits
     schemas: Schemas
     file: Path | bytes

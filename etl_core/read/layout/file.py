@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job, Table
 from etl_core.config.jobs.table import folded
 from etl_core.databases import TableSchema
@@ -24,7 +24,7 @@ Schemas = dict[str, TableSchema | None]
 class OpenFile:
     job: Job
     book: Book
-    facts: Facts
+    facts: RunFacts
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TableLayout:
     findings: Findings
 
 
-def open_file(job: Job, path: Path, limits: Limits, facts: Facts) -> OpenFile:
+def open_file(job: Job, path: Path, limits: Limits, facts: RunFacts) -> OpenFile:
     """Open a file; the job's headers help to split text. Raises `UnreadableFile`."""
     counts = [header_count(table) for table in job.tables]
     encoding = facts.choices.answer("encoding") or job.text_encoding

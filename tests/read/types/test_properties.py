@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etl_core import Choices
-from etl_core.config.facts import Facts
+from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job
 from etl_core.read import reader
 from etl_core.read.formats import Limits
@@ -102,7 +102,7 @@ TYPES = {
 def read_back(path, column):
     columns = {"n": {"type": "integer"}, "v": column}
     job = Job.model_validate({"decimal_mark": ".", "tables": [{"table": "t", "columns": columns}]})
-    facts = Facts("run", "person", path.name, dt.datetime.now(dt.UTC), Choices())
+    facts = RunFacts("run", "person", path.name, dt.datetime.now(dt.UTC), Choices())
     found = reader.read(open_file(job, path, Limits(), facts), {})
     assert (found.halts, found.rows["t"].errors) == ([], [])
     return found.rows["t"]["v"].to_pylist()
