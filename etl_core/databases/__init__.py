@@ -16,7 +16,8 @@ from etl_core.databases.postgresql import PostgreSQL
 from etl_core.databases.sqlite import SQLite
 from etl_core.databases.sqlserver import SQLServer
 from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn, Unique
-from etl_core.databases.target import DIGEST, ROW, Target
+from etl_core.databases.target import DIGEST, Target, digest, equal, everything, images
+from etl_core.databases.transfer import ROW
 from etl_core.errors import SettingsError
 
 __all__ = [
@@ -31,6 +32,10 @@ __all__ = [
     "TargetColumn",
     "Unique",
     "connect",
+    "digest",
+    "equal",
+    "everything",
+    "images",
     "reason",
 ]
 

@@ -15,7 +15,7 @@ def create_table(database: Database, schema: TableSchema) -> str:
 
 
 def create_schema(database: Database, name: TableName) -> list[str]:
-    """Nothing where the table's schema exists."""
+    """Return the statement that creates the table's schema, if it is missing."""
     if name.schema is None or reflection.has_schema(database.connection, name.schema):
         return []
     return [f"CREATE SCHEMA {database.dialect.quote(name.schema)};"]
@@ -44,6 +44,6 @@ def allow_nulls(database: Database, name: TableName, column: TargetColumn) -> st
 def _alter(
     database: Database, action: str | None, name: TableName, column: TargetColumn
 ) -> str | None:
-    """None where the database has no such statement."""
+    """Build an ALTER TABLE, or return None where the database has no such statement."""
     parts = {"name": database.dialect.quote(column.name), "type": column.declared}
     return action and f"ALTER TABLE {database.dialect.quote(name)} {action.format(**parts)};"

@@ -43,15 +43,15 @@ STANDARD: dict[str, Traits] = {
 }
 
 
-def describe(name: str, declared: str, own: Mapping[str, Traits]) -> TargetColumn:
-    """`own` has a database's own type names, as patterns, and outranks the standard ones."""
+def describe(name: str, declared: str, special: Mapping[str, Traits]) -> TargetColumn:
+    """Work out what a type holds. A database's `special` names outrank the standard ones."""
     plain = re.sub(r" (character set|collate) .*| zerofill", "", declared.lower())
     numbers = [int(n) for n in re.findall(r"(?<=[(,]) ?(-?\d+) ?(?=[,)])", plain)]
     bare = re.sub(r" ?\(.*\)", "", plain)
     traits: Traits = next(
         (
             traits
-            for pattern, traits in (*own.items(), *STANDARD.items())
+            for pattern, traits in (*special.items(), *STANDARD.items())
             if re.fullmatch(pattern, plain) or re.fullmatch(pattern, bare)
         ),
         {},

@@ -23,13 +23,16 @@ Sql = sa.ColumnElement[Any]
 class Capabilities:
     created_types: Mapping[str, str]
     """By job type. `key_text` is for text that is indexed, and `digest` for `Dialect.digest`."""
-    own_types: Mapping[str, declared.Traits]
+    special_types: Mapping[str, declared.Traits]
+    """The database's type names that are not standard, as patterns."""
     longest_name: int = 128
     rolls_back_ddl: bool = True
     rolls_back_truncate: bool = False
     returns_inserted: bool = False
     versions_rows: bool = False
     """It has `row_version`, and `freeze` gives one snapshot."""
+    sums_rows: bool = False
+    """It has `checksum` and `total`, so a check need not fetch the rows that a load deletes."""
     gains_from_indexes: bool = True
     folds_text: bool = True
     """Two different texts may count as one key."""
@@ -82,7 +85,7 @@ class Dialect:
     def definition(self, column: TargetColumn) -> str:
         return f"{self.quote(column.name)} {column.declared}"
 
-    def bound(self, value: Any) -> Sql:
+    def literal(self, value: Any) -> Sql:
         """One typed value, as the database stores it."""
         stored = self.encode(pa.array([value]))[0].as_py()
         return sa.bindparam(None, stored, type_=sa.types.NullType())
@@ -99,6 +102,16 @@ class Dialect:
         texts = [sa.cast(value, sa.Unicode) for value in values]
         sized = (sa.cast(sa.func.char_length(text), sa.Unicode) + ":" + text for text in texts)
         return reduce(operator.add, (sa.func.coalesce(text, "-") for text in sized))
+
+    def checksum(self, digest: Sql) -> Sql:
+        """An aggregate that changes with any row's digest, but not with the rows' order."""
+        raise NotImplementedError
+
+    def total(self, value: Sql, column: TargetColumn) -> Sql:
+        """The sum of a column of numbers."""
+        if column.digits == declared.SINGLE_DIGITS:  # as they are printed, not as they are stored
+            value = sa.cast(sa.cast(value, sa.Unicode), sa.Double)
+        return sa.func.sum(value)
 
     def row_version(self, name: TableName) -> Sql:
         """A number that changes whenever a row is written. Only where `versions_rows`."""
@@ -120,4 +133,4 @@ def run_sql(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
 
 @lru_cache(maxsize=4096)
 def _described(capabilities: Capabilities, name: str, type: str) -> TargetColumn:
-    return declared.describe(name, type, capabilities.own_types)
+    return declared.describe(name, type, capabilities.special_types)

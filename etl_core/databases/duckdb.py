@@ -43,7 +43,7 @@ WHERE constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower($1) AN
 class DuckDBDialect(Dialect):
     capabilities = Capabilities(
         {**STANDARD_TYPES, "text": "VARCHAR", "key_text": "VARCHAR", "float": "DOUBLE"},
-        own_types={
+        special_types={
             "float": {"kind": "float", "digits": SINGLE_DIGITS},
             "hugeint": integer(128),
             "utinyint": integer(8, signed=False),
@@ -57,6 +57,7 @@ class DuckDBDialect(Dialect):
         longest_name=1024,
         rolls_back_truncate=True,
         returns_inserted=True,
+        sums_rows=True,
         gains_from_indexes=False,
         folds_text=False,
     )
@@ -73,6 +74,9 @@ class DuckDBDialect(Dialect):
 
     def digest(self, values: Sequence[Sql]) -> Sql:
         return sa.func.md5(sa.cast(sa.func.row(*values), sa.String))
+
+    def checksum(self, digest: Sql) -> Sql:
+        return sa.func.sum(sa.func.md5_number_lower(digest))
 
 
 class DuckDBCatalog(Catalog):
@@ -131,10 +135,7 @@ class DuckDBTransfer(Transfer):
         super().update(schema, table, values, [*where, ~same])
         return -1
 
-    def fetch(self, *queries: Query) -> pa.Table:
-        return pa.concat_tables(map(self._fetch, queries), promote_options="permissive")
-
-    def _fetch(self, query: Query) -> pa.Table:
+    def fetch(self, query: Query) -> pa.Table:
         compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
         values = [compiled.params[name] for name in compiled.positiontup or ()]
         with warnings.catch_warnings():

@@ -69,7 +69,7 @@ class MySQLDialect(Dialect):
             "duration": "TIME(6)",
             "uuid": "CHAR(36)",
         },
-        own_types={
+        special_types={
             r"tinyint\(1\)": {**integer(8), "kind": "boolean", "holds": ("boolean", "integer")},
             **{f"{size}int unsigned": integer(bits, False) for size, bits in _SIZES.items()},
             "decimal unsigned": {"kind": "decimal", "low": 0},
@@ -96,6 +96,7 @@ class MySQLDialect(Dialect):
         },
         longest_name=64,
         rolls_back_ddl=False,
+        sums_rows=True,
         retype_column="MODIFY {name} {type}",
         allow_nulls="MODIFY {name} {type} NULL",
     )
@@ -122,6 +123,9 @@ class MySQLDialect(Dialect):
     def digest(self, values: Sequence[Sql]) -> Sql:
         quoted = (sa.func.quote(self.exactly(value)) for value in values)
         return _hashed(sa.func.concat_ws(",", *quoted))
+
+    def checksum(self, digest: Sql) -> Sql:
+        return sa.func.sum(sa.cast(sa.func.conv(sa.func.left(digest, 15), 16, 10), sa.Numeric(20)))
 
     def encode(self, values: pa.Array) -> pa.Array:
         if pa.types.is_duration(values.type):

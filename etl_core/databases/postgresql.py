@@ -119,11 +119,12 @@ def _applied(check: str, column: str) -> str:
 class PostgreSQLDialect(Dialect):
     capabilities = Capabilities(
         STANDARD_TYPES,
-        own_types={},
+        special_types={},
         longest_name=63,
         rolls_back_truncate=True,
         returns_inserted=True,
         versions_rows=True,
+        sums_rows=True,
         folds_text=False,
         temporary_table="CREATE TEMPORARY TABLE {name} ({columns}) ON COMMIT DROP",
     )
@@ -143,6 +144,13 @@ class PostgreSQLDialect(Dialect):
 
     def digest(self, values: Sequence[Sql]) -> Sql:
         return sa.func.md5(sa.cast(sa.func.row(*values), sa.Text))
+
+    def checksum(self, digest: Sql) -> Sql:
+        return sa.func.sum(sa.func.hashtextextended(digest, 0))
+
+    def total(self, value: Sql, column: TargetColumn) -> Sql:
+        exact = sa.cast(sa.cast(value, sa.Text), sa.Numeric) if column.kind == "float" else value
+        return sa.func.sum(sa.func.nullif(exact, sa.literal_column("'NaN'::numeric")))
 
     def row_version(self, name: TableName) -> Sql:
         table = self.quote(name)
@@ -186,10 +194,7 @@ class PostgreSQLTransfer(Transfer):
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
 
-    def fetch(self, *queries: Query) -> pa.Table:
-        return pa.concat_tables(map(self._fetch, queries))
-
-    def _fetch(self, query: Query) -> pa.Table:
+    def fetch(self, query: Query) -> pa.Table:
         compiled = query.compile(self.connection, compile_kwargs={"render_postcompile": True})
         statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
         data = io.BytesIO()

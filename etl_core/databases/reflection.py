@@ -52,7 +52,7 @@ def reflect(connection: sa.Connection, name: TableName, facts: TableFacts) -> Ta
         seen = inspector.get_columns(*where)
         columns = list(map(_column, facts.columns.values(), seen))
         # SQLAlchemy leaves a backtick in a MySQL name doubled.
-        names = {column["name"]: own for column, own in zip(seen, facts.columns, strict=True)}
+        names = {column["name"]: actual for column, actual in zip(seen, facts.columns, strict=True)}
         key = tuple(names[n] for n in inspector.get_pk_constraint(*where)["constrained_columns"])
         uniques = [Unique(key)] if key else []
         constraints = _if_known(inspector.get_unique_constraints, where)
@@ -132,14 +132,14 @@ def _plain(inspector: sa.Inspector, name: TableName) -> TableName:
 
 def all_references(connection: sa.Connection) -> list[Reference]:
     """Every foreign key that the account can see."""
-    found = []
+    references = []
     with _inspector(connection) as inspector:
         for schema in inspector.get_schema_names():
             if not _SYSTEM_SCHEMAS.fullmatch(schema):
                 for (_, table), keys in inspector.get_multi_foreign_keys(schema).items():
                     child = _plain(inspector, TableName(table, schema))
-                    found += [_reference(inspector, child, key) for key in keys]
-    return found
+                    references += [_reference(inspector, child, key) for key in keys]
+    return references
 
 
 def table_names(connection: sa.Connection, schema: str | None) -> list[str]:

@@ -3,8 +3,12 @@
 import operator
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from decimal import Context, Decimal, InvalidOperation
 from functools import reduce
+from hashlib import sha256
+from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -19,15 +23,34 @@ from etl_core.databases.transfer import Pairs, Transfer
 from etl_core.tabular.display import EXCEL_DIGITS, as_text
 
 _WAIT_SECONDS = 600
+_WIDE = Context(prec=76)
 _AS_TEXT = ("text", "uuid", "date", "datetime", "time", "duration", "decimal")
 _NUMBER = {"kind": "decimal", "digits": EXCEL_DIGITS}
+
+
+class _ExactSum:
+    """An aggregate. SQLite's own adds decimals in binary, and fails on large integers."""
+
+    total = Decimal(0)
+
+    def step(self, value: object) -> None:
+        with suppress(InvalidOperation):  # a column may hold anything
+            self.total = _WIDE.add(self.total, Decimal(str(value)))
+
+    def finalize(self) -> str:
+        return f"{self.total:f}"
+
+
+def _add_functions(connection: Any, _: object) -> None:
+    connection.create_aggregate("sheetdock_sum", 1, _ExactSum)
+    connection.create_function("sheetdock_hash", 1, lambda b: int(sha256(b).hexdigest()[:15], 16))
 
 
 class SQLiteDialect(Dialect):
     capabilities = Capabilities(
         # Under any other name, SQLite would store the UUID 1e10000000000000... as a number.
         {**STANDARD_TYPES, "uuid": "CHAR(36)", "float": "DOUBLE"},
-        own_types={
+        special_types={
             "interval": {"kind": "duration"},
             ".*int.*": {**integer(64), "holds": ("integer", "boolean")},
             ".*(char|clob|text).*": {"kind": "text", "holds": _AS_TEXT},
@@ -40,6 +63,7 @@ class SQLiteDialect(Dialect):
             "any|": {"kind": "text", "holds": (*_AS_TEXT, "integer", "float", "boolean")},
         },
         longest_name=1024,
+        sums_rows=True,
         retype_column=None,
         allow_nulls=None,
     )
@@ -50,6 +74,12 @@ class SQLiteDialect(Dialect):
     def digest(self, values: Sequence[Sql]) -> Sql:
         comma = sa.literal_column("','", sa.String)
         return reduce(operator.add, (sa.func.quote(v, type_=sa.String) + comma for v in values))
+
+    def checksum(self, digest: Sql) -> Sql:
+        return sa.func.sheetdock_sum(sa.func.sheetdock_hash(sa.cast(digest, sa.LargeBinary)))
+
+    def total(self, value: Sql, column: TargetColumn) -> Sql:
+        return sa.func.sheetdock_sum(value)
 
     def encode(self, values: pa.Array) -> pa.Array:
         spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
@@ -124,7 +154,9 @@ class SQLite(Database):
     def engine(cls, url: sa.URL) -> sa.Engine:
         # Left to itself, the driver begins late, and not before DDL.
         arguments = {"isolation_level": None, "timeout": _WAIT_SECONDS}
-        return sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
+        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
+        sa.event.listen(engine, "connect", _add_functions)
+        return engine
 
     def begin(self, writing: bool) -> None:
         self.run("PRAGMA foreign_keys = ON")

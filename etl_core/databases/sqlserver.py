@@ -26,7 +26,7 @@ class SQLServerDialect(Dialect):
             "duration": "TIME(6)",
             "uuid": "UNIQUEIDENTIFIER",
         },
-        own_types={
+        special_types={
             "bit": {"kind": "boolean"},
             "tinyint": integer(8, signed=False),
             "money": {"kind": "decimal", "precision": 18, "scale": 4},

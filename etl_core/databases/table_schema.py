@@ -92,15 +92,15 @@ class TableSchema:
         return next(column for column in self.columns if column.name == name)
 
     def find(self, name: str) -> TargetColumn | None:
-        found = spelt_like(name, (column.name for column in self.columns))
-        return None if found is None else self[found]
+        spelling = spelt_like(name, (column.name for column in self.columns))
+        return None if spelling is None else self[spelling]
 
     @property
     def stored(self) -> list[str]:
         return [column.name for column in self.columns if not column.computed]
 
     def identity(self, filled: Collection[str]) -> tuple[str, ...]:
-        """Columns among `filled` that tell a row from all others. None where rows may be alike."""
+        """Find columns among `filled` that tell a row from all others, if there are any."""
         plain = (u.columns for u in self.uniques if not (u.where or u.expressions))
         return next((columns for columns in plain if set(columns) <= set(filled)), ())
 
@@ -111,15 +111,15 @@ class TableSchema:
 
     def points_at_itself(self, names: Collection[str]) -> bool:
         """Whether any of these columns refers to another row of this table."""
-        own = (link for link in self.references if link.parent == self.name)
-        return any(name in names for link in own for name in link.columns)
+        to_itself = (link for link in self.references if link.parent == self.name)
+        return any(name in names for link in to_itself for name in link.columns)
 
     def relation(self) -> sa.TableClause:
         return relation(self.name, (column.name for column in self.columns))
 
 
 def relation(name: TableName, columns: Iterable[str]) -> sa.TableClause:
-    """Untyped, so that SQLAlchemy converts no value, and with every name quoted."""
+    """Make a table for queries: quoted, and untyped so that SQLAlchemy converts no value."""
     schema = sa.quoted_name(name.schema, True) if name.schema else None
     quoted = (sa.ColumnClause[Any](sa.quoted_name(column, True)) for column in columns)
     return sa.table(sa.quoted_name(name.name, True), *quoted, schema=schema)

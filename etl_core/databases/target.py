@@ -9,9 +9,8 @@ from etl_core.databases.database import Database
 from etl_core.databases.dialect import Sql
 from etl_core.databases.table_schema import TableSchema, TargetColumn
 
-# Names for the columns that queries carry beside a table's own.
-ROW = "sheetdock_row"
 DIGEST = "sheetdock_digest"
+"""The column that carries `Dialect.digest` of a row beside its image."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,10 @@ def images(database: Database, table: sa.FromClause, schema: TableSchema) -> lis
 
 
 def everything(table: sa.FromClause) -> sa.Select[int]:
-    """One row for each of the table's, to count."""
+    """Select one row for each of the table's, to count them or test for any."""
     return sa.select(sa.literal_column("1", sa.Integer).label("one")).select_from(table)
 
 
 def equal(table: sa.FromClause, other: sa.FromClause, columns: Iterable[str]) -> Sql:
-    """The live table goes first, since SQLite takes the collation from the left."""
+    """Join on columns. The live table goes first, since SQLite takes its collation."""
     return sa.and_(*(table.c[name] == other.c[name] for name in columns))

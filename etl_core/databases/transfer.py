@@ -13,11 +13,14 @@ import sqlalchemy as sa
 
 from etl_core.databases.dialect import Dialect, Sql, run_sql
 from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn, relation
-from etl_core.tabular.arrays import occurrence, whole
+from etl_core.tabular.arrays import Mask, flags_at, occurrence, to_ints, whole
 
 Query = sa.Select[*tuple[Any, ...]] | sa.Insert
 Pairs = Sequence[tuple[Sql, Sql]]
 """A table's expressions, each beside the staged column that it must equal."""
+
+ROW = "sheetdock_row"
+"""The column that gives a staged row's position among the rows that it came from."""
 
 _BATCH_ROWS = 5_000
 
@@ -27,15 +30,15 @@ class Transfer:
         self.dialect, self.connection = dialect, dialect.connection
         self.staged: list[str] = []
 
-    def fetch(self, *queries: Query) -> pa.Table:
-        """Fetch the rows of one query, or of several with the same columns."""
-        rows: list[Any] = []
-        for query in queries:
-            result = self.connection.execute(query)
-            names = list(result.keys())
-            rows += result.all()
+    def fetch(self, query: Query) -> pa.Table:
+        result = self.connection.execute(query)
+        names, rows = list(result.keys()), result.all()
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         return pa.table([_to_arrow(values) for values in columns], names)
+
+    def flag(self, positions: Query, length: int) -> Mask:
+        """Run a query for `ROW`, and mark the rows that it gives."""
+        return flags_at(to_ints(self.fetch(positions).column(0)), length)
 
     def count(self, rows: sa.Select[Any], most: int | None = None) -> int:
         """Count rows up to `most`, so that the cost need not follow the size of a table."""
@@ -45,7 +48,12 @@ class Transfer:
     def stage(
         self, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str] = ()
     ) -> sa.TableClause:
-        """Put rows in a temporary table, which lasts until the transaction ends."""
+        """Put rows in a temporary table, which lasts until the transaction ends.
+
+        `ROW` is staged too, where the rows have it.
+        """
+        if ROW in rows.column_names:
+            columns = [*columns, self.dialect.new_column(ROW, "integer")]
         name = f"{self.dialect.capabilities.temporary_prefix}{len(self.staged)}"
         self.staged.append(name)
         self.fill_staging(name, columns, rows.select([column.name for column in columns]), index)
@@ -105,6 +113,23 @@ def matching(pairs: Pairs) -> list[Sql]:
     if len(pairs) > 1 and not isinstance(pairs[-1][0], sa.ColumnClause):
         same[-1] = sa.case((same[-1], 1), else_=0) == 1
     return list(same)
+
+
+def concat(images: Sequence[pa.Table]) -> pa.Table:
+    """Join images end to end. Two fetches may have given one column different types."""
+    images = [image for image in images if len(image)] or images[:1]
+
+    def joined(parts: list[pa.ChunkedArray]) -> pa.Array:
+        if len({part.type for part in parts}) == 1:
+            return pa.chunked_array([chunk for p in parts for chunk in p.chunks], parts[0].type)
+        return _to_arrow([value for part in parts for value in part.to_pylist()])
+
+    names = images[0].column_names
+    return pa.table([joined([image[name] for image in images]) for name in names], names)
+
+
+def numbered(rows: pa.Table) -> pa.Table:
+    return rows.append_column(ROW, pa.arange(0, len(rows)))
 
 
 def _to_arrow(values: Sequence[Any]) -> pa.Array:

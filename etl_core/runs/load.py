@@ -20,7 +20,7 @@ from etl_core.write import undo_image
 from etl_core.write.apply import structure, write
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.refused_rows import reject_refused_rows
-from etl_core.write.statements import Swallowed, failures
+from etl_core.write.statements import RowsNotWritten, failures
 from etl_core.write.undo_image import TableImage
 
 _SWALLOWED = "it took the rows without an error, but a trigger or a rule dropped or changed some"
@@ -133,12 +133,12 @@ class _Attempt:
     def _reason(self, error: Exception) -> str:
         return (
             _SWALLOWED
-            if isinstance(error, Swallowed)
+            if isinstance(error, RowsNotWritten)
             else reason(self.database.connection.engine.url, error)
         )
 
     def _is_refusal(self, error: Exception) -> bool:
-        return isinstance(error, Swallowed) or self.database.is_refusal(error)
+        return isinstance(error, RowsNotWritten) or self.database.is_refusal(error)
 
     def _explain(self, error: Exception) -> None:
         outcome = self.outcome

@@ -11,7 +11,7 @@ from etl_core.results.report import Counts, Details, Preview, Report, Status
 from etl_core.runs.repeating import Repeats
 from etl_core.validate.links import Link
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.undo_image import Stage
+from etl_core.write.undo_image import ImageGroup
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Outcome:
     repeats: Repeats | None = None
     bad_rows: str | None = None
     """Why the rejected rows halt the load, if they do."""
-    taken_back: Sequence[Stage] = ()
+    taken_back: Sequence[ImageGroup] = ()
     """What was done to undo the run that this one replaces."""
 
     @property

@@ -16,11 +16,11 @@ from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate import guards
 from etl_core.validate.links import Link, find_links, parents_first
 from etl_core.validate.missing_parents import spread_rejections
-from etl_core.validate.table_fit import Mismatch, bind, lacking
+from etl_core.validate.table_fit import Mismatch, lacking, match_table
 from etl_core.validate.validate_table import validate_table
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
 from etl_core.write.preview import preview
+from etl_core.write.table_context import TableContext
 
 
 def run_stages(
@@ -62,7 +62,7 @@ def run_stages(
     # 5. Hold the changes against the guards, and preview them. `runs.load` writes them.
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
-        outcome.halts += guards.stranding(database, outcome.changes)
+        outcome.halts += guards.refused_deletes(database, outcome.changes)
         stops = [
             stop
             for name, change in ((change.table.table, change) for change in outcome.changes)
@@ -80,7 +80,7 @@ def compare_with_database(
     """Match each of the job's tables with the live one, and return what does not fit."""
     targets, mismatches = {}, []
     for table in job.tables:
-        targets[table.table], differences = bind(
+        targets[table.table], differences = match_table(
             database, table, reading.added.get(table.table, ()) if reading else ()
         )
         mismatches += differences

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from etl_core.databases import receipts
-from etl_core.databases.target import everything
 from etl_core.ledger import Run
 from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
@@ -15,8 +14,8 @@ from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate import guards
 from etl_core.validate.repeats import Hashes, Overlap, is_guarded, overlap, row_hashes
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
-from etl_core.write.modes.diff_query import Action
+from etl_core.write.modes import Action
+from etl_core.write.table_context import TableContext
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Repeats:
     _watched: dict[str, _Watched] = field(default_factory=dict)
 
     def watcher(self, context: TableContext) -> Callable[[Rows], Rows]:
-        """Hashes a table's rows, and with `only_new` skips those that were loaded before."""
+        """Make the step that hashes a table's rows, and with `only_new` skips repeats."""
 
         def watch(rows: Rows) -> Rows:
             if not is_guarded(context.table):
@@ -44,7 +43,7 @@ class Repeats:
             name = f"{context.job.connection}\n{context.target.schema.name}".lower()
             target = hashlib.sha256(name.encode()).hexdigest()
             hashes = np.zeros(len(rows), dtype=np.uint64)
-            hashes[~rows.rejected] = context.once(
+            hashes[~rows.rejected] = context.cached(
                 "hashes", lambda: row_hashes(rows, context.table, ~rows.rejected)
             )
             watched = _Watched(target, hashes, self._earlier(context, target))
@@ -57,14 +56,13 @@ class Repeats:
         return watch
 
     def _earlier(self, context: TableContext, target: str) -> list[str]:
-        live, database = context.target.live, context.database
-        if live is None or not database.rows.count(everything(live.relation()), 1):
+        if context.is_empty:
             return []  # whatever was loaded is gone
         return [
             run_id
             for run_id, running in self.folder.ledger.appended(target)
             if run_id != self.run.choices.replace_run
-            and (not running or receipts.read(database, run_id))
+            and (not running or receipts.read(context.database, run_id))
         ]
 
     def _overlap(self, watched: _Watched, hashes: Hashes) -> Overlap:
@@ -75,19 +73,19 @@ class Repeats:
         return overlap(hashes, known)
 
     def judge(self, changes: Sequence[ChangeSet], notices: list[Problem]) -> list[Problem]:
-        """Gives the guards that halt, and adds smaller overlaps to `notices`."""
+        """Return the guards that halt, and add smaller overlaps to `notices`."""
         stops: list[Problem] = []
         for change in changes:
             if (watched := self._watched.get(change.table.table)) and watched.earlier:
                 hashes = watched.hashes[change.where(Action.INSERT)]
-                if (found := self._overlap(watched, hashes)).run_id:
-                    problem, halts = guards.repetition(change.table.table, found, len(hashes))
+                if (shared := self._overlap(watched, hashes)).run_id:
+                    problem, halts = guards.repetition(change.table.table, shared, len(hashes))
                     (stops if halts else notices).append(problem)
-                    self.halting = found.run_id if halts else self.halting
+                    self.halting = shared.run_id if halts else self.halting
         return stops
 
     def remember(self, changes: Sequence[ChangeSet]) -> None:
-        """Before the commit. A run that never commits is passed over by its status."""
+        """Store the rows' hashes, before the commit. A run that fails is later passed over."""
         for change in changes:
             if watched := self._watched.get(change.table.table):
                 hashes = watched.hashes[change.where(Action.INSERT)]

@@ -10,7 +10,7 @@ from etl_core.ledger import Run
 from etl_core.results.problems import Problem
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.write import undo, undo_image
-from etl_core.write.undo_image import Stage
+from etl_core.write.undo_image import ImageGroup
 
 
 def missing_receipt(database: Database, run: Run) -> list[Problem]:
@@ -33,7 +33,7 @@ def tables_to_lock(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableNam
 
 def take_back(
     folder: WorkspaceFolder, database: Database, run: Run, targets: Collection[Target]
-) -> tuple[Sequence[Stage], list[Problem]]:
+) -> tuple[Sequence[ImageGroup], list[Problem]]:
     """Undo the replaced run. Return what was done as an undo image, or why it cannot be done."""
     earlier = folder.ledger.get(str(run.choices.replace_run))
     if reason := earlier.why_not_undoable:

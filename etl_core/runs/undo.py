@@ -11,7 +11,7 @@ from etl_core.write import undo_image
 from etl_core.write.statements import failures
 from etl_core.write.undo import prepare, reverse
 from etl_core.write.undo import rounds as undo_rounds
-from etl_core.write.undo_image import Stage
+from etl_core.write.undo_image import ImageGroup
 
 
 def undo(folder: WorkspaceFolder, run: Run) -> Report:
@@ -42,7 +42,7 @@ def tables_of(run: Run) -> list[TableName]:
     return [TableName.parse(counts.table) for counts in run.tables]
 
 
-def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
+def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Problem]:
     locks = [*tables_of(run), *(image.table for stage in stages for image in stage)]
     with database.transaction(locks):
         done = receipts.read(database, run.id)
@@ -65,7 +65,7 @@ def _undo(database: Database, run: Run, stages: list[Stage]) -> list[Problem]:
     return []
 
 
-def _commit(database: Database, run: Run, stages: list[Stage], receipt: str) -> list[Problem]:
+def _commit(database: Database, run: Run, stages: list[ImageGroup], receipt: str) -> list[Problem]:
     for stage in stages:
         reversals, problems = prepare(database, stage)
         if problems:

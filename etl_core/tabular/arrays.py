@@ -134,3 +134,10 @@ def with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
     if name in table.column_names:
         return table.set_column(table.column_names.index(name), name, values)
     return table.append_column(name, values)
+
+
+def overlaid(rows: pa.Table, new: pa.Table) -> pa.Table:
+    """Return `rows` with the columns of `new` added, or put in place of their namesakes."""
+    for name in new.column_names:
+        rows = with_column(rows, name, new[name])
+    return rows

@@ -1,5 +1,6 @@
 """SQL over rows in memory, run by a private DuckDB that can reach no file or network."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -41,3 +42,10 @@ def literal(text: str) -> str:
 def reason(error: Exception) -> str:
     """Return DuckDB's complaint, without the SQL that it quotes below."""
     return str(error).strip().splitlines()[0].split("Error: ", 1)[-1].rstrip(".")
+
+
+def mentioned(expression: str, names: list[str]) -> list[str]:
+    """List the columns that a piece of SQL names, in its own order."""
+    bare = re.sub(r"'[^']*'", "", expression)
+    places = {n: re.search(rf"(?<!\w){re.escape(n)}(?![\w(])", bare, re.IGNORECASE) for n in names}
+    return [name for _, name in sorted((m.start(), n) for n, m in places.items() if m)]

@@ -4,26 +4,34 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import TableName, TableSchema
-from etl_core.databases.dialect import Sql
-from etl_core.databases.table_schema import Reference, Unique, relation
-from etl_core.databases.target import DIGEST, ROW, digest, everything
+from etl_core.databases import (
+    DIGEST,
+    ROW,
+    Reference,
+    Sql,
+    TableName,
+    TableSchema,
+    Unique,
+    digest,
+    equal,
+)
+from etl_core.databases.transfer import Query
 from etl_core.results.rows import Rows
-from etl_core.tabular.arrays import flags_at, present, to_ints, to_mask
+from etl_core.tabular.arrays import Mask, flags_at, present, to_ints, to_mask
 from etl_core.tabular.display import as_text
+from etl_core.tabular.sql import mentioned
 from etl_core.validate import duplicates
 from etl_core.validate.blocked_updates import reject_referred
-from etl_core.validate.rows_after_write import as_sql, staged_rows_after_write
-from etl_core.validate.rules import mentioned
+from etl_core.validate.parent_rows import orphans
+from etl_core.validate.rows_after_write import as_sql, rows_after_write
 from etl_core.validate.table_fit import unfilled
 from etl_core.wording import listed
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
-from etl_core.write.modes.diff_query import Action
+from etl_core.write.modes import Action
+from etl_core.write.table_context import TableContext
 
 
 def reject_refused(context: TableContext, change: ChangeSet) -> ChangeSet:
@@ -56,24 +64,29 @@ def _not_null(change: ChangeSet) -> Rows:
 
 
 def _field(change: ChangeSet, names: Sequence[str]) -> str | None:
-    """The first of these columns that the file has, to point at."""
+    """Choose the column to blame: the first of these that the file has."""
     fields = (field for name in names for field in change.target.fields([name]) or ())
     return next((field for field in fields if field in change.rows), None)
+
+
+def _flag(context: TableContext, change: ChangeSet, query: Query) -> Mask:
+    """Mark the written rows among those that a query gives."""
+    flagged = context.database.rows.flag(query, len(change.rows))
+    return flagged & change.where(Action.INSERT, Action.UPDATE)
 
 
 def _check(context: TableContext, change: ChangeSet, check: str) -> Rows:
     rows = change.rows
     names = mentioned(check, [column.name for column in change.target.schema.columns])
-    for staged in staged_rows_after_write(context, change, names) if names else ():
-        failed = context.database.rows.fetch(sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
-        mask = flags_at(to_ints(failed[ROW]), len(rows))
+    for staged in rows_after_write(context, change, names) if names else ():
+        mask = _flag(context, change, sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
         cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
         rows = rows.reject(mask, "refused_row", _field(change, names), cause, check)
     return rows
 
 
 def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> Rows:
-    """A foreign key whose other columns come from a default, or from the row that is updated."""
+    """Check a foreign key of which the file gives a part, and a default or old row the rest."""
     rows, database = change.rows, context.database
     given = [field for name in link.columns if (field := _field(change, [name]))]
     loaded = [TableName.parse(table.table).name.lower() for table in context.job.tables]
@@ -83,34 +96,23 @@ def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> 
         link.parent, ["SELECT"]
     ):
         return rows
-    parent = relation(link.parent, link.parent_columns).alias("sheetdock_parent")
     place = f"{link.parent}.{listed(link.parent_columns)}"
-    for staged in staged_rows_after_write(context, change, link.columns):
-        own = [staged.c[name] for name in link.columns]
-        held = everything(parent).where(*(a == b for a, b in zip(parent.c, own, strict=True)))
-        query = sa.select(staged.c[ROW]).where(*(part.is_not(None) for part in own), ~held.exists())
-        mask = flags_at(to_ints(database.rows.fetch(query)[ROW]), len(rows))
+    for staged in rows_after_write(context, change, link.columns):
+        mask = _flag(
+            context, change, orphans(staged, link.columns, link.parent, link.parent_columns)
+        )
         cause = f"expected a combination of {listed(link.columns)} that is in {place}"
         rows = rows.reject(mask, "missing_parent", given[0], cause, place)
     return rows
 
 
 def _uniques(change: ChangeSet) -> list[Unique]:
-    """The table's unique keys and the job's, apart from those that the mode itself keeps."""
+    """List the unique keys to check: the table's and the job's, bar those the mode upholds."""
     mode, schema = change.table.write, change.target.schema
     key = change.target.names(mode.key)
-    own = (
-        [Unique(tuple(key))]
-        if key and not schema.identity(key) and not change.keeps_history
-        else []
-    )
-    kept = bool(key) and (mode.matches or (mode.removes and not mode.destination_scope))
-
-    def is_kept(unique: Unique) -> bool:
-        applies = unique.where is not None if change.keeps_history else not unique.expressions
-        return kept and applies and set(key) <= set(unique.columns)
-
-    return [unique for unique in (*schema.uniques, *own) if not is_kept(unique)]
+    is_unique_by_job = mode.unique_key and not schema.identity(key)
+    uniques = [*schema.uniques, *([Unique(tuple(key))] if is_unique_by_job else [])]
+    return [u for u in uniques if not (key and set(key) <= set(u.columns) and mode.upholds(u))]
 
 
 def _columns(schema: TableSchema, unique: Unique) -> list[str]:
@@ -139,7 +141,7 @@ def _unique_in_file(context: TableContext, change: ChangeSet, unique: Unique) ->
         return rows  # the job's key has been checked
     if len(fields) == len(names) and not (folds or unique.expressions or unique.where):
         codes = duplicates.groups(rows, fields, change.where(Action.INSERT, Action.UPDATE))
-    elif staged := staged_rows_after_write(context, change, names):
+    elif staged := rows_after_write(context, change, names):
         keys = sa.union_all(*(_keys(part, unique, part.c[ROW]) for part in staged)).subquery()
         codes = duplicates.groups_in_database(context.database, keys, _parts(keys), len(rows))
     else:
@@ -150,37 +152,37 @@ def _unique_in_file(context: TableContext, change: ChangeSet, unique: Unique) ->
 
 
 def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -> Rows:
-    database, rows, live = context.database, change.rows, change.target.live
+    """Reject rows whose value of a unique key another row of the table has, and keeps."""
+    database, mode, rows, live = (
+        context.database,
+        change.table.write,
+        change.rows,
+        change.target.live,
+    )
     assert live
     names, table = _columns(live, unique), live.relation()
-    hashed = (
-        digest(database, table, live.stored) if len(change.labelled) else sa.literal_column("''")
-    )
-    held = _keys(table, unique, hashed.label(DIGEST)).subquery()
-    closing = change.keeps_history and unique.where is not None
-    freed = change.old(Action.UPDATE, Action.DELETE) if closing else change.to_delete
-    updated = change.old() if change.keeps_history else change.old(Action.UPDATE)
-    own = pa.nulls(len(rows), pa.string())
-    if len(updated):
-        place = np.full(len(rows), -1)
-        place[to_ints(updated[ROW])] = np.arange(len(updated))
-        own = as_text(updated[DIGEST]).take(pa.array(place, mask=place < 0))
-    for staged in staged_rows_after_write(context, change, names):
-        keys = _keys(staged, unique, staged.c[ROW]).subquery()
-        same = (a == b for a, b in zip(_parts(held), _parts(keys), strict=True))
-        found = database.rows.fetch(sa.select(keys.c[ROW], held.c[DIGEST]).where(*same))
-        at, holders = to_ints(found[ROW]), as_text(found[DIGEST])
-        harmless = to_mask(pc.is_in(holders, as_text(freed[DIGEST]))) | to_mask(
-            pc.equal(holders, own.take(at))
-        )
-        what = "this value" if len(names) == 1 else f"this {listed(names)}"
-        cause = f"the table {change.table.table} already has a row with {what}"
-        rows = rows.reject(
-            flags_at(at[~harmless], len(rows)),
-            "refused_row",
-            _field(change, names),
-            cause,
-            "a new value",
-            link="but ",
-        )
+    vacated = mode.vacates(unique) if len(change.labelled) or change.deletions else ()
+    hashed = digest(database, table, live.stored) if vacated else sa.literal_column("''")
+    # A row that is updated in place is no rival to itself.
+    key = change.target.names(mode.key) if mode.updates and mode.overwrites else []
+
+    def keys_of(source: sa.FromClause, extra: Sql) -> sa.Subquery:
+        job_key = (source.c[name].label(f"key_{at}") for at, name in enumerate(key))
+        return _keys(source, unique, extra, *job_key).subquery()
+
+    held = keys_of(table, hashed.label(DIGEST))
+    what = "this value" if len(names) == 1 else f"this {listed(names)}"
+    cause = f"the table {change.table.table} already has a row with {what}"
+    for staged in rows_after_write(context, change, names):
+        new = keys_of(staged, staged.c[ROW])
+        same = [a == b for a, b in zip(_parts(held), _parts(new), strict=True)]
+        if key:
+            itself = equal(held, new, (f"key_{at}" for at in range(len(key))))
+            same.append(sa.case((itself, 1), else_=0) == 0)
+        if len(rivals := database.rows.fetch(sa.select(new.c[ROW], held.c[DIGEST]).where(*same))):
+            leaving = as_text(change.old(*vacated)[DIGEST])
+            at = to_ints(rivals[ROW])[~to_mask(pc.is_in(as_text(rivals[DIGEST]), leaving))]
+            mask = flags_at(at, len(rows)) & change.where(Action.INSERT, Action.UPDATE)
+            field = _field(change, names)
+            rows = rows.reject(mask, "refused_row", field, cause, "a new value", link="but ")
     return rows

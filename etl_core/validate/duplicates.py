@@ -8,9 +8,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from etl_core.config.jobs import Table
-from etl_core.databases import Database
-from etl_core.databases.dialect import Sql
-from etl_core.databases.target import ROW
+from etl_core.databases import ROW, Database, Sql
 from etl_core.results.codes import Code
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, join, occurrence, only, present, row_codes, to_ints
@@ -23,7 +21,7 @@ ALONE = -1
 
 
 def groups(rows: Rows, names: Sequence[str], among: Mask | None = None) -> Ints:
-    """A code for each row, shared by rows that are equal in these columns. Null equals nothing."""
+    """Give rows that are equal in these columns the same code. Null equals nothing."""
     first = rows[names[0]]
     if (
         pa.types.is_integer(first.type)
@@ -44,9 +42,9 @@ def groups_in_database(
     windows = [f.over(partition_by=parts) for f in (sa.func.min(rows.c[ROW]), sa.func.count())]
     inner = sa.select(rows.c[ROW], windows[0].label("first"), windows[1].label("size"))
     sized = inner.where(*(part.is_not(None) for part in parts)).subquery()
-    found = database.rows.fetch(sa.select(sized.c[ROW], sized.c.first).where(sized.c.size > 1))
+    shared = database.rows.fetch(sa.select(sized.c[ROW], sized.c.first).where(sized.c.size > 1))
     codes = np.full(length, ALONE)
-    codes[to_ints(found[ROW])] = to_ints(found["first"])
+    codes[to_ints(shared[ROW])] = to_ints(shared["first"])
     return codes
 
 
@@ -55,7 +53,7 @@ def _sizes(codes: Ints) -> Ints:
 
 
 def reject_shared(rows: Rows, codes: Ints, code: Code, column: str | None, cause: str) -> Rows:
-    """Rejects all rows that share a code, and names the others in each message."""
+    """Reject all rows that share a code, and name the others in each message."""
     sizes = _sizes(codes)
     if not (shared := sizes > 1).any():
         return rows
@@ -90,7 +88,10 @@ def skip_equal(rows: Rows, table: Table) -> Rows:
 
 
 def keep_winners(rows: Rows, table: Table, dedup: Dedup) -> Rows:
-    """A rejected row competes too, so that a typo in the newest never lets an older one win."""
+    """Keep the best-ranked row of each key.
+
+    A rejected row competes too, so that a typo in the newest never lets an older one win.
+    """
     key, by = table.write.key, dedup.by
     codes = groups(rows, key)
     if not (_sizes(codes) > 1).any():
@@ -117,8 +118,8 @@ def reject_duplicates(rows: Rows, table: Table) -> Rows:
     elif key:
         # Of a key from several places, point at a part that is in the row itself.
         pinned = rows.origins[0].pinned if rows.origins else {}
-        own = [name for name in key if table.columns[name].in_file and name not in pinned]
-        column = table.unpivot.value if table.unpivot else next(iter(own), key[0])
+        in_row = [name for name in key if table.columns[name].in_file and name not in pinned]
+        column = table.unpivot.value if table.unpivot else next(iter(in_row), key[0])
         rows = reject_shared(rows, groups(rows, key), "duplicate", column, one_of_each(key))
     for name, settings in table.columns.items():
         if settings.unique and name in rows and key != (name,):

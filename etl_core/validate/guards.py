@@ -2,30 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.config.jobs import Job
-from etl_core.databases import Database
-from etl_core.databases.table_schema import Reference
-from etl_core.databases.target import DIGEST, ROW
+from etl_core.databases import DIGEST, ROW, Database, Reference
 from etl_core.results.problems import Problem
 from etl_core.tabular.display import as_text
+from etl_core.tabular.sql import mentioned
 from etl_core.validate.repeats import Overlap
-from etl_core.validate.rows_after_write import staged_rows_after_write
-from etl_core.validate.rules import mentioned
+from etl_core.validate.rows_after_write import rows_after_write
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import stranded
+from etl_core.write.blocked_deletes import blocked_deletes
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
-from etl_core.write.modes.diff_query import Action, DiffQuery
+from etl_core.write.modes import Action, DiffQuery
+from etl_core.write.table_context import TableContext
 
 _SMALL_SCOPE = 20
 
 
 def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
-    """Why the rows with errors halt this load, if they do."""
+    """Say why the rejected rows halt this load, if they do."""
     counts = [change.counts for change in changes]
     if not any(count.rejected for count in counts):
         return None
@@ -45,8 +44,8 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
 
 
 def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) -> list[Problem]:
-    counts, own = change.counts, change.table.write.max_shrink
-    most = context.job.max_shrink if own is None else own
+    counts, table_limit = change.counts, change.table.write.max_shrink
+    most = context.job.max_shrink if table_limit is None else table_limit
     if diff is None or not counts.deleted:
         return []
     if (lost := counts.deleted - counts.inserted + _outside(context, change, diff)) <= 0:
@@ -82,33 +81,34 @@ def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) 
 
 
 def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
-    """How many new rows land outside `destination_scope`, and so make up for no deletion."""
+    """Count the new rows outside `destination_scope`, which make up for no deletion."""
     if diff.scope is None:
         return 0
     schema = change.target.schema
     scope = diff.scope.replace("{table}.", f"{context.database.dialect.quote(schema.name.name)}.")
     names = mentioned(scope, [column.name for column in schema.columns])
     count, new = 0, change.where(Action.INSERT)
-    for rows in staged_rows_after_write(context, change, names) if names else ():
-        inside = sa.case((diff.staging.condition(scope), 1), else_=0)
-        count += int(new[diff.staging.positions(sa.select(rows.c[ROW]).where(inside == 0))].sum())
+    for rows in rows_after_write(context, change, names) if names else ():
+        inside = sa.case((replace(diff.staging).condition(scope), 1), else_=0)
+        outside = context.database.rows.flag(sa.select(rows.c[ROW]).where(inside == 0), len(new))
+        count += int((new & outside).sum())
     return count
 
 
-def repetition(table: str, found: Overlap, total: int) -> tuple[Problem, bool]:
-    """With whether it halts."""
-    halts = found.count * 2 > total
-    deed = f"already loaded {found.count:,} of these {counted(total, 'row')} into {table}."
-    message, brief = f"Run {found.run_id} {deed}", f"Run {str(found.run_id)[:8]} {deed}"
+def repetition(table: str, overlap: Overlap, total: int) -> tuple[Problem, bool]:
+    """Return the repeated-rows problem, and whether it stops the load."""
+    halts = overlap.count * 2 > total
+    deed = f"already loaded {overlap.count:,} of these {counted(total, 'row')} into {table}."
+    message, brief = f"Run {overlap.run_id} {deed}", f"Run {str(overlap.run_id)[:8]} {deed}"
     if halts:
         message += (
-            f" Choose: --replace-run {found.run_id} to load this file in its place, "
+            f" Choose: --replace-run {overlap.run_id} to load this file in its place, "
             "--only-new to skip the repeats, or --force to load them again."
         )
-    return Problem("guard", message, table=table, received=found.run_id, brief=brief), halts
+    return Problem("guard", message, table=table, received=overlap.run_id, brief=brief), halts
 
 
-def stranding(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:
+def refused_deletes(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:
     def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
         if link in database.catalog.referrers_freed_by_commit(link.parent):
             return None
@@ -120,4 +120,12 @@ def stranding(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]
                 return child.target.live.stored, pa.concat_arrays(digests)
         return None
 
-    return [p for c in changes for p in stranded(database, c.target.schema, [c.to_delete], leaving)]
+    return [
+        problem
+        for change in changes
+        if change.table.write.deletes and change.counts.deleted
+        for link in database.catalog.referrers(change.target.schema.name)
+        for problem in blocked_deletes(
+            database, change.target.schema, [change.to_delete], link, leaving
+        )
+    ]

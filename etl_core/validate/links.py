@@ -6,8 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
 from etl_core.config.jobs import Table
-from etl_core.databases import Database, TableName, TableSchema
-from etl_core.databases.target import Target
+from etl_core.databases import Database, TableName, TableSchema, Target
 from etl_core.validate.table_fit import Mismatch, lacking, mismatch
 from etl_core.wording import asking_about, nearest
 
@@ -31,15 +30,15 @@ def find_links(
     database: Database, tables: Sequence[Table], targets: Mapping[str, Target]
 ) -> tuple[list[Link], list[Mismatch]]:
     links: list[Link] = []
-    found: list[Mismatch] = []
+    mismatches: list[Mismatch] = []
     for table in tables:
         for kind, fields, name, columns in _declared(table, targets[table.table]):
             link = _resolve(database, table, kind, fields, name, columns, targets)
             if isinstance(link, Link):
                 links.append(link)
             else:
-                found += [problem for problem in link if problem not in found]
-    return links, found
+                mismatches += [problem for problem in link if problem not in mismatches]
+    return links, mismatches
 
 
 def _declared(
@@ -66,7 +65,7 @@ def _resolve(
     columns: tuple[str, ...],
     targets: Mapping[str, Target],
 ) -> Link | list[Mismatch]:
-    in_job = next((own for own in targets if own.lower() == str(name).lower()), None)
+    in_job = next((job_name for job_name in targets if job_name.lower() == str(name).lower()), None)
     schema = targets[in_job].schema if in_job else database.catalog.table_schema(name)
     purpose = f"for {table.table}.{fields[0]}"
     if schema is None:
@@ -76,7 +75,8 @@ def _resolve(
         )
         return [mismatch(table.table, message, column=fields[0], expected=str(name), near=near)]
     in_job = next(
-        (own for own, target in targets.items() if target.schema.name == schema.name), None
+        (job_name for job_name, target in targets.items() if target.schema.name == schema.name),
+        None,
     )
     if not in_job and (grants := database.catalog.missing_grants(schema.name, ["SELECT"])):
         return lacking(table.table, grants, purpose)
@@ -100,8 +100,8 @@ def _resolve(
 def parents_first(
     tables: Sequence[Table], targets: Mapping[str, Target], links: Sequence[Link]
 ) -> list[Table]:
-    """Tables that refer to each other in a circle keep the job's order."""
-    by_name = {target.schema.name: own for own, target in targets.items()}
+    """Sort tables so that parents come first. Those in a circle keep the job's order."""
+    by_name = {target.schema.name: job_name for job_name, target in targets.items()}
     parents = {
         table.table: [
             *(link.in_job for link in links if link.child == table.table),
@@ -109,7 +109,9 @@ def parents_first(
         ]
         for table in tables
     }
-    graph = {own: [p for p in names if p and p != own] for own, names in parents.items()}
+    graph = {
+        job_name: [p for p in names if p and p != job_name] for job_name, names in parents.items()
+    }
     try:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError:

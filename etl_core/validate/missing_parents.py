@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from etl_core.databases.target import ROW
+from etl_core.databases import ROW
 from etl_core.results.codes import Code
 from etl_core.results.rows import Rows, names_of
 from etl_core.tabular.arrays import Mask, join, occurrence, present, row_codes, to_ints
 from etl_core.tabular.display import as_text
 from etl_core.validate.links import Link
-from etl_core.validate.parent_rows import held_rows, own_fields, position_among
+from etl_core.validate.parent_rows import held_rows, linked_fields, orphans, position_among
 from etl_core.wording import listed
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
-from etl_core.write.modes.diff_query import Action
+from etl_core.write.modes import Action
+from etl_core.write.table_context import TableContext
 
 _STAYING = (Action.INSERT, Action.UPDATE, Action.UNCHANGED)
 
@@ -28,7 +28,7 @@ def _code(link: Link) -> Code:
 def reject_orphans(
     context: TableContext, change: ChangeSet, link: Link, parent: ChangeSet | None
 ) -> ChangeSet:
-    """A value must be in the parent's table already, or in a good row of this load."""
+    """Reject rows whose parent is neither in its table nor among this load's good rows."""
     rows = change.rows
     if not all(field in rows for field in link.fields):
         return change
@@ -47,28 +47,41 @@ def reject_orphans(
     )
     for field in link.fields:
         asked = asked & present(rows[field]) & ~change.pending(field) & ~rows.is_faulty(field)
-    if parent and (fields := own_fields(link, parent)):
+    if parent and (fields := linked_fields(link, parent)):
         good = [parent.rows[field].filter(parent.where(*_STAYING)) for field in fields]
         asked &= position_among([rows[field] for field in link.fields], good) < 0
     if not asked.any():
         return change
-    values = [rows[field].filter(asked) for field in link.fields]
-    codes = row_codes(values)
-    first = occurrence(codes) == 0
-    like = [context.staged_as(field) for field in link.fields]
-    found = held_rows(context.database, link, parent, [v.filter(first) for v in values], like)
-    missing = asked.copy()
-    missing[asked] = ~np.isin(codes, codes[first][to_ints(found[ROW])])
+    missing = _not_held(context, rows, asked, link, parent)
     received = as_text(given.filter(missing))
     return change.with_rows(
         rows.reject(missing, _code(link), link.fields[0], cause, place, received=received)
     )
 
 
+def _not_held(
+    context: TableContext, rows: Rows, asked: Mask, link: Link, parent: ChangeSet | None
+) -> Mask:
+    """Mark the rows among `asked` whose values the parent's table lacks, or is about to."""
+    staging = context.staged(rows, asked, link.fields, harmless=True)
+    if staging and link.kind == "key" and not parent:
+        names = context.target.names(link.fields)
+        query = orphans(staging.table, names, link.parent.name, link.parent_columns)
+        return context.database.rows.flag(query, len(rows)) & asked
+    values = [rows[field].filter(asked) for field in link.fields]
+    codes = row_codes(values)
+    first = occurrence(codes) == 0
+    distinct, like = [v.filter(first) for v in values], [*map(context.staged_as, link.fields)]
+    held = held_rows(context.database, context.job.timezone, link, parent, distinct, like)
+    missing = asked.copy()
+    missing[asked] = ~np.isin(codes, codes[first][to_ints(held[ROW])])
+    return missing
+
+
 def spread_rejections(
     contexts: Mapping[str, TableContext], changes: Mapping[str, ChangeSet], links: Sequence[Link]
 ) -> dict[str, ChangeSet]:
-    """Children follow a rejected parent; with `reject_together`, siblings and parents do too."""
+    """Reject the children of rejected rows; with `reject_together`, siblings and parents too."""
     done = dict(changes)
     links = [link for link in links if link.child in done and link.in_job in done]
     before = 0
@@ -89,7 +102,7 @@ def _linked_values(rows: Rows, link: Link) -> list[pa.Array]:
 
 
 def follow_parent(child: ChangeSet, link: Link, parent: ChangeSet) -> ChangeSet:
-    fields = own_fields(link, parent)
+    fields = linked_fields(link, parent)
     left_out = parent.rows.rejected
     if not fields or not left_out.any() or not all(field in child.rows for field in link.fields):
         return child
@@ -112,14 +125,14 @@ def _reject_together(done: dict[str, ChangeSet], name: str, links: Sequence[Link
     rows, field = done[name].rows, done[name].table.reject_together
     if field is None or field not in rows or not rows.rejected.any():
         return
-    own = rows[names_of(field) if names_of(field) in rows else field]
-    culprits = np.flatnonzero(rows.rejected)
+    grouping = rows[names_of(field) if names_of(field) in rows else field]
+    bad_rows = np.flatnonzero(rows.rejected)
     # The first of each value is named, and that is one with an error of its own.
-    culprits = culprits[occurrence(row_codes([own.take(culprits)])) == 0]
-    for other, values in [(name, own), *_parents(done, name, field, links)]:
-        at = position_among([values], [own.take(culprits)])
+    bad_rows = bad_rows[occurrence(row_codes([grouping.take(bad_rows)])) == 0]
+    for other, values in [(name, grouping), *_parents(done, name, field, links)]:
+        at = position_among([values], [grouping.take(bad_rows)])
         mask: Mask = (at >= 0) & ~done[other].rows.rejected
-        detail = join(" See ", rows.addresses(culprits[at[mask]], None), ".")
+        detail = join(" See ", rows.addresses(bad_rows[at[mask]], None), ".")
         cause = f"it is left out together with a bad row for {name} that has the same {field}"
         done[other] = done[other].with_rows(
             done[other].rows.reject(mask, "left_out_together", None, cause, detail=detail)
@@ -129,19 +142,19 @@ def _reject_together(done: dict[str, ChangeSet], name: str, links: Sequence[Link
 def _parents(
     done: Mapping[str, ChangeSet], name: str, field: str, links: Sequence[Link]
 ) -> list[tuple[str, pa.Array]]:
-    """Each parent's values that the child's column stands for: by a link, or else by name."""
+    """Find each parent's values for a child's column: by a link, or else by name."""
     linked = [
         (link.in_job, fields[0])
         for link in links
         if link.in_job and link.in_job != name and (link.child, link.fields) == (name, (field,))
-        if (fields := own_fields(link, done[link.in_job]))
+        if (fields := linked_fields(link, done[link.in_job]))
     ]
     header = done[name].table.header(field)
     namesakes = [
-        (other, own)
+        (other, namesake)
         for other, change in done.items()
-        for own in change.table.write.key or [field]
-        if other != name and own in change.rows and len(change.table.write.key) < 2
-        if own == field or change.table.header(own) == header
+        for namesake in change.table.write.key or [field]
+        if other != name and namesake in change.rows and len(change.table.write.key) < 2
+        if namesake == field or change.table.header(namesake) == header
     ]
-    return [(other, done[other].rows[own]) for other, own in linked or namesakes]
+    return [(other, done[other].rows[namesake]) for other, namesake in linked or namesakes]

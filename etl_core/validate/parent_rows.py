@@ -8,25 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import Database, TargetColumn
-from etl_core.databases.target import DIGEST, ROW, digest
+from etl_core.databases import DIGEST, ROW, Database, TableName, TargetColumn, digest, everything
+from etl_core.databases.table_schema import relation
+from etl_core.databases.transfer import Query, numbered
 from etl_core.tabular.arrays import Ints, find_rows, present, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.validate.links import Link
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.modes import Scd2
-from etl_core.write.modes.diff_query import Action
+from etl_core.write.modes import Action
 
 
 def held_rows(
     database: Database,
+    timezone: str,
     link: Link,
     parent: ChangeSet | None,
     values: Sequence[pa.Array],
     like: Sequence[TargetColumn],
     written: bool = False,
 ) -> pa.Table:
-    """The parent's rows that have these values and that the load leaves alone.
+    """Fetch the parent's rows that have these values and that the load leaves alone.
 
     Gives ROW, the position in `values`; and for a lookup, images of `match` and `take`.
     `written` says that the parent has been written already.
@@ -40,47 +41,53 @@ def held_rows(
         return pa.table({name: pa.array([], pa.string()) for name in (ROW, "match", "take")})
     names = [f"v{position}" for position in range(len(values))]
     columns = [replace(column, name=n) for n, column in zip(names, like, strict=True)]
-    rows = pa.table([*values, pa.arange(0, len(values[0]))], [*names, ROW])
-    staged = database.rows.stage(
-        [*columns, database.dialect.new_column(ROW, "integer")], rows, names
-    )
+    staged = database.rows.stage(columns, numbered(pa.table(values, names)), names)
     table = live.relation()
     pairs = zip(link.parent_columns, names, strict=True)
-    query = sa.select(staged.c[ROW]).where(*(table.c[own] == staged.c[name] for own, name in pairs))
+    query = sa.select(staged.c[ROW]).where(
+        *(table.c[column] == staged.c[name] for column, name in pairs)
+    )
     if link.take:
         shown = {"match": link.parent_columns[0], "take": link.take}
         query = query.add_columns(
             *(database.dialect.image(table.c[n], live[n]).label(k) for k, n in shown.items())
         )
-        if parent and isinstance(mode := parent.table.write, Scd2):
-            end, open_value = (
-                table.c[parent.target.columns[mode.valid_to].name],
-                parent.history.get("valid_to"),
-            )
-            query = query.where(
-                end.is_(None)
-                | (sa.false() if open_value is None else end == database.dialect.bound(open_value))
-            )
+        if parent:
+            query = query.where(*parent.table.write.current(database, live, table, timezone))
     # Once written, a deleted row is gone and an equal one may have taken its place.
     leaving = None if parent is None or written else _leaving(link, parent)
     if leaving is None or not len(leaving):
         return database.rows.fetch(query.distinct())
-    found = database.rows.fetch(
+    held = database.rows.fetch(
         query.add_columns(digest(database, table, live.stored).label(DIGEST)).distinct()
     )
-    return found.filter(~to_mask(pc.is_in(as_text(found[DIGEST]), as_text(leaving[DIGEST]))))
+    return held.filter(~to_mask(pc.is_in(as_text(held[DIGEST]), as_text(leaving[DIGEST]))))
 
 
 def _leaving(link: Link, parent: ChangeSet) -> pa.Table:
-    """An updated row comes back among the written ones, if the file gives the linked columns."""
-    if parent.keeps_history and not link.take:
-        return parent.old()
-    given = own_fields(link, parent) is not None
-    return parent.old(Action.DELETE, *[Action.UPDATE] * given)
+    """Return the parent's old rows that no longer count, being deleted or written anew."""
+    mode, is_given = parent.table.write, linked_fields(link, parent) is not None
+    # A lookup takes only current rows; a key may refer to any that stays in the table.
+    deleted, updated = (
+        ([Action.DELETE], [Action.UPDATE]) if link.take else (mode.deletes, mode.overwrites)
+    )
+    return parent.old(*deleted, *(updated if is_given else ()))
 
 
-def own_fields(link: Link, parent: ChangeSet) -> list[str] | None:
-    """The parent's linked columns by the job's names, if the file gives them all."""
+def orphans(
+    rows: sa.FromClause, columns: Sequence[str], parent: TableName, parent_columns: Sequence[str]
+) -> Query:
+    """Build a query for the staged rows that refer to no row of a table."""
+    table, values = (
+        relation(parent, parent_columns).alias("sheetdock_parent"),
+        [rows.c[n] for n in columns],
+    )
+    held = everything(table).where(*(a == b for a, b in zip(table.c, values, strict=True)))
+    return sa.select(rows.c[ROW]).where(*(value.is_not(None) for value in values), ~held.exists())
+
+
+def linked_fields(link: Link, parent: ChangeSet) -> list[str] | None:
+    """Name the parent's linked columns as the job does, if the file gives them all."""
     fields = parent.target.fields(link.parent_columns)
     return fields if fields and all(field in parent.rows for field in fields) else None
 
@@ -91,5 +98,5 @@ def position_among(values: Sequence[pa.Array], among: Sequence[pa.Array]) -> Int
         (a, b) if a.type == b.type else (as_text(a), as_text(b))
         for a, b in zip(values, among, strict=True)
     ]
-    found = find_rows([a for a, _ in pairs], [b for _, b in pairs])
-    return np.where(np.logical_and.reduce([present(a) for a in values]), found, -1)
+    positions = find_rows([a for a, _ in pairs], [b for _, b in pairs])
+    return np.where(np.logical_and.reduce([present(a) for a in values]), positions, -1)

@@ -33,13 +33,13 @@ def is_guarded(table: Table) -> bool:
 
 
 def _tells_apart(column: Column) -> bool:
-    """Renaming a file makes its rows no newer."""
+    """Whether a column is hashed. Renaming a file makes its rows no newer."""
     named = column.source and column.source.kind == "file_name" and not column.extract
     return column.load and not (column.is_audit or named)
 
 
 def row_hashes(rows: Rows, table: Table, good: Mask) -> Hashes:
-    """For each good row. These are stored, so the recipe must not change.
+    """Hash each good row. The hashes are stored, so the recipe must not change.
 
     The third of three equal rows hashes unlike the second, so that repeats are counted one by one.
     """
@@ -51,13 +51,13 @@ def row_hashes(rows: Rows, table: Table, good: Mask) -> Hashes:
     parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in values.column_names)
     batches = (values if good.all() else values.filter(good)).to_batches(_BATCH_ROWS)
     query = f"SELECT md5_number_lower(concat_ws(chr(31), {parts})) FROM rows"
-    found = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
-    hashes = np.asarray(found.column(0).to_numpy(), dtype=np.uint64)
+    hashed = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
+    hashes = np.asarray(hashed.column(0).to_numpy(), dtype=np.uint64)
     return hashes + occurrence(hashes.view(np.int64)).astype(np.uint64) * _ODD
 
 
 def _suspects(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> list[tuple[str, Hashes]]:
-    """Without the small runs that share no row. A batch leaves many, so all are sifted at once."""
+    """Drop the small runs that share no row, all at once, since a batch leaves many."""
     small = [at for at, (_, known) in enumerate(earlier) if len(known) <= _SMALL_RUN]
     if len(small) < _MANY_RUNS:
         return earlier
@@ -72,7 +72,7 @@ def _suspects(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> list[tuple[s
 
 
 def overlap(hashes: Hashes, earlier: Iterable[tuple[str, Hashes]]) -> Overlap:
-    """`earlier` has each run's hashes, sorted, oldest run first."""
+    """Find the rows loaded before. `earlier` has each run's sorted hashes, oldest first."""
     order = np.argsort(hashes)
     ordered, repeated = hashes[order], np.zeros(len(hashes), dtype=bool)
     best: tuple[str | None, int] = None, 0
@@ -81,11 +81,11 @@ def overlap(hashes: Hashes, earlier: Iterable[tuple[str, Hashes]]) -> Overlap:
             # The shorter is sought in the longer, so that neither size alone sets the cost.
             if len(known) < len(ordered):
                 at = np.minimum(np.searchsorted(ordered, known), len(ordered) - 1)
-                found = at[ordered[at] == known]
+                shared = at[ordered[at] == known]
             else:
-                found = np.flatnonzero(
+                shared = np.flatnonzero(
                     known.take(np.searchsorted(known, ordered), mode="clip") == ordered
                 )
-            repeated[order[found]] = True
-            best = (run_id, len(found)) if len(found) >= max(best[1], 1) else best
+            repeated[order[shared]] = True
+            best = (run_id, len(shared)) if len(shared) >= max(best[1], 1) else best
     return Overlap(*best, repeated)

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases.dialect import Sql
-from etl_core.databases.target import ROW
-from etl_core.tabular.arrays import Ints
-from etl_core.write.apply import overlaid
+from etl_core.databases import ROW, Sql
+from etl_core.tabular.arrays import overlaid
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.compare import TableContext
+from etl_core.write.modes import Action
+from etl_core.write.modes.changes import Part
+from etl_core.write.table_context import TableContext
 
 _LITERAL = r"('([^']|'')*'|-?[\d.]+|true|false)"
 _CONSTANT = re.compile(
@@ -20,55 +19,54 @@ _CONSTANT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Prospect:
-    """Rows as they would stand in the table, in as many columns as are known."""
-
-    positions: Ints
-    values: pa.Table
-    changed: frozenset[str] | None
-    """For updates, the columns that are set."""
-
-
-def _prospects(change: ChangeSet) -> Iterator[Prospect]:
-    yield from (Prospect(*part, None) for part in change.to_insert)
-    old, new = change.to_update
-    if len(old) and not change.keeps_history:
-        yield Prospect(new.positions, overlaid(old, new.values), frozenset(new.values.column_names))
-
-
-def staged_rows_after_write(
+def rows_after_write(
     context: TableContext, change: ChangeSet, names: Sequence[str]
 ) -> list[sa.Subquery]:
-    """The prospects that these columns matter to and are known for, under the table's own name."""
-    schema, found = change.target.schema, []
-    for prospect in _prospects(change):
-        others = [schema[name] for name in names if name not in prospect.values.column_names]
-        known = all(
-            not (c.is_identity or c.computed) and _CONSTANT.fullmatch(c.default or "0")
-            for c in others
-        )
-        if not known or (prospect.changed is not None and prospect.changed.isdisjoint(names)):
-            continue
-        empty = pa.nulls(len(prospect.positions), pa.string())
-        values = {
-            name: empty if schema[name] in others else prospect.values[name] for name in names
-        }
-        columns = [
-            *(schema[name] for name in names),
-            context.database.dialect.new_column(ROW, "integer"),
-        ]
-        staged = context.database.rows.stage(
-            columns, pa.table({**values, ROW: prospect.positions}), names[:1]
-        )
-        defaults = {
-            c.name: sa.func.coalesce(staged.c[c.name], as_sql(c.default))
-            for c in others
-            if c.default
-        }
-        selected = [defaults.get(name, staged.c[name]).label(name) for name in staged.c.keys()]  # noqa: SIM118
-        found.append(sa.select(*selected).subquery(schema.name.name))
-    return found
+    """Return queries for the written rows with these columns, the key and `ROW`.
+
+    Each goes by the table's own name. They may have rows that the load leaves as they are.
+    """
+    mode, target, rows = change.table.write, change.target, change.rows
+    names = list(dict.fromkeys([*names, *target.names(mode.key)]))
+    fields, written = target.fields(names), change.where(Action.INSERT, Action.UPDATE)
+    if not written.any():
+        return []
+    if fields and set(fields) <= set(change.written) - {mode.hard_delete}:
+        # An unchanged row that is just like the table's can break no constraint.
+        is_exact = bool(mode.updates and mode.overwrites and not mode.row_version)
+        staging = context.staged(rows, written, fields, change.where(Action.UNCHANGED) & is_exact)
+        table = (staging or context.stage(rows, written, fields)).table
+        queries = [sa.select(*(table.c[name] for name in (*names, ROW)))]
+    else:
+        queries = [q for part in _parts(change, names) for q in _completed(context, part, names)]
+    return [query.subquery(target.schema.name.name) for query in queries]
+
+
+def _parts(change: ChangeSet, names: Sequence[str]) -> Iterator[Part]:
+    yield from change.to_insert
+    old, new = change.to_update
+    if len(old) and change.table.write.overwrites and set(new.values.column_names) & set(names):
+        yield Part(new.positions, overlaid(old, new.values))
+
+
+def _completed(
+    context: TableContext, part: Part, names: Sequence[str]
+) -> Iterator[sa.Select[*tuple[object, ...]]]:
+    """Stage rows with defaults in the columns that they lack, if those can be known."""
+    schema = context.target.schema
+    lacking = [schema[name] for name in names if name not in part.values.column_names]
+    if any(
+        c.is_identity or c.computed or not _CONSTANT.fullmatch(c.default or "0") for c in lacking
+    ):
+        return
+    empty = pa.nulls(len(part.positions), pa.string())
+    values = {name: empty if schema[name] in lacking else part.values[name] for name in names}
+    rows = pa.table({**values, ROW: part.positions})
+    staged = context.database.rows.stage([schema[name] for name in names], rows, names[:1])
+    defaults = {
+        c.name: sa.func.coalesce(staged.c[c.name], as_sql(c.default)) for c in lacking if c.default
+    }
+    yield sa.select(*(defaults.get(name, staged.c[name]).label(name) for name in (*names, ROW)))
 
 
 def as_sql(text: str) -> Sql:

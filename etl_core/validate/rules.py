@@ -65,7 +65,7 @@ def _comparable(values: pa.Array, limit: Any) -> tuple[pa.Array, pa.Scalar]:
 
 
 def _matching(text: pa.Array, pattern: str) -> Mask:
-    """RE2 is quick, but knows only ASCII letters and cannot look around. Python does the rest."""
+    """Match a pattern: with RE2 for speed, and with Python for non-ASCII text or look-around."""
     try:
         result, rest = matches(text, pattern), ~to_mask(pc.string_is_ascii(text)) & present(text)
     except pa.ArrowInvalid:
@@ -99,13 +99,6 @@ def suggestions(values: pa.Array, choices: list[str], most: int = 1) -> tuple[pa
     return pa.array(near, pa.list_(pa.string())).take(at), hints.take(at)
 
 
-def mentioned(expression: str, names: list[str]) -> list[str]:
-    """The columns that a piece of SQL names, in its own order."""
-    bare = re.sub(r"'[^']*'", "", expression)
-    places = {n: re.search(rf"(?<!\w){re.escape(n)}(?![\w(])", bare, re.IGNORECASE) for n in names}
-    return [name for _, name in sorted((m.start(), n) for n, m in places.items() if m)]
-
-
 def _check(rows: Rows, table: Table, check: Check, gone: Mask) -> Rows:
     values = {
         n: rows[n] if n in rows else pa.nulls(len(rows), c.arrow_type)
@@ -116,7 +109,7 @@ def _check(rows: Rows, table: Table, check: Check, gone: Mask) -> Rows:
         result = sql.query(f"SELECT {test} FROM rows", rows=pa.table(values))
     except sql.SqlError:  # it fails on some rows, such as by a cast; those do not pass
         result = sql.query(f"SELECT TRY({test}) FROM rows", rows=pa.table(values))
-    names = mentioned(check.expression, list(table.columns))
+    names = sql.mentioned(check.expression, list(table.columns))
     failed = ~to_mask(result.column(0)) & ~rows.is_faulty(*names) & ~gone
     cause = (check.message or f"expected {check.expression}").rstrip(".")
     return rows.blame(failed, "broken_rule", next(iter(names), None), cause)

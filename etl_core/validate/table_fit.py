@@ -4,14 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from etl_core.config.jobs import Table
-from etl_core.databases import Database, TableName, TableSchema, TargetColumn, ddl
+from etl_core.databases import Database, TableName, TableSchema, Target, TargetColumn, Unique, ddl
 from etl_core.databases.catalog import Grant
-from etl_core.databases.table_schema import Unique
-from etl_core.databases.target import Target
 from etl_core.results.problems import Problem
 from etl_core.wording import asking_about, listed, nearest
-from etl_core.write.compare import new_column
-from etl_core.write.modes import Scd2
+from etl_core.write.table_context import new_column
 
 
 @dataclass(frozen=True)
@@ -47,54 +44,49 @@ def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]
     ]
 
 
-def bind(
+def match_table(
     database: Database, table: Table, added: Sequence[str] = ()
 ) -> tuple[Target, list[Mismatch]]:
-    """`added` are the columns that the load may add. A mismatch makes the target unusable."""
+    """Match a job's table with the live one. `added` are the columns that the load may add."""
     name = TableName.parse(table.table)
     live = database.catalog.table_schema(name)
     wanted = _wanted(database, table)
     if live is None:
         target = _to_create(database, table, name, wanted)
-        found = [*_names(database, table, name, wanted), *_missing(database, table, target)]
+        mismatches = [*_names(database, table, name, wanted), *_missing(database, table, target)]
     else:
         columns = {field: live.find(field) for field in wanted}
         new = {field: wanted[field] for field in added if field in wanted and not columns[field]}
-        bound = {field: column for field, column in (columns | new).items() if column}
-        target = Target(live, replace(live, columns=(*live.columns, *new.values())), bound)
-        found = [
-            *_names(database, table, name, wanted, bound),
+        matched = {field: column for field, column in (columns | new).items() if column}
+        target = Target(live, replace(live, columns=(*live.columns, *new.values())), matched)
+        mismatches = [
+            *_names(database, table, name, wanted, matched),
             *_differences(database, table, target, wanted),
         ]
-    found += _modes(database, table, target)
+    mismatches += _modes(database, table, target)
     privileges = [*table.write.privileges, *["ALTER"] * bool(target.added)]
     if live or table.create:
         grants = database.catalog.missing_grants(
             target.schema.name, privileges if live else ["CREATE"]
         )
-        found += lacking(table.table, grants, f"to load {table.table}")
-    return target, found
+        mismatches += lacking(table.table, grants, f"to load {table.table}")
+    return target, mismatches
 
 
 def _wanted(database: Database, table: Table) -> dict[str, TargetColumn]:
-    """The columns as `create` would make them."""
+    """Describe the columns as `create` would make them."""
     mode = table.write
     wanted = {
         n: new_column(database, n, c, n in mode.key) for n, c in table.columns.items() if c.load
     }
     wanted |= {name: replace(wanted[name], nullable=False) for name in mode.key if name in wanted}
-    if isinstance(mode, Scd2):
-        wanted |= {
-            name: database.dialect.new_column(name, "datetime")
-            for name in (mode.valid_from, mode.valid_to)
-        }
-    return wanted
+    return wanted | {n: database.dialect.new_column(n, "datetime") for n in mode.stamp_columns}
 
 
 def _to_create(
     database: Database, table: Table, name: TableName, columns: dict[str, TargetColumn]
 ) -> Target:
-    key = () if isinstance(table.write, Scd2) else table.write.key
+    key = table.write.unique_key
     if name.schema == database.connection.dialect.default_schema_name:
         name = TableName(name.name)
     schema = TableSchema(name, tuple(columns.values()), key, (Unique(key),) if key else ())
@@ -123,7 +115,7 @@ def _names(
     table: Table,
     name: TableName,
     wanted: dict[str, TargetColumn],
-    bound: dict[str, TargetColumn] | None = None,
+    matched: dict[str, TargetColumn] | None = None,
 ) -> Iterator[Mismatch]:
     longest = database.capabilities.longest_name
     for part in filter(None, (name.schema, name.name, *wanted)):
@@ -134,7 +126,7 @@ def _names(
             yield mismatch(table.table, message, column=part if part in wanted else None)
     seen: dict[str, str] = {}
     for field in wanted:
-        stored = bound[field].name if bound and field in bound else field.lower()
+        stored = matched[field].name if matched and field in matched else field.lower()
         if seen.setdefault(stored, field) != field:
             message = f'"{seen[stored]}" and "{field}" would be one column of {name}. Rename one.'
             yield mismatch(table.table, message, column=field)
@@ -190,7 +182,7 @@ def _differences(
 
 
 def unfilled(column: TargetColumn) -> bool:
-    """An insert that leaves this column out is refused."""
+    """Whether an insert that leaves this column out is refused."""
     return not (
         column.nullable or column.default is not None or column.is_identity or column.computed
     )
@@ -215,20 +207,4 @@ def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatc
             f"{name} cannot be truncated, since {children} refers to it. "
             "Use replace_strategy: delete.",
         )
-    if (
-        isinstance(mode, Scd2)
-        and target.live
-        and target.columns.keys() >= {*mode.key, mode.valid_to}
-    ):
-        if unique := target.live.identity(target.names(mode.key)):
-            message = (
-                f"{name} allows one row for each {listed(unique)}, "
-                "so it cannot keep versions of them."
-            )
-            yield mismatch(name, message, column=unique[0])
-        if mode.active_until is None and not (end := target.columns[mode.valid_to]).nullable:
-            yield mismatch(
-                name,
-                f"{name}.{end.name} may not be empty. Set active_until in the job.",
-                column=end.name,
-            )
+    yield from (mismatch(name, why, column=column) for why, column in mode.mismatches(name, target))

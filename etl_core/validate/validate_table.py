@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases.target import ROW
+from etl_core.databases import ROW
 from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
-from etl_core.tabular.arrays import flags_at
 from etl_core.validate import duplicates
 from etl_core.validate.constraints import reject_refused
 from etl_core.validate.links import Link
@@ -19,8 +18,9 @@ from etl_core.validate.missing_parents import follow_parent, reject_orphans
 from etl_core.validate.rules import apply_rules
 from etl_core.validate.value_fit import fit
 from etl_core.write.change_set import ChangeSet, marked_gone
-from etl_core.write.compare import TableContext, label
-from etl_core.write.modes.diff_query import Action, DiffQuery
+from etl_core.write.compare import label
+from etl_core.write.modes import Action, DiffQuery
+from etl_core.write.table_context import TableContext
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ def validate_table(
     drop_repeats: Callable[[Rows], Rows],
 ) -> ValidatedTable:
     table, database, zone = context.table, context.database, context.job.timezone
-    own = [
+    to_parents = [
         link for link in links if link.child == table.table and all(f in rows for f in link.fields)
     ]
-    for link in (link for link in own if link.kind == "lookup"):
+    for link in (link for link in to_parents if link.kind == "lookup"):
         itself = link.in_job == table.table
         parent = _as_own_parent(context, rows, link) if itself else parents.get(link.in_job or "")
         rows = look_up(database, rows, table.columns[link.fields[0]], link, parent, zone)
-    rows, spared = context.once("rules", lambda: _by_the_rules(context, rows))
+    rows, spared = context.cached("rules", lambda: _by_the_rules(context, rows))
     rows = drop_repeats(rows)
-    change, diff, halts = label(context, rows, context.staging(rows, ~rows.rejected), spared)
-    for link in own:
+    change, diff, halts = label(context, rows, spared)
+    for link in to_parents:
         parent = {**parents, table.table: change}.get(link.in_job or "")
         if parent and link.kind == "key":
             change = follow_parent(change, link, parent)
@@ -57,7 +57,7 @@ def validate_table(
 
 
 def _as_own_parent(context: TableContext, rows: Rows, link: Link) -> ChangeSet | None:
-    """A row may name another of the same file, where the file also gives what is taken."""
+    """Offer the file's rows to a lookup in their own table, if they have what it takes."""
     taken = context.target.fields([str(link.take)])
     if context.target.live and not (taken and taken[0] in rows):
         return None
@@ -75,26 +75,26 @@ def _by_the_rules(context: TableContext, rows: Rows) -> tuple[Rows, pa.Table]:
 
 
 def _source_filter(context: TableContext, rows: Rows) -> tuple[Rows, pa.Table]:
-    """With the keys of the rows that it sets aside, which must cause no deletion."""
+    """Apply `source_filter`. Also return the keys set aside, which must cause no deletion."""
     mode = context.table.write
     if mode.source_filter is None:
         return rows, pa.table({})
-    staging = context.staging(rows, ~rows.rejected)
-    query = sa.select(staging.table().c[ROW]).where(staging.condition(mode.source_filter))
-    aside = ~flags_at(staging.positions(query), len(rows)) & ~rows.rejected
+    staging = context.stage_file(rows, ~rows.rejected)
+    query = sa.select(staging.table.c[ROW]).where(staging.condition(mode.source_filter))
+    aside = ~context.database.rows.flag(query, len(rows)) & ~rows.rejected
     spared = rows.values.select(list(mode.key)).filter(aside) if mode.key else pa.table({})
     return rows.skip(aside), spared
 
 
 def _folded_keys(context: TableContext, rows: Rows) -> Rows:
-    """Keys that differ in the file may be one key to the database, such as ABC and abc."""
+    """Reject keys that differ in the file but are one to the database, such as ABC and abc."""
     key = context.table.write.key
     texts = [name for name in key if context.database.dialect.folds(context.target.columns[name])]
     if not texts:
         return rows
     # A rejected row still holds its key, unless dedup has settled which row does.
     among = ~rows.rejected if context.table.write.dedup else ~rows.is_faulty(*key)
-    staged = context.staging(rows, np.asarray(among)).table(key)
+    staged = context.stage_file(rows, np.asarray(among)).table
     parts = [staged.c[name] for name in context.target.names(key)]
     codes = duplicates.groups_in_database(context.database, staged, parts, len(rows))
     cause = (

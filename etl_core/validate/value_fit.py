@@ -19,7 +19,7 @@ Misfits = Iterator[tuple[Mask, str]]
 
 
 def fit(rows: Rows, name: str, column: TargetColumn, timezone: str) -> Rows:
-    """Rejects each value that does not fit, and gives the rest the form that the column takes."""
+    """Reject each value that does not fit, and give the rest the form that the column takes."""
     if pa.types.is_date(rows[name].type) and column.kind == "datetime":
         rows = rows.with_column(name, rows[name].cast(pa.timestamp("us")))
     if pa.types.is_timestamp(rows[name].type):
@@ -37,7 +37,7 @@ def fit(rows: Rows, name: str, column: TargetColumn, timezone: str) -> Rows:
 
 
 def fitting(values: pa.Array, column: TargetColumn) -> pa.Array:
-    """The values, with null for those that the column cannot hold."""
+    """Put null in place of the values that the column cannot hold."""
     for mask, _ in _misfits(values, column):
         values = only(values, ~mask)
     return values
@@ -61,7 +61,7 @@ def _zoned(rows: Rows, name: str, timezone: str) -> Rows:
 
 
 def _at_precision(rows: Rows, name: str, column: TargetColumn) -> Rows:
-    """Cut here and not rounded by the database, so that the same file compares equal next time."""
+    """Cut times to the column's precision, so that the same file compares equal next time."""
     if column.scale is None or not (finer := to_ints(rows[name]) % column.tick).any():
         return rows
     address = rows.addresses(np.flatnonzero(finer)[:1], name)[0]

@@ -6,9 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import Database, TableSchema
-from etl_core.databases.table_schema import Reference, relation
-from etl_core.databases.target import DIGEST, digest, everything
+from etl_core.databases import DIGEST, Database, Reference, TableSchema, digest, everything
+from etl_core.databases.table_schema import relation
 from etl_core.results.problems import Problem
 from etl_core.tabular.display import as_text
 from etl_core.wording import counted
@@ -18,37 +17,30 @@ Leaving = Callable[[Reference], tuple[Sequence[str], pa.Array] | None]
 that those digests cover. None if the child is not being written."""
 
 
-def stranded(
-    database: Database, schema: TableSchema, doomed: Sequence[pa.Table], leaving: Leaving
+def blocked_deletes(
+    database: Database,
+    schema: TableSchema,
+    deleted: Sequence[pa.Table],
+    link: Reference,
+    leaving: Leaving,
 ) -> list[Problem]:
-    """Deleting such a row would fail, or cascade to rows that no plan shows."""
-    problems = []
-    for link in database.catalog.referrers(schema.name) if any(map(len, doomed)) else ():
-        if grants := database.catalog.missing_grants(link.child, ["SELECT"]):
-            message = (
-                f"{link.child} refers to {schema.name}, and the database account may not look "
-                f"whether it needs the rows to be deleted. An owner can run: {grants[0].statement}"
-            )
-        elif count := sum(_count(database, schema, rows, link, leaving) for rows in doomed):
-            message = (
-                f"{counted(count, 'row')} of {link.child} still "
-                f"{'refers' if count == 1 else 'refer'} "
-                f"to rows of {schema.name} that would be deleted. Remove or change those first."
-            )
-            if leaving(link) is None and database.catalog.referrers_freed_by_commit(schema.name):
-                message += " This database cannot delete a parent and its children in one load."
-        else:
-            continue
-        problems.append(
-            Problem(
-                "blocked_delete",
-                message,
-                table=str(schema.name),
-                column=link.parent_columns[0],
-                received=str(link.child),
-            )
+    """Report rows that `link` refers to: deleting them would fail, or cascade unseen."""
+    if grants := database.catalog.missing_grants(link.child, ["SELECT"]):
+        message = (
+            f"{link.child} refers to {schema.name}, and the database account may not look "
+            f"whether it needs the rows to be deleted. An owner can run: {grants[0].statement}"
         )
-    return problems
+    elif count := sum(_count(database, schema, rows, link, leaving) for rows in deleted):
+        message = (
+            f"{counted(count, 'row')} of {link.child} still {'refers' if count == 1 else 'refer'} "
+            f"to rows of {schema.name} that would be deleted. Remove or change those first."
+        )
+        if leaving(link) is None and database.catalog.referrers_freed_by_commit(schema.name):
+            message += " This database cannot delete a parent and its children in one load."
+    else:
+        return []
+    table, column, child = str(schema.name), link.parent_columns[0], str(link.child)
+    return [Problem("blocked_delete", message, table=table, column=column, received=child)]
 
 
 def _count(
@@ -59,11 +51,13 @@ def _count(
         return 0
     going = leaving(link)
     child = relation(link.child, dict.fromkeys([*link.columns, *(going[0] if going else ())]))
-    staged = database.rows.stage([schema[name] for name in keys], rows, keys)
-    same = [child.c[own] == staged.c[name] for own, name in zip(link.columns, keys, strict=True)]
+    staged = database.rows.stage([schema[name] for name in keys], rows.select(keys), keys)
+    same = [
+        child.c[column] == staged.c[name] for column, name in zip(link.columns, keys, strict=True)
+    ]
     if going is None:
         return database.rows.count(everything(child).where(*same))
-    found = database.rows.fetch(
+    children = database.rows.fetch(
         sa.select(digest(database, child, going[0]).label(DIGEST)).where(*same)
     )
-    return len(found) - (pc.sum(pc.is_in(as_text(found[DIGEST]), going[1])).as_py() or 0)
+    return len(children) - (pc.sum(pc.is_in(as_text(children[DIGEST]), going[1])).as_py() or 0)

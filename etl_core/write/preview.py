@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.databases import Database
-from etl_core.databases.target import ROW
+from etl_core.databases import ROW, Database
+from etl_core.databases.transfer import concat
 from etl_core.read.layout.body import is_amount
 from etl_core.read.types.stored import from_database
 from etl_core.results.report import CellChange, Preview, Total
@@ -17,7 +17,7 @@ from etl_core.tabular.arrays import Ints, to_ints
 from etl_core.tabular.display import as_text
 from etl_core.tabular.zones import to_wall
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.modes.diff_query import Action
+from etl_core.write.modes import Action
 
 _MOST_ROWS = 100
 _MOST_CELLS = 1000
@@ -37,7 +37,8 @@ def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
     new = np.flatnonzero(change.where(Action.INSERT))[:_MOST_ROWS]
     places = change.rows.addresses(new, None).to_pylist()
     inserted = zip(places, *(_new_text(change, new, name, timezone) for name in names), strict=True)
-    gone = change.old(Action.DELETE)[:_MOST_ROWS]
+    others = [change.deletions.first(_MOST_ROWS)] if change.deletions else []
+    gone = concat([change.matched(Action.DELETE)[:_MOST_ROWS], *others])[:_MOST_ROWS]
     updated = change.old(Action.UPDATE)
     updated = updated.take(np.argsort(to_ints(updated[ROW]))) if len(updated) else updated
     differing = change.changed_cells(updated)
@@ -85,13 +86,17 @@ def _new_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> list[str
 def _total(database: Database, change: ChangeSet, name: str) -> Total:
     written = change.where(Action.INSERT, Action.UPDATE)
     new = change.rows[name] if written.all() else change.rows[name].filter(written)
-    old, target = change.old(Action.UPDATE, Action.DELETE), change.target.columns[name]
+    old, target = change.matched(Action.UPDATE, Action.DELETE), change.target.columns[name]
     inexact = pa.types.is_floating(new.type)
     before = None
+    parts = change.deletions.summary.totals.get(target.name, []) if change.deletions else []
+    texts = [pa.array(parts, pa.string())]
     if len(old) and target.name in old.column_names:
+        texts.append(database.dialect.as_text(old[target.name], target))
+    if any(map(len, texts)):
         scale = max(getattr(new.type, "scale", 0), min(target.scale or 0, 38))
         kind = "DOUBLE" if inexact else f"DECIMAL(38, {scale})"
-        values = pa.table({"v": database.dialect.as_text(old[target.name], target)})
+        values = pa.table({"v": pa.chunked_array(texts)})
         before = _sum(sql.query(f"SELECT TRY_CAST(v AS {kind}) FROM rows", rows=values).column(0))
     return Total(column=name, before=before or _sum(new[:0]), after=_sum(new))
 

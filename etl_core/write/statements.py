@@ -8,21 +8,29 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import Database, TableSchema
-from etl_core.databases.dialect import Sql
-from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
-from etl_core.databases.transfer import Pairs, matching
+from etl_core.databases import (
+    DIGEST,
+    ROW,
+    Database,
+    Sql,
+    TableSchema,
+    digest,
+    equal,
+    everything,
+    images,
+)
+from etl_core.databases.transfer import Pairs, matching, numbered
 from etl_core.tabular.arrays import find_rows, occurrence, present, row_codes, to_ints, whole
 from etl_core.tabular.display import as_text
 
 
-class Swallowed(Exception):
+class RowsNotWritten(Exception):
     """The database took a statement, but does not hold its rows."""
 
 
 def failures(database: Database) -> tuple[type[Exception], ...]:
-    """What a write may raise."""
-    return (*database.errors, Swallowed)
+    """List the errors that a write may raise."""
+    return (*database.errors, RowsNotWritten)
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,17 @@ class Writer:
     def find(
         self, old: pa.Table, new: pa.Table | None = None, exact: bool = False
     ) -> tuple[sa.TableClause, sa.TableClause, Pairs]:
-        """Stages what singles out the rows of `old`, beside any new values for them."""
+        """Stage what singles out the rows of `old`, beside any new values for them."""
         table, identity = self.schema.relation(), self.identity(old)
         handle = identity or [name for name in self.key if name in _filled(old)]
-        staged = {f"sheetdock_key_{at}": name for at, name in enumerate(handle)}
-        columns = [replace(self.schema[name], name=alias) for alias, name in staged.items()]
+        aliases = {f"sheetdock_key_{at}": name for at, name in enumerate(handle)}
+        columns = [replace(self.schema[name], name=alias) for alias, name in aliases.items()]
         values = [old[name] for name in handle]
-        own: list[Sql] = [table.c[name] for name in handle]
+        live: list[Sql] = [table.c[name] for name in handle]
         if exact or not identity:
             columns.append(self.database.dialect.new_column(DIGEST, "digest"))
             values.append(old[DIGEST])
-            own.append(digest(self.database, table, self.digested))
+            live.append(digest(self.database, table, self.digested))
         finders = [column.name for column in columns]
         if new is not None:
             columns += [self.schema[name] for name in new.column_names]
@@ -58,28 +66,28 @@ class Writer:
         rows = pa.table(values, [column.name for column in columns])
         if not identity:
             rows = rows.filter(occurrence(row_codes([old[DIGEST]])) == 0)
-        found = self.database.rows.stage(columns, rows, finders)
-        return table, found, list(zip(own, (found.c[name] for name in finders), strict=True))
+        staged = self.database.rows.stage(columns, rows, finders)
+        return table, staged, list(zip(live, (staged.c[name] for name in finders), strict=True))
 
     def delete(self, old: pa.Table) -> None:
-        """Also deletes any row that is just like one of these."""
+        """Delete these rows, and any that is just like one of them."""
         for rows in reversed(generations(self.schema, old)):
             table, _, pairs = self.find(rows)
-            self.expect(self.database.rows.delete(table, pairs), rows)
+            self.expect(self.database.rows.delete(table, pairs), len(rows))
 
-    def expect(self, count: int, rows: pa.Table) -> None:
-        """A trigger or a policy can keep a statement from a row without an error."""
-        if self.schema.has_triggers and 0 <= count < len(rows):
-            raise Swallowed
+    def expect(self, count: int, wanted: int) -> None:
+        """Raise where a trigger or a policy silently kept a statement from a row."""
+        if self.schema.has_triggers and 0 <= count < wanted:
+            raise RowsNotWritten
 
     def update(self, old: pa.Table, new: pa.Table) -> None:
         table, staged, pairs = self.find(old, new)
         values = {name: staged.c[name] for name in new.column_names}
         if 0 <= self.database.rows.update(self.schema, table, values, matching(pairs)) < len(old):
-            raise Swallowed
+            raise RowsNotWritten
 
     def insert(self, rows: pa.Table, keep: bool) -> pa.Table:
-        """Gives the rows as they now stand in the table, if `keep`."""
+        """Insert rows, and if `keep`, return them as they now stand in the table."""
         database, schema = self.database, self.schema
         if not schema.has_triggers and (not keep or set(rows.column_names) == set(schema.stored)):
             database.rows.insert(schema.name, rows)
@@ -92,25 +100,23 @@ class Writer:
         else:
             image = self.observe(rows, lambda: database.rows.insert(schema.name, rows))
         if len(image) < len(rows):
-            raise Swallowed
+            raise RowsNotWritten
         return image
 
     def stage(self, rows: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
-        """With ROW last, if the rows have it."""
-        row = self.database.dialect.new_column(ROW, "integer")
-        columns = [row if name == ROW else self.schema[name] for name in rows.column_names]
+        columns = [self.schema[name] for name in rows.column_names if name != ROW]
         return self.database.rows.stage(columns, rows, index)
 
     def current(self, rows: pa.Table) -> pa.Table:
-        """The table's rows that have these rows' identities, in the same order."""
+        """Fetch the table's rows that have these rows' identities, in the same order."""
         table, identity = self.schema.relation(), list(self.identity(rows))
         staged = self.stage(numbered(rows.select(identity)), identity)
         query = sa.select(staged.c[ROW], *images(self.database, table, self.schema))
-        found = self.database.rows.fetch(query.where(equal(table, staged, identity)))
-        return found.take(np.argsort(to_ints(found[ROW]))).drop_columns(ROW)
+        image = self.database.rows.fetch(query.where(equal(table, staged, identity)))
+        return image.take(np.argsort(to_ints(image[ROW]))).drop_columns(ROW)
 
     def observe(self, rows: pa.Table, write: Callable[[], None]) -> pa.Table:
-        """The rows that appear while `write` runs, for a database that cannot return them."""
+        """Fetch the rows that appear while `write` runs, for a database that cannot return them."""
         database, table = self.database, self.schema.relation()
         near = self._near(table, rows)
         hashed = digest(database, table, self.schema.stored).label(DIGEST)
@@ -120,11 +126,11 @@ class Writer:
             sa.select(hashed, *images(database, table, self.schema)).where(near)
         )
         codes = row_codes([pa.concat_arrays([as_text(after[DIGEST]), before])])
-        own, earlier = codes[: len(after)], np.bincount(codes[len(after) :], minlength=len(codes))
-        return after.filter(occurrence(own) >= earlier[own]).drop_columns(DIGEST)
+        later, earlier = codes[: len(after)], np.bincount(codes[len(after) :], minlength=len(codes))
+        return after.filter(occurrence(later) >= earlier[later]).drop_columns(DIGEST)
 
     def _near(self, table: sa.TableClause, rows: pa.Table) -> Sql:
-        """A condition that holds for the rows about to be written, and for few others."""
+        """Build a condition that holds for the rows about to be written, and for few others."""
         for column in self.schema.columns:
             if column.is_identity and column.name not in rows.column_names:
                 highest = self.database.connection.scalar(
@@ -141,12 +147,8 @@ def _filled(rows: pa.Table) -> list[str]:
     return [n for n in rows.column_names if present(whole(rows[n])).all()]
 
 
-def numbered(rows: pa.Table) -> pa.Table:
-    return rows.append_column(ROW, pa.arange(0, len(rows)))
-
-
 def generations(schema: TableSchema, rows: pa.Table) -> list[pa.Table]:
-    """Splits the rows of a table that refers to itself, so that parents come before children."""
+    """Split the rows of a table that refers to itself, so that parents come before children."""
     names = set(rows.column_names)
     links = [link for link in schema.references if link.parent == schema.name]
     links = [link for link in links if names >= {*link.columns, *link.parent_columns}]
@@ -172,7 +174,7 @@ def generations(schema: TableSchema, rows: pa.Table) -> list[pa.Table]:
 def in_order(
     tables: Sequence[tuple[TableSchema, Collection[str]]],
 ) -> Iterator[tuple[int, Literal["delete", "write"]]]:
-    """Given tables parents first, each with the columns that it updates: what to do when.
+    """Order the deletes and writes of tables, given parents first with their updated columns.
 
     Rows go first, children before parents, to make room for their keys. But a parent's rows wait
     where a child must first be pointed elsewhere.

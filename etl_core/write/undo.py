@@ -9,17 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import Database
-from etl_core.databases.table_schema import Reference
-from etl_core.databases.target import DIGEST, ROW, digest, equal
-from etl_core.databases.transfer import matching
+from etl_core.databases import DIGEST, ROW, Database, Reference, digest, equal
+from etl_core.databases.transfer import matching, numbered
 from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import stranded
-from etl_core.write.statements import Writer, generations, in_order, numbered
-from etl_core.write.undo_image import Stage, TableImage
+from etl_core.write.blocked_deletes import blocked_deletes
+from etl_core.write.statements import Writer, generations, in_order
+from etl_core.write.undo_image import ImageGroup, TableImage
 
 _MOST_NAMED = 100
 _PRIVILEGES = {"inserted": "DELETE", "after": "UPDATE", "deleted": "INSERT"}
@@ -27,10 +25,10 @@ _PRIVILEGES = {"inserted": "DELETE", "after": "UPDATE", "deleted": "INSERT"}
 
 @dataclass(frozen=True)
 class Reversal:
-    """One table's delta, with each row that the load wrote found again."""
+    """One table's undo image, with each row that the load wrote found again."""
 
     writer: Writer
-    delta: TableImage
+    image: TableImage
     """Only in the columns that the table still has. Written rows carry a DIGEST."""
     twins: tuple[pa.Table, ...]
     """Rows just like inserted ones, which are not the load's and so must stay."""
@@ -42,44 +40,48 @@ class Reversal:
         return {name for names in self.reset for name in names}
 
 
-def prepare(database: Database, stage: Stage) -> tuple[list[Reversal], list[Problem]]:
-    """Writes nothing. With any problem, the stage must not be reversed."""
+def prepare(database: Database, group: ImageGroup) -> tuple[list[Reversal], list[Problem]]:
+    """Check that a load can be undone, writing nothing. Any problem forbids `reverse`."""
     reversals: list[Reversal] = []
     problems: list[Problem] = []
-    for delta in filter(None, stage):
-        reversal = _prepare(database, delta, problems)
+    for image in filter(None, group):
+        reversal = _prepare(database, image, problems)
         reversals += [reversal] if reversal else []
 
     def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
-        for child in (r for r in reversals if r.delta.table == link.child):
-            moved = child.delta.after if child.reset_columns & set(link.columns) else ()
-            return child.writer.digested, _digests([*child.delta.inserted, *moved])
+        for child in (r for r in reversals if r.image.table == link.child):
+            moved = child.image.after if child.reset_columns & set(link.columns) else ()
+            return child.writer.digested, _digests([*child.image.inserted, *moved])
         return None
 
     for reversal in () if problems else reversals:
-        problems += stranded(database, reversal.writer.schema, reversal.delta.inserted, leaving)
+        if inserted := reversal.image.inserted:
+            for link in database.catalog.referrers(reversal.writer.schema.name):
+                problems += blocked_deletes(
+                    database, reversal.writer.schema, inserted, link, leaving
+                )
     return reversals, problems
 
 
 def reverse(reversals: Sequence[Reversal]) -> None:
     for at, step in in_order([(r.writer.schema, r.reset_columns) for r in reversals]):
         reversal = reversals[at]
-        writer, delta = reversal.writer, reversal.delta
+        writer, image = reversal.writer, reversal.image
         if step == "delete":
-            for rows in reversed(delta.inserted):
+            for rows in reversed(image.inserted):
                 writer.delete(rows)
             _restore(writer, reversal.twins)
         elif writer.schema.points_at_itself(reversal.reset_columns):
-            _restore(writer, delta.deleted)
+            _restore(writer, image.deleted)
             _reset(reversal)
         else:
             _reset(reversal)
-            _restore(writer, delta.deleted)
+            _restore(writer, image.deleted)
 
 
 def _reset(reversal: Reversal) -> None:
-    delta = reversal.delta
-    for before, after, names in zip(delta.before, delta.after, reversal.reset, strict=True):
+    image = reversal.image
+    for before, after, names in zip(image.before, image.after, reversal.reset, strict=True):
         if names:
             reversal.writer.update(after, before.select(names))
 
@@ -89,32 +91,32 @@ def _restore(writer: Writer, parts: Sequence[pa.Table]) -> None:
         writer.database.rows.restore(writer.schema, rows)
 
 
-def rounds(database: Database, stage: Stage) -> list[Stage]:
-    """The transactions that undoing takes: several where a child's deletion must commit first."""
-    stage = list(filter(None, stage))
-    parents = {delta.table for delta in stage if delta.inserted}
+def rounds(database: Database, group: ImageGroup) -> list[ImageGroup]:
+    """Split an undo into transactions: several where a child's deletion must commit first."""
+    group = list(filter(None, group))
+    parents = {image.table for image in group if image.inserted}
     links = (link for name in parents for link in database.catalog.referrers_freed_by_commit(name))
-    if {link.child for link in links}.isdisjoint(delta.table for delta in stage):
-        return [stage]
+    if {link.child for link in links}.isdisjoint(image.table for image in group):
+        return [group]
     removals = [
         [TableImage(d.table, d.key, inserted=(rows,))]
-        for d in stage[::-1]
+        for d in group[::-1]
         for rows in d.inserted[::-1]
     ]
-    resets = [TableImage(d.table, d.key, before=d.before, after=d.after) for d in stage]
+    resets = [TableImage(d.table, d.key, before=d.before, after=d.after) for d in group]
     # A removed row may share its key with a restored one, so those come last.
-    restores = [TableImage(d.table, d.key, deleted=d.deleted, closed=d.closed) for d in stage]
+    restores = [TableImage(d.table, d.key, deleted=d.deleted, closed=d.closed) for d in group]
     return [round for round in (resets, *removals, restores) if any(round)]
 
 
-def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> Reversal | None:
-    name = str(delta.table)
-    if (schema := database.catalog.table_schema(delta.table)) is None:
+def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> Reversal | None:
+    name = str(image.table)
+    if (schema := database.catalog.table_schema(image.table)) is None:
         problems.append(Problem("table_mismatch", f"The table {name} is gone.", table=name))
         return None
     needed = [
         "SELECT",
-        *(privilege for part, privilege in _PRIVILEGES.items() if getattr(delta, part)),
+        *(privilege for part, privilege in _PRIVILEGES.items() if getattr(image, part)),
     ]
     if grants := database.catalog.missing_grants(schema.name, needed):
         messages = (
@@ -123,9 +125,9 @@ def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> 
         )
         problems += [Problem("table_mismatch", message, table=name) for message in messages]
         return None
-    if delta.inserted or delta.after:
+    if image.inserted or image.after:
         database.keep_writers_out(schema.name)
-    recorded = next(iter((*delta.inserted, *delta.deleted, *delta.after))).column_names
+    recorded = next(iter((*image.inserted, *image.deleted, *image.after))).column_names
     if not (known := [column for column in schema.stored if column in recorded]):
         problems.append(
             Problem("table_mismatch", f"{name} has none of the columns that it had.", table=name)
@@ -137,42 +139,44 @@ def _prepare(database: Database, delta: TableImage, problems: list[Problem]) -> 
         for c in schema.columns
         if c.name not in recorded and c.nullable and c.default is None and not c.computed
     ]
-    writer = Writer(database, schema, [k for k in delta.key if k in known], [*known, *newer])
+    writer = Writer(database, schema, [k for k in image.key if k in known], [*known, *newer])
     deleted, before = (
-        tuple(rows.select(known) for rows in part) for part in (delta.deleted, delta.before)
+        tuple(rows.select(known) for rows in part) for part in (image.deleted, image.before)
     )
     inserted, after = (
         tuple(_hashed(writer, rows.select(known)) for rows in part)
-        for part in (delta.inserted, delta.after)
+        for part in (image.inserted, image.after)
     )
-    delta = replace(delta, deleted=deleted, before=before, inserted=inserted, after=after)
+    image = replace(image, deleted=deleted, before=before, inserted=inserted, after=after)
     twins = []
     for rows in (*inserted, *after):
         spare = _spare_copies(writer, rows)
         problems += _named(writer, rows, spare < 0, "has been changed or deleted since")
         twins.append(rows.select(known).take(np.repeat(np.arange(len(rows)), np.maximum(spare, 0))))
     # A changed row would be its own rival, and so be named twice.
-    for rows in () if problems else (*deleted, *(before if delta.closed else ())):
+    for rows in () if problems else (*deleted, *(before if image.closed else ())):
         problems += _named(
             writer,
             rows,
-            _rivalled(writer, delta, rows),
+            _rivalled(writer, image, rows),
             "cannot come back: its key has been used since",
         )
     reset = tuple(_differing(writer, *pair) for pair in zip(before, after, strict=True))
-    return Reversal(writer, delta, tuple(twins), reset)
+    return Reversal(writer, image, tuple(twins), reset)
 
 
 def _hashed(writer: Writer, rows: pa.Table) -> pa.Table:
-    """The database takes the digests, so that they are comparable with those of its own rows."""
+    """Add DIGEST to rows. The database takes it, so that it compares with those of its own."""
     empty = {
         n: pa.nulls(len(rows), pa.string()) for n in writer.digested if n not in rows.column_names
     }
     full = pa.table([*rows.columns, *empty.values()], [*rows.column_names, *empty])
     staged = writer.stage(numbered(full))
     hashed = digest(writer.database, staged, writer.digested).label(DIGEST)
-    found = writer.database.rows.fetch(sa.select(staged.c[ROW], hashed))
-    return rows.append_column(DIGEST, as_text(found[DIGEST]).take(np.argsort(to_ints(found[ROW]))))
+    digests = writer.database.rows.fetch(sa.select(staged.c[ROW], hashed))
+    return rows.append_column(
+        DIGEST, as_text(digests[DIGEST]).take(np.argsort(to_ints(digests[ROW])))
+    )
 
 
 def _digests(parts: Sequence[pa.Table]) -> pa.Array:
@@ -180,37 +184,39 @@ def _digests(parts: Sequence[pa.Table]) -> pa.Array:
 
 
 def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
-    """Negative for a row that the table lacks. For the last of equal rows, the table's surplus."""
+    """Count the table's spare copies, at the last of equal rows. Negative where it lacks one."""
     _, _, pairs = writer.find(rows, exact=True)
     query = sa.select(pairs[-1][0].label(DIGEST)).where(*matching(pairs))
     held = as_text(writer.database.rows.fetch(query)[DIGEST])
     codes = row_codes([pa.concat_arrays([as_text(rows[DIGEST]), held])])
-    own, copies = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))
-    nth = occurrence(own) + 1
-    spare = copies[own] - nth
-    return np.where(nth == np.bincount(own)[own], spare, np.minimum(spare, 0))
+    written, copies = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))
+    nth = occurrence(written) + 1
+    spare = copies[written] - nth
+    return np.where(nth == np.bincount(written)[written], spare, np.minimum(spare, 0))
 
 
-def _rivalled(writer: Writer, delta: TableImage, rows: pa.Table) -> Mask:
-    """Where another row now has the key of one that is to come back."""
+def _rivalled(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
+    """Mark the rows to be restored whose key another row now has."""
     database, table = writer.database, writer.schema.relation()
-    keys = [tuple(writer.key), *([] if delta.closed else [writer.identity(rows)])]
-    found = np.zeros(len(rows), dtype=bool)
+    keys = [tuple(writer.key), *([] if image.closed else [writer.identity(rows)])]
+    is_taken = np.zeros(len(rows), dtype=bool)
     for key in filter(None, dict.fromkeys(keys)):
         staged = writer.stage(numbered(rows.select(list(key))), key)
         query = sa.select(staged.c[ROW], digest(database, table, writer.digested).label(DIGEST))
-        if delta.closed:  # older versions are no rivals
-            end, moment = table.c[delta.closed[0]], delta.closed[1]
+        if image.closed:  # older versions are no rivals
+            end, moment = table.c[image.closed[0]], image.closed[1]
             parse = dt.datetime.fromisoformat if "T" in moment else dt.date.fromisoformat
-            query = query.where(sa.or_(end.is_(None), end > database.dialect.bound(parse(moment))))
+            query = query.where(
+                sa.or_(end.is_(None), end > database.dialect.literal(parse(moment)))
+            )
         rivals = database.rows.fetch(query.where(equal(table, staged, key)))
-        ours = to_mask(pc.is_in(as_text(rivals[DIGEST]), _digests([*delta.inserted, *delta.after])))
-        found[to_ints(rivals[ROW])[~ours]] = True
-    return found
+        ours = to_mask(pc.is_in(as_text(rivals[DIGEST]), _digests([*image.inserted, *image.after])))
+        is_taken[to_ints(rivals[ROW])[~ours]] = True
+    return is_taken
 
 
 def _differing(writer: Writer, before: pa.Table, after: pa.Table) -> list[str]:
-    """Setting a column that did not change would trip DuckDB's foreign keys."""
+    """List the columns that the load changed, since only those are set back."""
     names = [name for name in before.column_names if not writer.schema[name].fixed]
     return [name for name in names if not as_text(before[name]).equals(as_text(after[name]))]
 

@@ -29,7 +29,7 @@ class TableImage:
     after: tuple[pa.Table, ...] = ()
     """Row for row with `before`."""
     closed: tuple[str, str] | None = None
-    """For scd2: the column that closes a version, and the moment that it was set to."""
+    """Where updates closed versions: the column that closes one, and the moment that it got."""
 
     def __bool__(self) -> bool:
         return any(getattr(self, part) for part in _PARTS)
@@ -40,12 +40,12 @@ class TableImage:
         )
 
 
-Stage = Sequence[TableImage]
+ImageGroup = Sequence[TableImage]
 """Tables that were written together, parents first."""
 
 
-def save(folder: Path, stages: Sequence[Stage]) -> None:
-    """Everything is on the disk when this returns, since the load commits next."""
+def save(folder: Path, groups: Sequence[ImageGroup]) -> None:
+    """Write the undo image and flush it to the disk, since the load commits next."""
     folder.mkdir(parents=True, exist_ok=True)
     files: list[str] = []
 
@@ -58,11 +58,11 @@ def save(folder: Path, stages: Sequence[Stage]) -> None:
             _flush(file)
         return files[-1]
 
-    def entry(delta: TableImage) -> dict[str, Any]:
-        parts = {part: [written(rows) for rows in getattr(delta, part)] for part in _PARTS}
-        return {"table": vars(delta.table), "key": delta.key, "closed": delta.closed, **parts}
+    def entry(image: TableImage) -> dict[str, Any]:
+        parts = {part: [written(rows) for rows in getattr(image, part)] for part in _PARTS}
+        return {"table": vars(image.table), "key": image.key, "closed": image.closed, **parts}
 
-    manifest = {"format": FORMAT, "stages": [[entry(d) for d in stage] for stage in stages]}
+    manifest = {"format": FORMAT, "stages": [[entry(image) for image in group] for group in groups]}
     with (folder / "manifest.json").open("wb") as file:
         file.write(json.dumps(manifest).encode())
         _flush(file)
@@ -73,10 +73,10 @@ def _flush(file: Any) -> None:
     os.fsync(file.fileno())
 
 
-def read(folder: Path) -> list[Stage]:
-    """Raises `UsageError` where the image cannot be read."""
+def read(folder: Path) -> list[ImageGroup]:
+    """Read an undo image, or raise `UsageError`."""
 
-    def delta(entry: dict[str, Any]) -> TableImage:
+    def image(entry: dict[str, Any]) -> TableImage:
         parts = {
             part: tuple(
                 pa.ipc.open_file((folder / name).read_bytes()).read_all() for name in entry[part]
@@ -90,7 +90,7 @@ def read(folder: Path) -> list[Stage]:
         manifest = json.loads((folder / "manifest.json").read_bytes())
         if manifest["format"] > FORMAT:
             raise UsageError("A newer Sheetdock made this run's undo image. Upgrade to undo it.")
-        return [[delta(entry) for entry in stage] for stage in manifest["stages"]]
+        return [[image(entry) for entry in group] for group in manifest["stages"]]
     except (OSError, ValueError) as error:
         raise UsageError(
             "This run's undo image is missing or damaged. Restore it from a backup."

@@ -1,6 +1,7 @@
 """No SQL Server is at hand, so the statements of real loads are built with its parts, compiled
 for it, and parsed as T-SQL."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -67,6 +68,9 @@ def test_every_statement_compiles(new_dock, monkeypatch, mode):
         ):
             statements.append(statement)
 
+    monkeypatch.setattr(
+        SQLiteDialect, "capabilities", replace(SQLiteDialect.capabilities, sums_rows=False)
+    )
     twinned("digest"), twinned("exactly")
     monkeypatch.setattr(SQLiteTransfer, "delete", general_delete)
     sa.event.listen(sa.Engine, "before_execute", record)

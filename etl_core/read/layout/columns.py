@@ -13,7 +13,6 @@ from etl_core.read.inference import Settings, column_name, from_cells, from_targ
 from etl_core.read.layout.header_row import Header
 from etl_core.read.layout.headers import locate
 from etl_core.tabular.cells import Cells
-from etl_core.write.modes import Scd2
 
 HeadedSheet = tuple[Sheet, Header]
 
@@ -57,7 +56,7 @@ def drafted_columns(
             cells = sheet.below(header.row, index)
             below.setdefault(headers.setdefault(folded(text), text.strip()), []).append(cells)
     mode = table.write
-    taken = [*table.columns, *([mode.valid_from, mode.valid_to] if isinstance(mode, Scd2) else [])]
+    taken = [*table.columns, *mode.stamp_columns]
     live = {folded(c.name): c for c in (schema.columns if schema else ()) if not c.computed}
     named = {folded(name): name for _, name in mode.named_columns()}
     drafted: dict[str, Settings] = {}

@@ -1,4 +1,4 @@
-"""Write modes. Each is one query that labels rows; everything else is shared, in `changes`."""
+"""Write modes. Each says which rows are inserted, updated and deleted; the rest is shared."""
 
 from typing import Annotated, get_args
 
@@ -6,13 +6,14 @@ from pydantic import Field
 
 from etl_core.write.modes.append import Append
 from etl_core.write.modes.delete_insert import DeleteInsert
+from etl_core.write.modes.diff_query import Action, DiffQuery
 from etl_core.write.modes.insert_only import InsertOnly
 from etl_core.write.modes.mode import Mode
 from etl_core.write.modes.replace import Replace
 from etl_core.write.modes.scd2 import Scd2
 from etl_core.write.modes.upsert import Upsert
 
-__all__ = ["MODES", "AnyMode", "Append", "Mode", "Scd2"]
+__all__ = ["MODES", "Action", "AnyMode", "DiffQuery", "Mode"]
 
 AnyMode = Annotated[
     Append | Replace | InsertOnly | Upsert | DeleteInsert | Scd2, Field(discriminator="mode")

@@ -37,11 +37,11 @@ def _well_formed(condition: str) -> str:
         sql += text if name is None else "(1)" if name.startswith("values.") else "placeholder"
     for dialect in _DIALECTS:
         try:
-            found = sqlglot.parse(sql, dialect=dialect)
+            statements = sqlglot.parse(sql, dialect=dialect)
             whole = sqlglot.parse_one(f"({sql})", dialect=dialect, into=sqlglot.exp.Condition)
         except (sqlglot.errors.SqlglotError, RecursionError):
             continue
-        if len(found) == 1 and whole and isinstance(found[0], sqlglot.exp.Condition):
+        if len(statements) == 1 and whole and isinstance(statements[0], sqlglot.exp.Condition):
             return condition
     raise ValueError(f"\"{condition}\" is not one SQL condition, such as region = 'North'")
 

@@ -1,8 +1,8 @@
-from collections.abc import Iterator
 from typing import Any, Literal
 
+from etl_core.databases import Sql
 from etl_core.model import Misplaced
-from etl_core.write.modes.diff_query import DiffQuery, Labels
+from etl_core.write.modes.diff_query import DiffQuery
 from etl_core.write.modes.mode import Mode
 
 
@@ -17,12 +17,11 @@ class DeleteInsert(Mode):
     def removes(self) -> bool:
         return True
 
-    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
-        # Two parts and not an OR, so that each can use an index.
-        if self.key:
-            yield diff.deletions(diff.in_file)
-        if self.merge_key:
-            yield diff.deletions(diff.missing if self.key else diff.in_merge_key)
+    def deletions(self, diff: DiffQuery) -> list[Sql]:
+        # Two conditions and not an OR, so that each can use an index.
+        if not self.key:
+            return [diff.in_merge_key]
+        return [diff.in_file, diff.missing] if self.merge_key else [diff.in_file]
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, reduce
 from typing import Any
@@ -11,9 +11,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import TableSchema
-from etl_core.databases.dialect import Sql
-from etl_core.databases.target import DIGEST, ROW, digest, equal, everything, images
+from etl_core.databases import DIGEST, ROW, Sql, TableSchema, digest, equal, everything, images
 from etl_core.tabular.arrays import present, to_ints, whole
 from etl_core.write.modes.staging import Staging
 
@@ -47,31 +45,19 @@ class DiffQuery:
 
     staging: Staging
     live: TableSchema
-    key: Sequence[str]
     merge_key: Sequence[str]
     compared: Sequence[str]
     scope: str | None
     spared: pa.Table
     """The keys of rows that `source_filter` set aside."""
-    history: tuple[str, Any] | None
-    """For scd2: the column that closes a version, and its open value."""
-
-    @cached_property
-    def _table(self) -> sa.TableClause:
-        return self.live.relation()
+    table: sa.TableClause
+    current: Sequence[Sql]
+    """The conditions that the table's current rows meet."""
 
     @cached_property
     def _scope(self) -> list[sa.TextClause]:
-        return [self.staging.apart().condition(self.scope)] if self.scope else []
-
-    @cached_property
-    def _current(self) -> list[Sql]:
-        if self.history is None:
-            return []
-        end, open_value = self._table.c[self._name(self.history[0])], self.history[1]
-        if open_value is None:
-            return [end.is_(None)]
-        return [sa.or_(end.is_(None), end == self.staging.database.dialect.bound(open_value))]
+        # On a copy, which stages the rows anew: a MySQL query can open a temporary table once.
+        return [replace(self.staging).condition(self.scope)] if self.scope else []
 
     # Each is a subquery, so that the scope's bare column names cannot mean the file's.
 
@@ -79,33 +65,33 @@ class DiffQuery:
     def old(self) -> sa.FromClause:
         """The table's current rows."""
         flag = [sa.case((scope, 1), else_=0).label(_IN_SCOPE) for scope in self._scope]
-        return sa.select(self._table, *flag).where(*self._current).subquery("old_rows")
+        return sa.select(self.table, *flag).where(*self.current).subquery("old_rows")
 
     @cached_property
     def removable(self) -> sa.FromClause:
         """The current rows that may be deleted or closed."""
-        return sa.select(self._table).where(*self._current, *self._scope).subquery("removable")
+        return sa.select(self.table).where(*self.current, *self._scope).subquery("removable")
 
     @cached_property
     def new(self) -> sa.TableClause:
-        gone = [GONE] if GONE in self.staging.columns else []
-        return self.staging.table([*self.key, *self.compared, *gone], self.key)
+        return self.staging.table
 
-    def _name(self, field: str) -> str:
-        return (
-            self.staging.columns[field].name
-            if field in self.staging.columns
-            else (self.staging.target.columns[field].name)
-        )
+    @cached_property
+    def keys(self) -> sa.TableClause:
+        """The file's keys. They are staged alone only where a load reuses its check's labels."""
+        if "new" in vars(self) or not self.compared:
+            return self.new
+        return self.staging.stage(self.staging.values.select(self.staging.key), self.staging.key)
 
-    def _names(self, fields: Sequence[str]) -> list[str]:
-        return [self._name(field) for field in fields]
+    @cached_property
+    def _key(self) -> list[str]:
+        return self.staging.target.names(self.staging.key)
 
     # Conditions on a row of the file beside the table's row with the same key
 
     @property
     def absent(self) -> Sql:
-        return self.old.c[self._name(self.key[0])].is_(None)
+        return self.old.c[self._key[0]].is_(None)
 
     @property
     def gone(self) -> Sql:
@@ -131,30 +117,25 @@ class DiffQuery:
         return sa.and_(self.differs(version), self.not_older(version))
 
     def not_older(self, version: str | None) -> Sql:
-        """A text version, such as a hash, has no order."""
+        """Test that the file's version is not older. Text, such as a hash, has no order."""
         if version is None or self.staging.values[version].type == pa.string():
             return sa.true()
-        old, new = self.old.c[self._name(version)], self.new.c[self._name(version)]
+        old, new = (rows.c[self.staging.columns[version].name] for rows in (self.old, self.new))
         return sa.or_(old.is_(None), new.is_(None), new >= old)
 
     # Conditions on a removable row of the table
 
-    def _among(self, keys: sa.FromClause, fields: Sequence[str]) -> Sql:
-        return everything(keys).where(equal(self.removable, keys, self._names(fields))).exists()
+    def _among(self, keys: sa.FromClause) -> Sql:
+        return everything(keys).where(equal(self.removable, keys, self._key)).exists()
 
     @property
     def in_file(self) -> Sql:
-        return self._among(self.staging.table(self.key, self.key), self.key)
+        return self._among(self.keys)
 
-    @property
-    def not_spared(self) -> Sql:
-        if not len(self.spared):
-            return sa.true()
-        return ~self._among(self.staging.distinct(self.spared), self.key)
-
-    @property
+    @cached_property
     def missing(self) -> Sql:
-        return sa.and_(~self.in_file, self.not_spared, self.in_merge_key)
+        spared = self._among(self.staging.distinct(self.spared)) if len(self.spared) else sa.false()
+        return sa.and_(~self.in_file, ~spared, self.in_merge_key)
 
     @cached_property
     def in_merge_key(self) -> Sql:
@@ -167,7 +148,9 @@ class DiffQuery:
         staged = self.staging.distinct(values)
         same = [
             old.is_not_distinct_from(new) if column.null_count else old == new
-            for name, column in zip(self._names(self.merge_key), values.columns, strict=True)
+            for name, column in zip(
+                self.staging.target.names(self.merge_key), values.columns, strict=True
+            )
             for old, new in [(self.removable.c[name], staged.c[name])]
         ]
         return everything(staged).where(*same).exists()
@@ -175,7 +158,7 @@ class DiffQuery:
     # Queries
 
     def file_rows(self, *cases: tuple[Sql, Action]) -> Labels:
-        """Labels the file's rows by the first case that holds. Unchanged rows are not fetched."""
+        """Label the file's rows by the first case that holds. Unchanged rows are not fetched."""
         action = sa.case(
             *((test, _constant(int(label))) for test, label in cases), else_=_constant(0)
         )
@@ -183,31 +166,32 @@ class DiffQuery:
             sa.case((self.differs(f), _constant(1)), else_=_constant(0)) for f in self.compared
         ]
         changed = reduce(operator.add, flags, _constant("-"))
-        joined = self.new.outerjoin(self.old, equal(self.old, self.new, self._names(self.key)))
+        joined = self.new.outerjoin(self.old, equal(self.old, self.new, self._key))
         columns = self._columns(self.old, action, self.new.c[ROW], changed, self.absent)
         return sa.select(*columns).select_from(joined).where(action != _constant(0))
 
-    def deletions(self, *conditions: Sql) -> Labels:
+    def table_rows(self, condition: Sql) -> Labels:
+        """Label as deleted the removable rows that meet a condition."""
         action, row = _constant(int(Action.DELETE)), sa.literal_column("-1", sa.Integer)
         columns = self._columns(self.removable, action, row, _constant("-"), sa.false())
-        return sa.select(*columns).where(*conditions)
+        return sa.select(*columns).where(condition)
 
     def _columns(
         self, table: sa.FromClause, action: Sql, row: Sql, changed: Sql, absent: Sql
     ) -> list[Sql]:
         database = self.staging.database
         hashed = sa.case((absent, sa.null()), else_=digest(database, table, self.live.stored))
-        own = {
+        labels = {
             ACTION: action,
             ROW: row,
             CHANGED: sa.case((absent, _constant("-")), else_=changed),
             DIGEST: hashed,
         }
-        return [*(v.label(name) for name, v in own.items()), *images(database, table, self.live)]
+        return [*(v.label(name) for name, v in labels.items()), *images(database, table, self.live)]
 
     def matching_several(self) -> sa.Select[Any]:
         """The file's rows whose key the table holds more than once."""
-        joined = self.new.join(self.old, equal(self.old, self.new, self._names(self.key)))
+        joined = self.new.join(self.old, equal(self.old, self.new, self._key))
         row = self.new.c[ROW]
         return sa.select(row).select_from(joined).group_by(row).having(sa.func.count() > 1)
 

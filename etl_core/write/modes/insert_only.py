@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import Literal
 
 from etl_core.write.modes.diff_query import Action, DiffQuery, Labels
@@ -13,7 +12,7 @@ class InsertOnly(Mode):
     takes = ("source_filter", "hard_delete", "destination_scope")
     matches = True
 
-    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
-        yield diff.file_rows(
+    def labels(self, diff: DiffQuery) -> Labels:
+        return diff.file_rows(
             (diff.absent, Action.INSERT), (diff.gone & diff.in_scope, Action.DELETE)
         )

@@ -1,15 +1,23 @@
 """What every write mode has."""
 
+import datetime as dt
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
 from pydantic import BeforeValidator, Field
 
+from etl_core.databases import ROW, Database, Sql, TableSchema, Target, Unique
 from etl_core.model import Misplaced, Model, Name
 from etl_core.read.types import Column
+from etl_core.results.problems import Problem
+from etl_core.tabular.arrays import to_ints
 from etl_core.wording import suggest
+from etl_core.write.modes.changes import Changes, Part
 from etl_core.write.modes.condition import Condition, value_columns
-from etl_core.write.modes.diff_query import DiffQuery, Labels
+from etl_core.write.modes.diff_query import Action, DiffQuery, Labels
 
 Names = Annotated[
     tuple[Name, ...],
@@ -17,6 +25,7 @@ Names = Annotated[
         lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=list[str] | str
     ),
 ]
+_MARKER_TYPES = ("boolean", "date", "datetime")
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
@@ -51,6 +60,10 @@ class Mode(Model):
     matches: ClassVar[bool] = False
     """It compares each row with the table's. Otherwise every row is inserted."""
     updates: ClassVar[bool] = False
+    deletes: ClassVar[tuple[Action, ...]] = (Action.DELETE,)
+    """The actions that take a row out of the table."""
+    overwrites: ClassVar[tuple[Action, ...]] = (Action.UPDATE,)
+    """The actions that put the file's values into a row of the table."""
 
     @property
     def removes(self) -> bool:
@@ -71,9 +84,68 @@ class Mode(Model):
         deletes = self.removes or self.hard_delete is not None
         return ["SELECT", "INSERT", *["UPDATE"] * self.updates, *["DELETE"] * deletes]
 
-    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
-        """The query that labels rows, in one part for the file's and one for the table's."""
+    # Comparing
+
+    def labels(self, diff: DiffQuery) -> Labels | None:
+        """Build the query that labels the file's rows. Without one, all are inserted."""
+        return None
+
+    def deletions(self, diff: DiffQuery) -> list[Sql]:
+        """List the conditions under which a row of the table goes. No row may meet two."""
+        return []
+
+    def current(
+        self, database: Database, schema: TableSchema, table: sa.FromClause, timezone: str
+    ) -> list[Sql]:
+        """List the conditions that tell the table's current rows from its history."""
+        return []
+
+    # What the mode needs of the table
+
+    @property
+    def stamp_columns(self) -> tuple[str, ...]:
+        """The date or datetime columns that the mode fills itself."""
+        return ()
+
+    @property
+    def unique_key(self) -> tuple[str, ...]:
+        """The columns in which no two rows of the table may agree."""
+        return self.key
+
+    def mismatches(self, name: str, target: Target) -> Iterator[tuple[str, str]]:
+        """Say why the mode cannot work on a table, each time with the column at fault."""
         yield from ()
+
+    def upholds(self, unique: Unique) -> bool:
+        """Whether the mode itself keeps to a unique key that includes the job's."""
+        replaces = self.matches or (self.removes and not self.destination_scope)
+        return replaces and not unique.expressions
+
+    def vacates(self, unique: Unique) -> tuple[Action, ...]:
+        """List the actions after which a row no longer holds its value of a unique key."""
+        return self.deletes
+
+    # Writing
+
+    def stamp(
+        self, change: Changes, diff: DiffQuery | None, started: dt.datetime, timezone: str
+    ) -> tuple[dict[str, Any], list[Problem]]:
+        """Settle the values of `stamp_columns`, and return any problem that halts the load."""
+        return {}, []
+
+    def to_insert(self, change: Changes) -> list[Part]:
+        return [change.part(np.flatnonzero(change.where(Action.INSERT)), change.written)]
+
+    def to_update(self, change: Changes) -> tuple[pa.Table, Part]:
+        """Return the old rows, and their new values in just the columns that are set."""
+        old = change.old(Action.UPDATE)
+        return old, change.part(to_ints(old[ROW]), [*change.changed_cells(old), *change.audited])
+
+    def closing(self, change: Changes) -> tuple[str, str] | None:
+        """Return the column and the moment with which updates close rows, for the undo image."""
+        return None
+
+    # Options
 
     @classmethod
     def options(cls) -> list[str]:
@@ -99,7 +171,7 @@ class Mode(Model):
         yield from ((option, name) for option, names in named.items() for name in names if name)
 
     def verify(self, columns: Mapping[str, Column]) -> None:
-        """Raises `Misplaced` where the options do not fit the table's columns."""
+        """Raise `Misplaced` where the options do not fit the table's columns."""
         conditions = {
             "source_filter": self.source_filter,
             "destination_scope": self.destination_scope,
@@ -118,11 +190,7 @@ class Mode(Model):
                 )
             if not columns[name].load and option in ("key", "merge_key", "row_version"):
                 raise Misplaced(f'"{name}" is needed for {option}, so it must be loaded', option)
-        if self.hard_delete and columns[self.hard_delete].type not in (
-            "boolean",
-            "date",
-            "datetime",
-        ):
+        if self.hard_delete and columns[self.hard_delete].type not in _MARKER_TYPES:
             raise Misplaced("hard_delete takes a boolean, date or datetime column", "hard_delete")
 
     def model_post_init(self, context: Any) -> None:

@@ -1,8 +1,10 @@
-from collections.abc import Iterator
 from typing import Any, Literal
 
+import sqlalchemy as sa
+
+from etl_core.databases import Sql
 from etl_core.model import Misplaced
-from etl_core.write.modes.diff_query import DiffQuery, Labels
+from etl_core.write.modes.diff_query import DiffQuery
 from etl_core.write.modes.mode import Mode
 
 
@@ -31,8 +33,8 @@ class Replace(Mode):
     def privileges(self) -> list[str]:
         return ["SELECT", "INSERT", "TRUNCATE" if self.truncates else "DELETE"]
 
-    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
-        yield diff.deletions()
+    def deletions(self, diff: DiffQuery) -> list[Sql]:
+        return [sa.true()]
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)

@@ -1,68 +1,54 @@
 """A file's rows in the target database, sent only when a query needs them."""
 
-import copy
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import Database, TargetColumn
-from etl_core.databases.target import ROW, Target
-from etl_core.tabular.arrays import Ints, occurrence, row_codes, to_ints
+from etl_core.databases import ROW, Database, Target, TargetColumn
+from etl_core.databases.transfer import numbered
+from etl_core.tabular.arrays import Mask, occurrence, row_codes
 from etl_core.write.modes.condition import pieces
 
 
+@dataclass(frozen=True, eq=False)
 class Staging:
-    def __init__(
-        self,
-        database: Database,
-        target: Target,
-        columns: Mapping[str, TargetColumn],
-        values: pa.Table,
-        positions: Ints,
-        placeholders: Mapping[str, Any],
-    ) -> None:
-        """Stages the rows of `values` at `positions`, which the column `ROW` then holds."""
-        self.database, self.target, self.placeholders = database, target, placeholders
-        self.columns = {**columns, ROW: database.dialect.new_column(ROW, "integer")}
-        values = values.select(list(columns))
-        values = values if len(positions) == len(values) else values.take(positions)
-        self.values = values.append_column(ROW, pa.array(positions))
-        self._tables: dict[frozenset[str], sa.TableClause] = {}
+    database: Database
+    target: Target
+    columns: Mapping[str, TargetColumn]
+    """The columns to stage, by the job's names."""
+    file: pa.Table
+    mask: Mask
+    """Which of the file's rows to stage."""
+    key: Sequence[str]
+    placeholders: Mapping[str, Any]
 
-    def table(
-        self, fields: Sequence[str] | None = None, index: Sequence[str] = ()
-    ) -> sa.TableClause:
-        """With at least these of the job's columns, under the database's names."""
-        wanted = dict.fromkeys([*(self.columns if fields is None else fields), ROW])
-        held = next((held for held in self._tables if held >= wanted.keys()), frozenset(wanted))
-        if held not in self._tables:
-            self._tables[held] = self.stage(self.values.select(list(wanted)), index)
-        return self._tables[held]
+    @cached_property
+    def values(self) -> pa.Table:
+        values = numbered(self.file.select(list(self.columns)))
+        return values if self.mask.all() else values.filter(self.mask)
 
-    def apart(self) -> "Staging":
-        """The same rows in tables of their own: a MySQL query can open a temporary table once."""
-        other = copy.copy(self)
-        other._tables = {}
-        return other
+    @cached_property
+    def table(self) -> sa.TableClause:
+        """The staged rows, under the database's names and with `ROW`."""
+        return self.stage(self.values, [field for field in self.key if field in self.columns])
 
-    def stage(self, values: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
-        columns = [self.columns[field] for field in values.column_names]
-        renamed = values.rename_columns([column.name for column in columns])
-        return self.database.rows.stage(columns, renamed, [self.columns[f].name for f in index])
+    def stage(self, values: pa.Table, index: Sequence[str]) -> sa.TableClause:
+        columns = {name: self.columns[name] for name in values.column_names if name != ROW}
+        renamed = values.rename_columns({name: column.name for name, column in columns.items()})
+        indexed = [columns[name].name for name in index]
+        return self.database.rows.stage(list(columns.values()), renamed, indexed)
 
     def distinct(self, values: pa.Table) -> sa.TableClause:
-        first = np.flatnonzero(occurrence(row_codes(values.columns)) == 0)
-        return self.stage(values.take(first), values.column_names)
-
-    def positions(self, query: sa.Select[Any]) -> Ints:
-        """Runs a query for `ROW`."""
-        return to_ints(self.database.rows.fetch(query).column(0))
+        first = occurrence(row_codes(values.columns)) == 0
+        return self.stage(values.filter(first), values.column_names)
 
     def condition(self, condition: str) -> sa.TextClause:
+        """Turn a job's condition into SQL, with its placeholders filled in."""
         sql, values = "", []
         # To SQLite, a list in two pairs of brackets is only its first value.
         for text, name in pieces(re.sub(r"\(\s*(\{values\.[^{}]*\})\s*\)", r"\1", condition)):
@@ -79,7 +65,7 @@ class Staging:
     def _identifier(self, placeholder: str) -> str:
         quote = self.database.dialect.quote
         if placeholder == "staging_table":
-            return quote(self.table().name)
+            return quote(self.table.name)
         if placeholder == "table" and self.target.live:
             return quote(self.target.live.name)
         if placeholder == "table":  # not created yet, so an empty one stands in

@@ -1,8 +1,8 @@
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import StrictBool
 
+from etl_core.databases import Sql
 from etl_core.model import Misplaced
 from etl_core.write.modes.diff_query import Action, DiffQuery, Labels
 from etl_core.write.modes.mode import Mode
@@ -23,14 +23,15 @@ class Upsert(Mode):
     def removes(self) -> bool:
         return self.delete_missing
 
-    def labels(self, diff: DiffQuery) -> Iterator[Labels]:
-        yield diff.file_rows(
+    def labels(self, diff: DiffQuery) -> Labels:
+        return diff.file_rows(
             (diff.absent, Action.INSERT),
             (diff.gone & diff.in_scope & diff.not_older(self.row_version), Action.DELETE),
             (~diff.gone & diff.changed(self.row_version), Action.UPDATE),
         )
-        if self.delete_missing:
-            yield diff.deletions(diff.missing)
+
+    def deletions(self, diff: DiffQuery) -> list[Sql]:
+        return [diff.missing] if self.delete_missing else []
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)

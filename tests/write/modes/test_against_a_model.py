@@ -76,7 +76,8 @@ def test_the_table_follows_the_model(new_dock, kind, jobs):
     def rows():
         return Counter(dock.sql("select id, part, v, valid_to is null from t"))
 
-    @settings(max_examples=4)
+    # The modes are the same on every database, so the cheapest one gets the many examples.
+    @settings(max_examples=30 if kind == "sqlite" else 4)
     @given(actions(jobs))
     def follow(steps):
         dock.sql("delete from t")
