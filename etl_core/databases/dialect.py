@@ -85,10 +85,10 @@ class Dialect:
     def definition(self, column: TargetColumn) -> str:
         return f"{self.quote(column.name)} {column.declared}"
 
-    def literal(self, value: Any) -> Sql:
-        """One typed value, as the database stores it."""
+    def literal(self, value: Any, name: str | None = None) -> sa.BindParameter[Any]:
+        """Bind one typed value, in the form that the database stores."""
         stored = self.encode(pa.array([value]))[0].as_py()
-        return sa.bindparam(None, stored, type_=sa.types.NullType())
+        return sa.bindparam(name, stored, type_=sa.types.NullType())
 
     def image(self, value: Sql, column: TargetColumn) -> Sql:
         return value

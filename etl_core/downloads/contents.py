@@ -120,7 +120,7 @@ class Contents:
 
 
 def _constant(column: Column) -> Any:
-    """Return the X of a `from: {value: X}`, which tells this job's rows from others in the table."""
+    """Return the X of a `from: {value: X}`, which tells this job's rows from the others."""
     if not column.source or column.source.value is None or column.lookup or column.extract:
         return None
     return column.parse(Cells.of_text(str(column.source.value)), Spelling()).values[0].as_py()

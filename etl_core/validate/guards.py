@@ -8,14 +8,13 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.config.jobs import Job
-from etl_core.databases import DIGEST, ROW, Database, Reference
+from etl_core.databases import ROW, Database, Reference
 from etl_core.results.problems import Problem
-from etl_core.tabular.display import as_text
 from etl_core.tabular.sql import mentioned
 from etl_core.validate.repeats import Overlap
 from etl_core.validate.rows_after_write import rows_after_write
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import blocked_deletes
+from etl_core.write.blocked_deletes import blocked_deletes, digests_of
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action, DiffQuery
 from etl_core.write.table_context import TableContext
@@ -68,15 +67,9 @@ def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) 
         f"by more than {most:.0%} (max_shrink)."
     )
     message = f"{brief} Is the file complete? If so, load it with --force."
+    before, after = str(size), str(size - lost)
     return [
-        Problem(
-            "guard",
-            message,
-            table=counts.table,
-            expected=f"{size}",
-            received=f"{size - lost}",
-            brief=brief,
-        )
+        Problem("guard", message, table=counts.table, expected=before, received=after, brief=brief)
     ]
 
 
@@ -116,8 +109,7 @@ def refused_deletes(database: Database, changes: Sequence[ChangeSet]) -> list[Pr
             if child.target.live and child.target.live.name == link.child:
                 old, new = child.to_update
                 moved = [old] if set(link.columns) & set(new.values.column_names) else []
-                digests = [as_text(rows[DIGEST]) for rows in (child.to_delete, *moved)]
-                return child.target.live.stored, pa.concat_arrays(digests)
+                return child.target.live.stored, digests_of([child.to_delete, *moved])
         return None
 
     return [

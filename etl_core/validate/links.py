@@ -68,12 +68,14 @@ def _resolve(
     in_job = next((job_name for job_name in targets if job_name.lower() == str(name).lower()), None)
     schema = targets[in_job].schema if in_job else database.catalog.table_schema(name)
     purpose = f"for {table.table}.{fields[0]}"
+
+    def absent(lack: str, expected: str, near: Sequence[str]) -> list[Mismatch]:
+        message = f"{lack}, which is needed {purpose}.{asking_about(near)}"
+        return [mismatch(table.table, message, column=fields[0], expected=expected, near=near)]
+
     if schema is None:
         near = nearest(name.name, database.catalog.table_names(name.schema))
-        message = (
-            f"The database has no table {name}, which is needed {purpose}.{asking_about(near)}"
-        )
-        return [mismatch(table.table, message, column=fields[0], expected=str(name), near=near)]
+        return absent(f"The database has no table {name}", str(name), near)
     in_job = next(
         (job_name for job_name, target in targets.items() if target.schema.name == schema.name),
         None,
@@ -84,14 +86,7 @@ def _resolve(
     for wanted in columns:
         if (column := schema.find(wanted)) is None:
             near = nearest(wanted, (column.name for column in schema.columns))
-            message = (
-                f'{name} has no column "{wanted}", which is needed {purpose}.{asking_about(near)}'
-            )
-            return [
-                mismatch(
-                    table.table, message, column=fields[0], expected=f"{name}.{wanted}", near=near
-                )
-            ]
+            return absent(f'{name} has no column "{wanted}"', f"{name}.{wanted}", near)
         names.append(column.name)
     take = names.pop() if kind == "lookup" else None
     return Link(kind, table.table, fields, schema, tuple(names), in_job, take)

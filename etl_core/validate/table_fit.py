@@ -1,6 +1,6 @@
 """Stage 3: compares a job's table with the live one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from etl_core.config.jobs import Table
@@ -53,16 +53,14 @@ def match_table(
     wanted = _wanted(database, table)
     if live is None:
         target = _to_create(database, table, name, wanted)
-        mismatches = [*_names(database, table, name, wanted), *_missing(database, table, target)]
+        mismatches = [*_missing(database, table, target)]
     else:
         columns = {field: live.find(field) for field in wanted}
         new = {field: wanted[field] for field in added if field in wanted and not columns[field]}
         matched = {field: column for field, column in (columns | new).items() if column}
         target = Target(live, replace(live, columns=(*live.columns, *new.values())), matched)
-        mismatches = [
-            *_names(database, table, name, wanted, matched),
-            *_differences(database, table, target, wanted),
-        ]
+        mismatches = [*_differences(database, table, target, wanted)]
+    mismatches = [*_names(database, table, target, wanted), *mismatches]
     mismatches += _modes(database, table, target)
     privileges = [*table.write.privileges, *["ALTER"] * bool(target.added)]
     if live or table.create:
@@ -101,23 +99,14 @@ def _missing(database: Database, table: Table, target: Target) -> Iterator[Misma
     near = nearest(name.name, database.catalog.table_names(name.schema))
     remedy = "An owner can create it, or set create: true."
     message = f"The database has no table {name}.{asking_about(near)} {remedy}"
-    yield mismatch(
-        table.table,
-        message,
-        None if table.infers else "\n".join(statements),
-        expected=str(name),
-        near=near,
-    )
+    sql = None if table.infers else "\n".join(statements)
+    yield mismatch(table.table, message, sql, expected=str(name), near=near)
 
 
 def _names(
-    database: Database,
-    table: Table,
-    name: TableName,
-    wanted: dict[str, TargetColumn],
-    matched: dict[str, TargetColumn] | None = None,
+    database: Database, table: Table, target: Target, wanted: Collection[str]
 ) -> Iterator[Mismatch]:
-    longest = database.capabilities.longest_name
+    name, longest = TableName.parse(table.table), database.capabilities.longest_name
     for part in filter(None, (name.schema, name.name, *wanted)):
         if len(part.encode()) > longest:
             message = (
@@ -125,8 +114,9 @@ def _names(
             )
             yield mismatch(table.table, message, column=part if part in wanted else None)
     seen: dict[str, str] = {}
+    matched = target.columns if target.live else {}
     for field in wanted:
-        stored = matched[field].name if matched and field in matched else field.lower()
+        stored = matched[field].name if field in matched else field.lower()
         if seen.setdefault(stored, field) != field:
             message = f'"{seen[stored]}" and "{field}" would be one column of {name}. Rename one.'
             yield mismatch(table.table, message, column=field)
@@ -143,22 +133,13 @@ def _differences(
     for field, new in wanted.items():
         kind = table.columns[field].type if field in table.columns else "datetime"
         column = target.columns.get(field)
+        is_dated_stamp = field in table.write.stamp_columns and column and column.kind == "date"
         if column is None and field != table.write.hard_delete:
             near = nearest(field, spare)
             message = f'{name} has no column "{field}".{asking_about(near)}'
-            yield mismatch(
-                name,
-                message,
-                ddl.add_column(database, schema.name, new),
-                field,
-                expected=kind,
-                near=near,
-            )
-        elif (
-            column
-            and kind not in column.holds
-            and not (field not in table.columns and column.kind == "date")
-        ):
+            sql: str | None = ddl.add_column(database, schema.name, new)
+            yield mismatch(name, message, sql, field, expected=kind, near=near)
+        elif column and kind not in column.holds and not is_dated_stamp:
             message = (
                 f"{name}.{column.name} is {column.declared}, "
                 f"which cannot hold the job's type, {kind}. "
@@ -190,21 +171,17 @@ def unfilled(column: TargetColumn) -> bool:
 
 def _modes(database: Database, table: Table, target: Target) -> Iterator[Mismatch]:
     mode, name = table.write, table.table
-    if mode.truncates and not database.capabilities.rolls_back_truncate:
-        yield mismatch(
-            name, "This database cannot roll a truncate back. Use replace_strategy: delete."
-        )
-    elif mode.truncates and target.live and database.catalog.hides_rows(target.live.name):
-        yield mismatch(
-            name,
-            f"A truncate would also remove the rows of {name} that row-level security hides "
-            "from this account. Use replace_strategy: delete.",
-        )
-    elif mode.truncates and target.live and (links := database.catalog.referrers(target.live.name)):
-        children = listed([link.child for link in links])
-        yield mismatch(
-            name,
-            f"{name} cannot be truncated, since {children} refers to it. "
-            "Use replace_strategy: delete.",
-        )
+    if mode.truncates and (why := _truncate_refusal(database, name, target.live)):
+        yield mismatch(name, f"{why}. Use replace_strategy: delete.")
     yield from (mismatch(name, why, column=column) for why, column in mode.mismatches(name, target))
+
+
+def _truncate_refusal(database: Database, name: str, live: TableSchema | None) -> str | None:
+    if not database.capabilities.rolls_back_truncate:
+        return "This database cannot roll a truncate back"
+    if live and database.catalog.hides_rows(live.name):
+        hidden = f"the rows of {name} that row-level security hides from this account"
+        return f"A truncate would also remove {hidden}"
+    if live and (children := [link.child for link in database.catalog.referrers(live.name)]):
+        return f"{name} cannot be truncated, since {listed(children)} refers to it"
+    return None

@@ -17,6 +17,10 @@ Leaving = Callable[[Reference], tuple[Sequence[str], pa.Array] | None]
 that those digests cover. None if the child is not being written."""
 
 
+def digests_of(images: Sequence[pa.Table]) -> pa.Array:
+    return pa.concat_arrays([pa.array([], pa.string()), *(as_text(i[DIGEST]) for i in images)])
+
+
 def blocked_deletes(
     database: Database,
     schema: TableSchema,

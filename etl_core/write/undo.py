@@ -15,7 +15,7 @@ from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import blocked_deletes
+from etl_core.write.blocked_deletes import blocked_deletes, digests_of
 from etl_core.write.statements import Writer, generations, in_order
 from etl_core.write.undo_image import ImageGroup, TableImage
 
@@ -51,7 +51,7 @@ def prepare(database: Database, group: ImageGroup) -> tuple[list[Reversal], list
     def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
         for child in (r for r in reversals if r.image.table == link.child):
             moved = child.image.after if child.reset_columns & set(link.columns) else ()
-            return child.writer.digested, _digests([*child.image.inserted, *moved])
+            return child.writer.digested, digests_of([*child.image.inserted, *moved])
         return None
 
     for reversal in () if problems else reversals:
@@ -114,10 +114,7 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
     if (schema := database.catalog.table_schema(image.table)) is None:
         problems.append(Problem("table_mismatch", f"The table {name} is gone.", table=name))
         return None
-    needed = [
-        "SELECT",
-        *(privilege for part, privilege in _PRIVILEGES.items() if getattr(image, part)),
-    ]
+    needed = ["SELECT", *(right for part, right in _PRIVILEGES.items() if getattr(image, part))]
     if grants := database.catalog.missing_grants(schema.name, needed):
         messages = (
             f"Undoing needs {g.privilege} on {name}. An owner can run: {g.statement}"
@@ -155,12 +152,8 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
         twins.append(rows.select(known).take(np.repeat(np.arange(len(rows)), np.maximum(spare, 0))))
     # A changed row would be its own rival, and so be named twice.
     for rows in () if problems else (*deleted, *(before if image.closed else ())):
-        problems += _named(
-            writer,
-            rows,
-            _rivalled(writer, image, rows),
-            "cannot come back: its key has been used since",
-        )
+        is_taken = _key_taken(writer, image, rows)
+        problems += _named(writer, rows, is_taken, "cannot come back: its key has been used since")
     reset = tuple(_differing(writer, *pair) for pair in zip(before, after, strict=True))
     return Reversal(writer, image, tuple(twins), reset)
 
@@ -179,10 +172,6 @@ def _hashed(writer: Writer, rows: pa.Table) -> pa.Table:
     )
 
 
-def _digests(parts: Sequence[pa.Table]) -> pa.Array:
-    return pa.concat_arrays([pa.array([], pa.string()), *(as_text(rows[DIGEST]) for rows in parts)])
-
-
 def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
     """Count the table's spare copies, at the last of equal rows. Negative where it lacks one."""
     _, _, pairs = writer.find(rows, exact=True)
@@ -195,7 +184,7 @@ def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
     return np.where(nth == np.bincount(written)[written], spare, np.minimum(spare, 0))
 
 
-def _rivalled(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
+def _key_taken(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
     """Mark the rows to be restored whose key another row now has."""
     database, table = writer.database, writer.schema.relation()
     keys = [tuple(writer.key), *([] if image.closed else [writer.identity(rows)])]
@@ -210,7 +199,9 @@ def _rivalled(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
                 sa.or_(end.is_(None), end > database.dialect.literal(parse(moment)))
             )
         rivals = database.rows.fetch(query.where(equal(table, staged, key)))
-        ours = to_mask(pc.is_in(as_text(rivals[DIGEST]), _digests([*image.inserted, *image.after])))
+        ours = to_mask(
+            pc.is_in(as_text(rivals[DIGEST]), digests_of([*image.inserted, *image.after]))
+        )
         is_taken[to_ints(rivals[ROW])[~ours]] = True
     return is_taken
 

@@ -96,3 +96,14 @@ def test_a_plan_goes_stale_when_a_row_that_it_deletes_changes(any_dock):
     assert stale.status == "halted"
     assert stale.details.next_run
     assert len(any_dock.rows()) == OLD_ROWS
+
+
+def test_the_database_adds_up_the_deleted_rows_exactly(any_dock):
+    any_dock.job({"n": "integer", "x": "float"}, mode="replace")
+    single = "real" if any_dock.kind == "postgresql" else "float"
+    any_dock.sql(
+        f"create table t(n bigint, x {single})",
+        f"insert into t values ({2**63 - 1}, 0.1), ({2**63 - 1}, 0.2), (null, null)",
+    )
+    totals = any_dock.check("n,x\n1,1\n").details.previews[0].totals
+    assert [total.before for total in totals] == [f"{2**64 - 2:,}", "0.3"]

@@ -53,10 +53,7 @@ class Staging:
         # To SQLite, a list in two pairs of brackets is only its first value.
         for text, name in pieces(re.sub(r"\(\s*(\{values\.[^{}]*\})\s*\)", r"\1", condition)):
             if name and name in self.placeholders:
-                stored = self.database.dialect.encode(pa.array([self.placeholders[name]]))[
-                    0
-                ].as_py()
-                values.append(sa.bindparam(name, stored, type_=sa.types.NullType()))
+                values.append(self.database.dialect.literal(self.placeholders[name], name))
                 sql += f"(:{name})"
             else:
                 sql += (text if name is None else self._identifier(name)).replace(":", r"\:")
