@@ -42,7 +42,7 @@ def show_table(job: str, table: Table) -> int:
         column_config=dict.fromkeys(page.numbers, right),
     )
     first = (number - 1) * _PAGE_ROWS + 1
-    rows = counted(page.total, "current row" if table.write.mode == "scd2" else "row")
+    rows = counted(page.total, "row" if table.write.deletes else "current row")
     span = f"{first:,} to {first + len(page.rows) - 1:,} of " if last > 1 else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(plain(f"{span}{rows} in {table.table}"))

@@ -65,9 +65,7 @@ def verify(workspace: Folder = None, as_json: AsJson = False) -> None:
         word = "fits" if verdict.fits else "is broken" if verdict.broken else "does not fit"
         terminal.say(f"{verdict.name} {word}", "green" if verdict.fits else "bold red")
         # The statements are printed once, below, ready to run.
-        faults = [
-            problem.message.partition(" An owner can run")[0] for problem in verdict.mismatches
-        ]
+        faults = [problem.cause or problem.message for problem in verdict.mismatches]
         for line in (*(verdict.broken or "").splitlines(), *faults, *verdict.notices):
             terminal.say(f"  {line}")
     if statements:

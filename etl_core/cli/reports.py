@@ -81,7 +81,7 @@ def _changes(preview: "Preview") -> None:
         )
         _more(preview.cell_count - len(cells), "changed cells")
     if preview.deleted:
-        say("Rows that are closed:" if preview.mode == "scd2" else "Rows that are deleted:")
+        say(f"Rows that are {preview.deleted_as}:")
         table(preview.columns, preview.deleted[:_MOST_EXAMPLES])
         _more(counts.deleted - len(preview.deleted[:_MOST_EXAMPLES]), "rows")
     if preview.totals:

@@ -90,6 +90,11 @@ class Preview(Model):
     cell_count: int = 0
     totals: tuple[Total, ...] = ()
 
+    @property
+    def deleted_as(self) -> str:
+        """What becomes of the `deleted` rows, in a word."""
+        return "closed" if self.mode == "scd2" else "deleted"
+
 
 class Question(Model):
     """Something that only the analyst can settle. The answer goes under `setting`."""

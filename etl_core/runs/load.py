@@ -23,7 +23,7 @@ from etl_core.write.refused_rows import reject_refused_rows
 from etl_core.write.statements import RowsNotWritten, failures
 from etl_core.write.undo_image import TableImage
 
-_SWALLOWED = "it took the rows without an error, but a trigger or a rule dropped or changed some"
+_NOT_WRITTEN = "it took the rows without an error, but a trigger or a rule dropped or changed some"
 
 
 class StalePlan(Exception):
@@ -75,9 +75,9 @@ class _Attempt:
                 on_writing()
                 self.wrote = True
                 self._alter()
-                deltas = self._write(self.outcome.changes, reading.job.undo)
+                images = self._write(self.outcome.changes, reading.job.undo)
                 receipts.write(database, run.id, receipts.LOAD)
-                report, run = self._record(deltas)
+                report, run = self._record(images)
                 committing = True
                 database.commit()
         except DatabaseBusy:
@@ -114,15 +114,15 @@ class _Attempt:
                     change = resolve(self.database, change, link, by_name[link.in_job], zone)
             return change
 
-        deltas = write(self.database, changes, with_ids, keep)
+        images = write(self.database, changes, with_ids, keep)
         self.database.check_constraints()
-        return deltas
+        return images
 
-    def _record(self, deltas: list[TableImage]) -> tuple[Report, Run]:
+    def _record(self, images: list[TableImage]) -> tuple[Report, Run]:
         """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
-            undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, deltas])
+            undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, images])
         if outcome.repeats:
             outcome.repeats.remember(outcome.changes)
         report = outcome.report(run, "running")
@@ -132,7 +132,7 @@ class _Attempt:
 
     def _reason(self, error: Exception) -> str:
         return (
-            _SWALLOWED
+            _NOT_WRITTEN
             if isinstance(error, RowsNotWritten)
             else reason(self.database.connection.engine.url, error)
         )

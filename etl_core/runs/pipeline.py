@@ -109,8 +109,8 @@ def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:
 
 def _preview(database: Database, change: ChangeSet, outcome: Outcome) -> Preview:
     shown = preview(database, change, outcome.reading.job.timezone)
-    deltas = (delta for stage in outcome.taken_back for delta in stage)
-    removed = sum(len(r) for d in deltas if d.table == change.target.schema.name for r in d.deleted)
+    images = (image for group in outcome.taken_back for image in group)
+    removed = sum(len(r) for i in images if i.table == change.target.schema.name for r in i.deleted)
     counts = shown.counts.model_copy(update={"deleted": shown.counts.deleted + removed})
     return shown.model_copy(update={"counts": counts})
 

@@ -32,16 +32,13 @@ def mismatch(
 
 
 def lacking(table: str, grants: Sequence[Grant], purpose: str) -> list[Mismatch]:
-    return [
-        mismatch(
-            table,
-            f"The database account lacks {g.privilege}, needed {purpose}. An owner can run: "
-            f"{g.statement}",
-            g.statement,
-            expected=g.privilege,
-        )
-        for g in grants
-    ]
+    mismatches = []
+    for grant in grants:
+        cause = f"The database account lacks {grant.privilege}, needed {purpose}."
+        message = f"{cause} An owner can run: {grant.statement}"
+        problem = Problem("table_mismatch", message, table=table, expected=grant.privilege)
+        mismatches.append(Mismatch(replace(problem, cause=cause), grant.statement))
+    return mismatches
 
 
 def match_table(

@@ -38,8 +38,7 @@ def _show_preview(preview: Preview) -> None:
         cells = ([c.address, c.key, c.column, c.old, c.new] for c in preview.cells)
         grid(["Cell", "Key", "Column", "Old", "New"], cells)
     if preview.deleted:
-        title = "Closed rows" if preview.mode == "scd2" else "Deleted rows"
-        _heading(title, len(preview.deleted), counts.deleted)
+        _heading(f"{preview.deleted_as.title()} rows", len(preview.deleted), counts.deleted)
         grid(preview.columns, preview.deleted)
     if preview.inserted:
         _heading("New rows", len(preview.inserted), counts.inserted)
