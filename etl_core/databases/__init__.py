@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from etl_core.databases.database import Database
 from etl_core.databases.dialect import Sql
-from etl_core.databases.duckdb import DuckDB
-from etl_core.databases.mysql import MySQL
-from etl_core.databases.postgresql import PostgreSQL
-from etl_core.databases.sqlite import SQLite
+from etl_core.databases.duckdb.database import DuckDB
+from etl_core.databases.mysql.database import MySQL
+from etl_core.databases.postgresql.database import PostgreSQL
+from etl_core.databases.sqlite.database import SQLite
 from etl_core.databases.sqlserver import SQLServer
 from etl_core.databases.table_schema import Reference, TableName, TableSchema, TargetColumn, Unique
 from etl_core.databases.target import DIGEST, Target, digest, equal, everything, images

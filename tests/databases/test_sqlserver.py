@@ -9,7 +9,8 @@ import sqlalchemy as sa
 import sqlglot
 from sqlalchemy.dialects import mssql
 
-from etl_core.databases.sqlite import SQLiteDialect, SQLiteTransfer
+from etl_core.databases.sqlite.dialect import SQLiteDialect
+from etl_core.databases.sqlite.transfer import SQLiteTransfer
 from etl_core.databases.sqlserver import SQLServerDialect, SQLServerTransfer
 
 MODES = [

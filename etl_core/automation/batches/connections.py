@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from etl_core.databases import connect
-from etl_core.databases.duckdb import DuckDB
+from etl_core.databases.duckdb.database import DuckDB
 from etl_core.errors import DatabaseUnavailable
 from etl_core.ledger import Ledger
 

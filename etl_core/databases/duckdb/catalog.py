@@ -1,0 +1,83 @@
+"""How to ask DuckDB about tables and rights."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from etl_core.databases.catalog import Catalog
+from etl_core.databases.reflection import TableFacts
+from etl_core.databases.table_schema import Reference, TableName, TableSchema
+from etl_core.tabular import sql
+
+_HERE = "database_name = current_database() AND schema_name = coalesce($2, current_schema())"
+_CATALOG = f"""
+SELECT column_name, data_type, is_generated,
+       (SELECT sql FROM duckdb_tables() WHERE table_name = $1 AND {_HERE}),
+       (SELECT string_agg(sql, '') FROM duckdb_indexes() WHERE table_name = $1 AND {_HERE}),
+       EXISTS (FROM duckdb_triggers() WHERE table_name = $1 AND {_HERE})
+FROM duckdb_columns() WHERE table_name = $1 AND {_HERE} ORDER BY column_index
+"""
+_REFERRERS = f"""
+SELECT table_name, constraint_column_names, referenced_column_names FROM duckdb_constraints()
+WHERE constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower($1) AND {_HERE}
+"""
+
+
+class DuckDBCatalog(Catalog):
+    remembered: dict[TableName, TableFacts | None] | None = None
+    is_altering = False
+
+    def facts(self, name: TableName) -> TableFacts | None:
+        if self.remembered is None or self.is_altering:  # which may yet be rolled back
+            return self._read_facts(name)
+        if name not in self.remembered:
+            self.remembered[name] = self._read_facts(name)
+        return self.remembered[name]
+
+    def _read_facts(self, name: TableName) -> TableFacts | None:
+        rows = (
+            driver_connection(self.connection)
+            .execute(_CATALOG, [name.name, name.schema])
+            .fetchall()
+        )
+        if not rows:
+            return None
+        table, indexes, triggers = rows[0][3:]
+        columns = {
+            name: replace(
+                self.dialect.describe(name, type + _collation(name, table)), computed=computed
+            )
+            for name, type, computed, *_ in rows
+        }
+        return TableFacts(columns, triggers, None if table else "it is a view", f"{table}{indexes}")
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        rows = (
+            driver_connection(self.connection)
+            .execute(_REFERRERS, [name.name, name.schema])
+            .fetchall()
+        )
+        return [Reference(TableName(t, name.schema), tuple(a), name, tuple(b)) for t, a, b in rows]
+
+    # DuckDB checks a foreign key against the committed index, and it sets an indexed column by
+    # deleting the row and inserting it again.
+
+    def referrers_freed_by_commit(self, name: TableName) -> list[Reference]:
+        return self.referrers(name)
+
+    def pinned_columns(self, parent: TableSchema, link: Reference) -> Sequence[str]:
+        return parent.indexed(parent.stored)
+
+
+def _collation(column: str, table_sql: str | None) -> str:
+    """Read a column's collation from the CREATE statement, since no catalog has it."""
+    name = f"{re.escape(column)}|{re.escape(sql.identifier(column))}"
+    match = re.search(rf"[(,] ?(?:{name}) VARCHAR( COLLATE [\w.\"]+)", table_sql or "")
+    return match[1] if match else ""
+
+
+def driver_connection(connection: sa.Connection) -> Any:
+    return connection.connection.dbapi_connection

@@ -1,0 +1,108 @@
+"""The types and SQL of MariaDB and MySQL."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from etl_core.databases.declared import SINGLE_DIGITS, integer
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql
+from etl_core.databases.table_schema import TargetColumn
+from etl_core.tabular.display import as_text
+
+_SIZES = {"tiny": 8, "small": 16, "medium": 24, "": 32, "big": 64}
+_ALPHABETS = {
+    "ascii": r"\x00-\x7f",
+    "latin1": r"\x00-\x7f\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ",
+    "utf8mb3": r"\x00-\x{ffff}",
+}
+
+
+class MySQLDialect(Dialect):
+    capabilities = Capabilities(
+        {
+            **STANDARD_TYPES,
+            "text": "LONGTEXT COLLATE EXACT",
+            "key_text": "VARCHAR({length}) COLLATE EXACT",
+            "digest": "VARBINARY(56)",
+            "float": "DOUBLE",
+            "boolean": "TINYINT(1)",
+            "datetime": "DATETIME(6)",
+            "time": "TIME(6)",
+            "duration": "TIME(6)",
+            "uuid": "CHAR(36)",
+        },
+        special_types={
+            r"tinyint\(1\)": {**integer(8), "kind": "boolean", "holds": ("boolean", "integer")},
+            **{f"{size}int unsigned": integer(bits, False) for size, bits in _SIZES.items()},
+            "decimal unsigned": {"kind": "decimal", "low": 0},
+            "float": {"kind": "float", "digits": SINGLE_DIGITS},
+            **{
+                f"{s}text": {"kind": "text", "bytes": 2**n - 1}
+                for s, n in (("tiny", 8), ("", 16), ("medium", 24), ("long", 32))
+            },
+            "datetime": {"kind": "datetime", "scale": 0},
+            "timestamp": {
+                "kind": "datetime",
+                "scale": 0,
+                "zoned": True,
+                "low": 1,
+                "high": 2**31 - 1,
+            },
+            "time": {
+                "kind": "time",
+                "holds": ("time", "duration"),
+                "scale": 0,
+                "low": -3_020_399,
+                "high": 3_020_399,
+            },
+        },
+        longest_name=64,
+        rolls_back_ddl=False,
+        sums_rows=True,
+        retype_column="MODIFY {name} {type}",
+        allow_nulls="MODIFY {name} {type} NULL",
+    )
+
+    def describe(self, name: str, type: str) -> TargetColumn:
+        exact = "utf8mb4_nopad_bin" if is_mariadb(self.connection) else "utf8mb4_0900_bin"
+        type = re.sub("EXACT$", exact, type)
+        charset = type.rpartition(" COLLATE ")[2].partition("_")[0]
+        return replace(super().describe(name, type), alphabet=_ALPHABETS.get(charset))
+
+    def image(self, value: Sql, column: TargetColumn) -> Sql:
+        # The server prints a FLOAT with 6 digits only.
+        return value + sa.literal_column("0e0") if column.digits == SINGLE_DIGITS else value
+
+    def as_text(self, image: pa.Array, column: TargetColumn) -> pa.Array:
+        if column.digits == SINGLE_DIGITS:
+            image = image.cast(pa.float32())
+        text = super().as_text(image, column)
+        return pc.binary_join_element_wise(text, "Z", "") if column.zoned else text
+
+    def exactly(self, text: Sql) -> Sql:
+        return sa.cast(text, sa.LargeBinary)
+
+    def digest(self, values: Sequence[Sql]) -> Sql:
+        quoted = (sa.func.quote(self.exactly(value)) for value in values)
+        return hashed(sa.func.concat_ws(",", *quoted))
+
+    def checksum(self, digest: Sql) -> Sql:
+        return sa.func.sum(sa.cast(sa.func.conv(sa.func.left(digest, 15), 16, 10), sa.Numeric(20)))
+
+    def encode(self, values: pa.Array) -> pa.Array:
+        if pa.types.is_duration(values.type):
+            return as_text(values)  # the driver misprints negative ones
+        return values.cast(pa.timestamp("us")) if pa.types.is_timestamp(values.type) else values
+
+
+def is_mariadb(connection: sa.Connection) -> bool:
+    return getattr(connection.dialect, "is_mariadb", False)
+
+
+def hashed(text: Sql) -> Sql:
+    """Newer MySQL servers have no MD5."""
+    return sa.func.sha2(text, sa.literal_column("224"))

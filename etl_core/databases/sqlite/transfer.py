@@ -1,0 +1,25 @@
+"""How rows go into and out of SQLite."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from etl_core.databases.dialect import run_sql
+from etl_core.databases.table_schema import TargetColumn
+from etl_core.databases.transfer import Pairs, Transfer
+
+
+class SQLiteTransfer(Transfer):
+    def fill_staging(
+        self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
+    ) -> None:
+        super().fill_staging(name, columns, rows, index)
+        if index:
+            columns_sql = ", ".join(map(self.dialect.quote, index))
+            run_sql(self.connection, f"CREATE INDEX {name}_index ON {name} ({columns_sql})")
+
+    def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
+        live, staged = zip(*pairs, strict=True)
+        statement = table.delete().where(sa.tuple_(*live).in_(sa.select(*staged)))
+        return self.connection.execute(statement).rowcount
