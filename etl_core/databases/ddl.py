@@ -1,6 +1,5 @@
 """The statements that create a table or alter it."""
 
-from etl_core.databases import reflection
 from etl_core.databases.database import Database
 from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 
@@ -11,12 +10,13 @@ def create_table(database: Database, schema: TableSchema) -> str:
     ]
     if schema.primary_key:
         parts.append(f"PRIMARY KEY ({', '.join(map(database.dialect.quote, schema.primary_key))})")
-    return f"CREATE TABLE {database.dialect.quote(schema.name)} ({', '.join(parts)});"
+    table, options = database.dialect.quote(schema.name), database.catalog.table_options()
+    return f"CREATE TABLE {table} ({', '.join(parts)}){options};"
 
 
 def create_schema(database: Database, name: TableName) -> list[str]:
     """Return the statement that creates the table's schema, if it is missing."""
-    if name.schema is None or reflection.has_schema(database.connection, name.schema):
+    if name.schema is None or database.catalog.has_schema(name.schema):
         return []
     return [f"CREATE SCHEMA {database.dialect.quote(name.schema)};"]
 

@@ -1,6 +1,7 @@
 """How a database spells names, types, values and expressions."""
 
 import operator
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -37,7 +38,8 @@ class Capabilities:
     folds_text: bool = True
     """Two different texts may count as one key."""
     temporary_table: str = "CREATE TEMPORARY TABLE {name} ({columns})"
-    temporary_prefix: str = "sheetdock_"
+    temporary_prefix: str = f"sheetdock_{secrets.token_hex(4)}_"
+    """No table has such a name, which a temporary one would hide."""
     add_column: str = "ADD COLUMN {name} {type}"
     retype_column: str | None = "ALTER COLUMN {name} TYPE {type} USING CAST({name} AS {type})"
     allow_nulls: str | None = "ALTER COLUMN {name} DROP NOT NULL"
@@ -77,7 +79,7 @@ class Dialect:
 
     def quote(self, name: str | TableName) -> str:
         if isinstance(name, TableName):
-            return ".".join(self.quote(part) for part in (name.schema, name.name) if part)
+            return ".".join(map(self.quote, name.parts))
         marks = self.connection.dialect.identifier_preparer
         close = marks.final_quote
         return f"{marks.initial_quote}{name.replace(close, close * 2)}{close}"

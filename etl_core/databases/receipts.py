@@ -11,13 +11,15 @@ from etl_core.databases.table_schema import TableName, relation
 
 NAME = TableName("sheetdock_receipts")
 LOAD, UNDO = "load", "undo"
-_TABLE = relation(NAME, ["run_id", "action"])
+_COLUMNS = ["run_id", "action"]
 
 
 def ddl(database: Database) -> str:
+    quote, name = database.dialect.quote, database.catalog.resolve(NAME)
+    table = quote(name) if name.schema else NAME
     return (
-        f"CREATE TABLE {NAME} (run_id VARCHAR(36) NOT NULL, {database.dialect.quote('action')} "
-        "VARCHAR(20) NOT NULL);"
+        f"CREATE TABLE {table} (run_id VARCHAR(36) NOT NULL, {quote('action')} VARCHAR(20) "
+        f"NOT NULL, PRIMARY KEY (run_id, {quote('action')})){database.catalog.table_options()};"
     )
 
 
@@ -27,14 +29,20 @@ def exist(database: Database) -> bool:
 
 def missing_grants(database: Database) -> list[Grant]:
     """What an account lacks to write receipts. It need not be allowed to create tables."""
-    if exist(database):
-        return database.catalog.missing_grants(NAME, ["SELECT", "INSERT"])
-    if not any(g.privilege == "CREATE" for g in database.catalog.missing_grants(NAME, ["CREATE"])):
+    catalog, rights = database.catalog, ["SELECT", "INSERT"]
+    if facts := catalog.facts(NAME):
+        # A receipt that outlives a rollback would pass a failed load off as done.
+        mend = f"ALTER TABLE {NAME}{catalog.table_options()};"
+        unfit = [Grant("a table that can roll back", mend)] if not facts.rolls_back else []
+        return [*unfit, *catalog.missing_grants(NAME, rights)]
+    lacking = {grant.privilege for grant in catalog.missing_grants(NAME, ["CREATE", *rights])}
+    if lacking.isdisjoint(["CREATE", *rights]):
         return []
-    return [
-        Grant("CREATE", ddl(database)),
-        *database.catalog.missing_grants(NAME, ["SELECT", "INSERT"]),
-    ]
+    # An owner needs no schema to find public.
+    create = ddl(database).replace(f'"public"."{NAME}"', NAME.name)
+    if catalog.hides_tables:
+        create = create.replace("TABLE", "TABLE IF NOT EXISTS", 1)
+    return [Grant("CREATE", create), *catalog.missing_grants(NAME, rights)]
 
 
 def prepare(database: Database) -> None:
@@ -46,11 +54,22 @@ def prepare(database: Database) -> None:
 
 
 def write(database: Database, run_id: str, action: str) -> None:
-    database.connection.execute(_TABLE.insert().values(run_id=run_id, action=action))
+    """Write a receipt. That of an undo goes beside the load's."""
+    beside = [] if action == LOAD else list(_by_table(database, run_id))
+    table = relation(beside[0] if beside else database.catalog.resolve(NAME), _COLUMNS)
+    database.connection.execute(table.insert().values(run_id=run_id, action=action))
 
 
 def read(database: Database, run_id: str) -> list[str]:
-    if not exist(database):
-        return []
-    query = sa.select(_TABLE.c.action).where(_TABLE.c.run_id == run_id)
-    return list(database.connection.scalars(query))
+    return [action for actions in _by_table(database, run_id).values() for action in actions]
+
+
+def _by_table(database: Database, run_id: str) -> dict[TableName, list[str]]:
+    """Find a run's receipts, even where the search path has changed since they were written."""
+    found = {}
+    for name in database.catalog.namesakes(NAME):
+        table = relation(name, _COLUMNS)
+        query = sa.select(table.c.action).where(table.c.run_id == run_id)
+        if actions := list(database.connection.scalars(query)):
+            found[name] = actions
+    return found

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -36,6 +36,7 @@ class TableFacts:
     """Those that belong to a column or its type."""
     partition_keys: tuple[str, ...] = ()
     """The names of the copies that a foreign key has for each partition of its parent."""
+    rolls_back: bool = True
 
 
 @contextmanager
@@ -120,14 +121,23 @@ def _reference(inspector: sa.Inspector, child: TableName, key: Mapping[str, Any]
     parent = TableName(key["referred_table"], key["referred_schema"])
     if inspector.dialect.name == "duckdb":  # whose keys never leave their schema
         parent = replace(parent, schema=child.schema)
-    if inspector.dialect.name == "sqlite":  # which repeats the name as it was typed
-        parent = TableName(spelt_like(parent.name, inspector.get_table_names()) or parent.name)
     columns, parent_columns = tuple(key["constrained_columns"]), tuple(key["referred_columns"])
     return Reference(child, columns, _plain(inspector, parent), parent_columns)
 
 
 def _plain(inspector: sa.Inspector, name: TableName) -> TableName:
     return TableName(name.name) if name.schema == inspector.default_schema_name else name
+
+
+def references_from(rows: Iterable[tuple[Any, ...]]) -> list[Reference]:
+    """Gather foreign keys from rows of child, parent, key's name, column and parent's column."""
+    keys: dict[tuple[Any, ...], list[tuple[str, str]]] = {}
+    for child, parent, key, column, parent_column in rows:
+        keys.setdefault((child, parent, key), []).append((column, parent_column))
+    return [
+        Reference(child, tuple(a for a, _ in pairs), parent, tuple(b for _, b in pairs))
+        for (child, parent, _), pairs in keys.items()
+    ]
 
 
 def all_references(connection: sa.Connection) -> list[Reference]:

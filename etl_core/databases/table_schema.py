@@ -1,7 +1,7 @@
 """A database table's structure, as plain values."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -11,14 +11,22 @@ import sqlalchemy as sa
 class TableName:
     name: str
     schema: str | None = None
+    is_short: bool = field(default=False, compare=False)
+    """Messages leave the schema out, as the job did or might have."""
+    database: str | None = field(default=None, compare=False)
+    """Only where SQL would otherwise take the schema for a database."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
         schema, dot, name = text.partition(".")
         return cls(name, schema) if dot else cls(text)
 
+    @property
+    def parts(self) -> list[str]:
+        return [part for part in (self.database, self.schema, self.name) if part]
+
     def __str__(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+        return f"{self.schema}.{self.name}" if self.schema and not self.is_short else self.name
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,8 @@ class Reference:
     columns: tuple[str, ...]
     parent: TableName
     parent_columns: tuple[str, ...]
+    follows: tuple[str, ...] = field(default=("DELETE", "UPDATE"), compare=False)
+    """The statements on the parent that may change the child, where others would be refused."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +131,9 @@ class TableSchema:
 def relation(name: TableName, columns: Iterable[str]) -> sa.TableClause:
     """Make a table for queries: quoted, and untyped so that SQLAlchemy converts no value."""
     schema = sa.quoted_name(name.schema, True) if name.schema else None
+    if name.database:
+        path = ".".join('"' + part.replace('"', '""') + '"' for part in name.parts[:-1])
+        schema = sa.quoted_name(path, False)
     quoted = (sa.ColumnClause[Any](sa.quoted_name(column, True)) for column in columns)
     return sa.table(sa.quoted_name(name.name, True), *quoted, schema=schema)
 

@@ -18,6 +18,7 @@ from etl_core.validate.links import Link, find_links, parents_first
 from etl_core.validate.missing_parents import spread_rejections
 from etl_core.validate.table_fit import Mismatch, lacking, match_table
 from etl_core.validate.validate_table import validate_table
+from etl_core.write.blocked_deletes import grants_to_see
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.preview import preview
 from etl_core.write.table_context import TableContext
@@ -131,6 +132,7 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
             texts.append(f"The load creates the table {name}.")
         elif job.undo:
             grants = database.catalog.missing_grants(live.name, ["DELETE"])
+            grants += [g for g, _ in grants_to_see(database, live, bool(change.counts.inserted))]
             texts += [f"To undo this load, an owner must first run: {g.statement}" for g in grants]
         notes += [Problem("table_altered", text, table=name) for text in texts]
     return notes

@@ -1,6 +1,7 @@
 """`replace_run`: undoes an earlier run inside the transaction that plans or loads this one."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from etl_core.config.jobs import Job
 from etl_core.databases import Database, TableName, receipts
@@ -24,6 +25,13 @@ def missing_receipt(database: Database, run: Run) -> list[Problem]:
     return [Problem("table_mismatch", message)]
 
 
+def resolved(database: Database, stages: Sequence[ImageGroup]) -> list[ImageGroup]:
+    """Name an undo image's tables as the catalog does. An older image may leave out the schema."""
+    return [
+        [replace(i, table=database.catalog.resolve(i.table)) for i in group] for group in stages
+    ]
+
+
 def tables_to_lock(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
     """The tables that a load must have to itself."""
     replaced = folder.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
@@ -43,7 +51,7 @@ def take_back(
     except UsageError as error:
         return (), [Problem("undo_refused", str(error))]
     # What that run itself replaced stays replaced.
-    stages = stages[:1]
+    stages = resolved(database, stages[:1])
     ours = {target.schema.name for target in targets}
     if other := next(
         (image.table for image in stages[0] if image and image.table not in ours), None

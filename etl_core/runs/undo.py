@@ -5,7 +5,7 @@ from etl_core.errors import DatabaseUnavailable, UsageError
 from etl_core.ledger import Run
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
-from etl_core.runs.replacing import missing_receipt
+from etl_core.runs.replacing import missing_receipt, resolved
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.write import undo_image
 from etl_core.write.statements import failures
@@ -45,6 +45,7 @@ def tables_of(run: Run) -> list[TableName]:
 def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Problem]:
     locks = [*tables_of(run), *(image.table for stage in stages for image in stage)]
     with database.transaction(locks):
+        stages = resolved(database, stages)
         done = receipts.read(database, run.id)
         if receipts.UNDO in done:
             return []

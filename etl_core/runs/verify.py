@@ -12,6 +12,7 @@ from etl_core.runs.naming import verify_script
 from etl_core.runs.pipeline import compare_with_database
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.table_fit import Mismatch, lacking, mismatch
+from etl_core.write.blocked_deletes import grants_to_see
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,12 @@ def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list
                 g for g in database.catalog.missing_grants(name, asked) if g.privilege == privilege
             ]
             mismatches += lacking(table.table, grants, purpose)
-        for link in (
-            database.catalog.referrers(name)
-            if target.live and (job.undo or "DELETE" in needed)
-            else ()
-        ):
-            grants = database.catalog.missing_grants(link.child, ["SELECT"])
-            mismatches += lacking(
-                table.table, grants, f"to see which rows of {link.child} refer to {name}"
-            )
+        if target.live:
+            mode = table.write
+            changed = set(target.names(target.columns)) - set(target.names(mode.key))
+            deletes = job.undo or "DELETE" in needed
+            for grant, purpose in grants_to_see(
+                database, target.live, deletes, changed if "UPDATE" in needed else ()
+            ):
+                mismatches += lacking(table.table, [grant], purpose)
     return mismatches

@@ -15,17 +15,19 @@ def reject_referred(database: Database, change: ChangeSet) -> ChangeSet:
     old = change.old(*change.table.write.overwrites)
     changed = change.changed_cells(old)
     fields = dict(zip(change.target.names(changed), changed, strict=True))
-    indexed = schema.indexed(fields)
-    for link in database.catalog.referrers(schema.name) if indexed else ():
+    differing = [name for name, field in fields.items() if changed[field].any()]
+    for link in database.catalog.referrers(schema.name) if differing else ():
         keys = list(link.parent_columns)
         pinned = database.catalog.pinned_columns(schema, link)
-        moving = [fields[name] for name in indexed if name in pinned]
+        moving = [fields[name] for name in differing if name in pinned]
         if not moving or not set(keys) <= set(old.column_names):
             continue
+        if database.catalog.grants_to_see_children(link, "UPDATE"):
+            continue  # `guards.refused_deletes` halts the load
         moved = old.filter(np.logical_or.reduce([changed[field] for field in moving]))
         staged = database.rows.stage([schema[name] for name in keys], moved, keys)
         child = relation(link.child, link.columns)
-        same = (child.c[a] == staged.c[b] for a, b in zip(link.columns, keys, strict=True))
+        same = (staged.c[b] == child.c[a] for a, b in zip(link.columns, keys, strict=True))
         at = to_ints(old[ROW])
         held = database.rows.flag(sa.select(staged.c[ROW]).where(*same).distinct(), len(rows))[at]
         cause = f"the database cannot change the value while rows of {link.child} refer to this row"

@@ -26,6 +26,7 @@ from etl_core.tabular.sql import mentioned
 from etl_core.validate import duplicates
 from etl_core.validate.blocked_updates import reject_referred
 from etl_core.validate.parent_rows import orphans
+from etl_core.validate.partitions import reject_without_partition
 from etl_core.validate.rows_after_write import as_sql, rows_after_write
 from etl_core.validate.table_fit import unfilled
 from etl_core.wording import listed
@@ -37,6 +38,7 @@ from etl_core.write.table_context import TableContext
 def reject_refused(context: TableContext, change: ChangeSet) -> ChangeSet:
     schema = change.target.schema
     change = change.with_rows(_not_null(change))
+    change = reject_without_partition(context, change)
     for check in schema.checks:
         change = change.with_rows(_check(context, change, check))
     for link in schema.references:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -14,7 +15,7 @@ from etl_core.tabular.sql import mentioned
 from etl_core.validate.repeats import Overlap
 from etl_core.validate.rows_after_write import rows_after_write
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import blocked_deletes, digests_of
+from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of, may_reach_others
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action, DiffQuery
 from etl_core.write.table_context import TableContext
@@ -102,6 +103,8 @@ def repetition(table: str, overlap: Overlap, total: int) -> tuple[Problem, bool]
 
 
 def refused_deletes(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:
+    """Report deletions and updates that would reach rows which the plan does not show."""
+
     def leaving(link: Reference) -> tuple[Sequence[str], pa.Array] | None:
         if link in database.catalog.referrers_freed_by_commit(link.parent):
             return None
@@ -112,12 +115,21 @@ def refused_deletes(database: Database, changes: Sequence[ChangeSet]) -> list[Pr
                 return child.target.live.stored, digests_of([child.to_delete, *moved])
         return None
 
-    return [
-        problem
-        for change in changes
-        if change.table.write.deletes and change.counts.deleted
-        for link in database.catalog.referrers(change.target.schema.name)
-        for problem in blocked_deletes(
-            database, change.target.schema, [change.to_delete], link, leaving
-        )
-    ]
+    problems = []
+    for change in changes:
+        mode, counts, live = change.table.write, change.counts, change.target.live
+        deletes = bool(mode.deletes and counts.deleted)
+        updates = bool(counts.updated or (counts.deleted and not deletes))
+        if live and (deletes or updates) and may_reach_others(database, live):
+            deleted = [change.to_delete] if deletes else []
+            problems += blocked_changes(database, live, deleted, [_update(change)], leaving)
+    return problems
+
+
+def _update(change: ChangeSet) -> Update:
+    mode, (old, new) = change.table.write, change.to_update
+    everywhere = np.ones(len(old), dtype=bool)
+    if not mode.overwrites:  # old versions are closed
+        return Update(old, dict.fromkeys(new.values.column_names, everywhere))
+    cells = dict.fromkeys(change.audited, everywhere) | change.changed_cells(old)
+    return Update(old, dict(zip(change.target.names(cells), cells.values(), strict=True)))

@@ -65,8 +65,12 @@ def _resolve(
     columns: tuple[str, ...],
     targets: Mapping[str, Target],
 ) -> Link | list[Mismatch]:
-    in_job = next((job_name for job_name in targets if job_name.lower() == str(name).lower()), None)
-    schema = targets[in_job].schema if in_job else database.catalog.table_schema(name)
+    wanted_name = database.catalog.resolve(name)
+    new = (target.schema for target in targets.values() if target.live is None)
+    schema = database.catalog.table_schema(name) or next(
+        (s for s in new if ".".join(s.name.parts).lower() == ".".join(wanted_name.parts).lower()),
+        None,
+    )
     purpose = f"for {table.table}.{fields[0]}"
 
     def absent(lack: str, expected: str, near: Sequence[str]) -> list[Mismatch]:
@@ -80,6 +84,7 @@ def _resolve(
         (job_name for job_name, target in targets.items() if target.schema.name == schema.name),
         None,
     )
+    schema = targets[in_job].schema if in_job else schema
     if not in_job and (grants := database.catalog.missing_grants(schema.name, ["SELECT"])):
         return lacking(table.table, grants, purpose)
     names = []

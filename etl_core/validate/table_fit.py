@@ -82,8 +82,7 @@ def _to_create(
     database: Database, table: Table, name: TableName, columns: dict[str, TargetColumn]
 ) -> Target:
     key = table.write.unique_key
-    if name.schema == database.connection.dialect.default_schema_name:
-        name = TableName(name.name)
+    name = database.catalog.resolve(name)
     schema = TableSchema(name, tuple(columns.values()), key, (Unique(key),) if key else ())
     return Target(None, schema, columns)
 

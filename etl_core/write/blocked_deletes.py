@@ -1,16 +1,32 @@
-"""Finds rows in any table that refer to rows about to be deleted."""
+"""Finds the rows of other tables that a deletion or an update would reach.
 
-from collections.abc import Callable, Sequence
+Rows that the account cannot see count as being there.
+"""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import DIGEST, Database, Reference, TableSchema, digest, everything
+from etl_core.databases import (
+    DIGEST,
+    Database,
+    Reference,
+    Sql,
+    TableSchema,
+    digest,
+    equal,
+    everything,
+)
+from etl_core.databases.catalog import Grant
 from etl_core.databases.table_schema import relation
 from etl_core.results.problems import Problem
+from etl_core.tabular.arrays import Mask, row_codes
 from etl_core.tabular.display import as_text
-from etl_core.wording import counted
+from etl_core.wording import counted, listed
 
 Leaving = Callable[[Reference], tuple[Sequence[str], pa.Array] | None]
 """For a key: the digests of the child's rows that go or are pointed elsewhere, with the columns
@@ -21,44 +37,134 @@ def digests_of(images: Sequence[pa.Table]) -> pa.Array:
     return pa.concat_arrays([pa.array([], pa.string()), *(as_text(i[DIGEST]) for i in images)])
 
 
-def blocked_deletes(
+@dataclass(frozen=True)
+class Update:
+    rows: pa.Table
+    """As they stand in the table."""
+    changed: Mapping[str, Mask]
+    """For each column that is set, the rows in which it gets another value."""
+
+    @classmethod
+    def between(cls, now: pa.Table, then: pa.Table, names: Sequence[str]) -> "Update":
+        """Describe the update that sets some columns of one image to those of another."""
+        codes = {
+            name: row_codes([pa.concat_arrays([as_text(now[name]), as_text(then[name])])])
+            for name in names
+        }
+        return cls(now, {name: c[: len(now)] != c[len(now) :] for name, c in codes.items()})
+
+    def moving(self, schema: TableSchema, keys: Sequence[str]) -> pa.Table:
+        """Pick the rows in which a key changes. Any change may move a computed one."""
+        is_computed = not set(keys) <= set(schema.stored)
+        masks = [mask for name, mask in self.changed.items() if is_computed or name in keys]
+        return self.rows.filter(np.logical_or.reduce(masks)) if masks else self.rows[:0]
+
+
+def may_reach_others(database: Database, schema: TableSchema) -> bool:
+    """Whether `blocked_changes` could find anything, so that rows are worth fetching for it."""
+    catalog, name = database.catalog, schema.name
+    has_heirs = catalog.heir_of_row(name) is not None
+    return bool(has_heirs or catalog.referrers(name) or catalog.grants_to_see_referrers(name))
+
+
+def grants_to_see(
+    database: Database, schema: TableSchema, deletes: bool, changed: Collection[str] = ()
+) -> list[tuple[Grant, str]]:
+    """List what the account lacks to delete rows or change columns safely, each with its use."""
+    catalog, name = database.catalog, schema.name
+    if not (deletes or changed):
+        return []
+    unseen = catalog.grants_to_see_referrers(name, None if deletes else changed)
+    needs = [(grant, f"to see which tables refer to {name}") for grant in unseen]
+    for link in catalog.referrers(name):
+        moves = changed and any(k in changed or k not in schema.stored for k in link.parent_columns)
+        statements = ["DELETE"] * deletes + ["UPDATE"] * bool(moves)
+        grants = (g for s in statements for g in catalog.grants_to_see_children(link, s))
+        needs += [(grant, f"to see which rows of {link.child} refer to {name}") for grant in grants]
+    return list(dict.fromkeys(needs))
+
+
+def blocked_changes(
     database: Database,
     schema: TableSchema,
     deleted: Sequence[pa.Table],
-    link: Reference,
+    updates: Sequence[Update],
     leaving: Leaving,
 ) -> list[Problem]:
-    """Report rows that `link` refers to: deleting them would fail, or cascade unseen."""
-    if grants := database.catalog.missing_grants(link.child, ["SELECT"]):
-        message = (
-            f"{link.child} refers to {schema.name}, and the database account may not look "
-            f"whether it needs the rows to be deleted. An owner can run: {grants[0].statement}"
-        )
-    elif count := sum(_count(database, schema, rows, link, leaving) for rows in deleted):
-        message = (
-            f"{counted(count, 'row')} of {link.child} still {'refers' if count == 1 else 'refer'} "
-            f"to rows of {schema.name} that would be deleted. Remove or change those first."
-        )
-        if leaving(link) is None and database.catalog.referrers_freed_by_commit(schema.name):
-            message += " This database cannot delete a parent and its children in one load."
-    else:
+    """Report deletions and updates that would fail for another table's rows, or change them."""
+    deleted, table = [rows for rows in deleted if len(rows)], str(schema.name)
+    changed = {name for update in updates for name, mask in update.changed.items() if mask.any()}
+    if not (deleted or changed):
         return []
-    table, column, child = str(schema.name), link.parent_columns[0], str(link.child)
-    return [Problem("blocked_delete", message, table=table, column=column, received=child)]
+    problems = []
+    for grant, purpose in grants_to_see(database, schema, bool(deleted), changed):
+        message = (
+            f"Rows of other tables might change unseen. The database account lacks "
+            f"{grant.privilege}, needed {purpose}. An owner can run: {grant.statement}"
+        )
+        problems.append(Problem("blocked_delete", message, table=table, expected=grant.privilege))
+    for link in () if problems else database.catalog.referrers(schema.name):
+        keys = link.parent_columns
+        moving = [update.moving(schema, keys) for update in updates]
+        for parts, fate in (
+            (deleted, "that would be deleted"),
+            (moving, f"whose {listed(keys)} would change"),
+        ):
+            if count := sum(_count(database, schema, r, link, leaving) for r in parts if len(r)):
+                message = (
+                    f"{counted(count, 'row')} of {link.child} still "
+                    f"{'refers' if count == 1 else 'refer'} to rows of {table} {fate}. "
+                    "Remove or change those first."
+                )
+                is_slow = database.catalog.referrers_freed_by_commit(schema.name)
+                if parts is deleted and is_slow and leaving(link) is None:
+                    message += " This database cannot delete a parent and its children in one load."
+                place = {"table": table, "column": keys[0], "received": str(link.child)}
+                problems.append(Problem("blocked_delete", message, row=None, **place))
+    return problems + _inherited(database, schema, [*deleted, *(u.rows for u in updates)])
+
+
+def _inherited(database: Database, schema: TableSchema, parts: Sequence[pa.Table]) -> list[Problem]:
+    """Report rows of inheriting tables, which an undo could not put back there."""
+    if (heir := database.catalog.heir_of_row(schema.name)) is None:
+        return []
+    table, heirs = schema.relation(), set()
+    for rows in filter(len, parts):
+        among = _among(database, schema, table, rows)
+        query = sa.select(heir.label("heir")).select_from(table).where(heir.is_not(None), among)
+        heirs.update(database.rows.fetch(query.distinct())["heir"].to_pylist())
+    message = (
+        f"Rows of {listed(sorted(heirs))} would be changed or deleted through {schema.name}, "
+        "which they inherit from. Change those in their own table, or leave them out."
+    )
+    return [Problem("blocked_delete", message, table=str(schema.name))] if heirs else []
+
+
+def _among(database: Database, schema: TableSchema, table: sa.TableClause, rows: pa.Table) -> Sql:
+    """Build the condition that a row of the table is one of these, as a statement finds them."""
+    held = [name for name in schema.stored if name in rows.column_names]
+    identity = schema.identity([name for name in held if not rows[name].null_count])
+    names = list(identity or held)
+    staged = database.rows.stage([schema[name] for name in names], rows.select(names), identity)
+    if identity:
+        return everything(staged).where(equal(table, staged, identity)).exists()
+    return digest(database, table, names).in_(sa.select(digest(database, staged, names)))
 
 
 def _count(
     database: Database, schema: TableSchema, rows: pa.Table, link: Reference, leaving: Leaving
 ) -> int:
-    keys = list(link.parent_columns)
-    if not len(rows) or not set(keys) <= set(rows.column_names):
-        return 0
-    going = leaving(link)
+    keys, going = list(link.parent_columns), leaving(link)
     child = relation(link.child, dict.fromkeys([*link.columns, *(going[0] if going else ())]))
-    staged = database.rows.stage([schema[name] for name in keys], rows.select(keys), keys)
-    same = [
-        child.c[column] == staged.c[name] for column, name in zip(link.columns, keys, strict=True)
-    ]
+    parents: sa.FromClause
+    if set(keys) <= set(rows.column_names):
+        parents = database.rows.stage([schema[name] for name in keys], rows.select(keys), keys)
+    else:  # an image has no computed column, and none that was added later
+        table = schema.relation()
+        among = _among(database, schema, table, rows)
+        parents = sa.select(*(table.c[name] for name in keys)).where(among).subquery()
+    # The parent goes first, since SQLite takes its collation.
+    same = [parents.c[a] == child.c[b] for a, b in zip(keys, link.columns, strict=True)]
     if going is None:
         return database.rows.count(everything(child).where(*same))
     children = database.rows.fetch(

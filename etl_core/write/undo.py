@@ -15,7 +15,7 @@ from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.wording import counted
-from etl_core.write.blocked_deletes import blocked_deletes, digests_of
+from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of
 from etl_core.write.statements import Writer, generations, in_order
 from etl_core.write.undo_image import ImageGroup, TableImage
 
@@ -55,11 +55,10 @@ def prepare(database: Database, group: ImageGroup) -> tuple[list[Reversal], list
         return None
 
     for reversal in () if problems else reversals:
-        if inserted := reversal.image.inserted:
-            for link in database.catalog.referrers(reversal.writer.schema.name):
-                problems += blocked_deletes(
-                    database, reversal.writer.schema, inserted, link, leaving
-                )
+        image, schema = reversal.image, reversal.writer.schema
+        resets = zip(image.after, image.before, reversal.reset, strict=True)
+        updates = [Update.between(*reset) for reset in resets]
+        problems += blocked_changes(database, schema, image.inserted, updates, leaving)
     return reversals, problems
 
 

@@ -20,6 +20,11 @@ SELECT column_name, data_type, is_generated,
        EXISTS (FROM duckdb_triggers() WHERE table_name = $1 AND {_HERE})
 FROM duckdb_columns() WHERE table_name = $1 AND {_HERE} ORDER BY column_index
 """
+_SCHEMA = """
+SELECT (SELECT current_database() FROM duckdb_databases() WHERE lower(database_name) = lower($1)),
+       (SELECT schema_name FROM duckdb_schemas()
+        WHERE database_name = current_database() AND lower(schema_name) = lower($1))
+"""
 _REFERRERS = f"""
 SELECT table_name, constraint_column_names, referenced_column_names FROM duckdb_constraints()
 WHERE constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower($1) AND {_HERE}
@@ -29,6 +34,25 @@ WHERE constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower($1) AN
 class DuckDBCatalog(Catalog):
     remembered: dict[TableName, TableFacts | None] | None = None
     is_altering = False
+
+    def resolve(self, name: TableName) -> TableName:
+        """Add the database's name, since a schema may be called like it or like another."""
+        name = super().resolve(name)
+        if name.schema is None:
+            return name
+        database, spelling = self._find_schema(name.schema)
+        name = super().resolve(TableName(name.name, spelling or name.schema))
+        return replace(name, database=database) if name.schema else name
+
+    def has_schema(self, schema: str) -> bool:
+        return self._find_schema(schema)[1] is not None
+
+    def _find_schema(self, schema: str) -> tuple[str | None, str | None]:
+        """Return the database's name if the schema needs it, and its spelling if it exists."""
+        database, spelling = (
+            driver_connection(self.connection).execute(_SCHEMA, [schema]).fetchone()
+        )
+        return database, spelling
 
     def facts(self, name: TableName) -> TableFacts | None:
         if self.remembered is None or self.is_altering:  # which may yet be rolled back
@@ -60,7 +84,7 @@ class DuckDBCatalog(Catalog):
             .execute(_REFERRERS, [name.name, name.schema])
             .fetchall()
         )
-        return [Reference(TableName(t, name.schema), tuple(a), name, tuple(b)) for t, a, b in rows]
+        return [Reference(replace(name, name=t), tuple(a), name, tuple(b)) for t, a, b in rows]
 
     # DuckDB checks a foreign key against the committed index, and it sets an indexed column by
     # deleting the row and inserting it again.

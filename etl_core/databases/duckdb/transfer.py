@@ -53,7 +53,7 @@ class DuckDBTransfer(Transfer):
         )
 
     def insert(self, name: TableName, rows: pa.Table) -> None:
-        source = f"sheetdock_{len(self.staged)}"
+        source = f"{self.dialect.capabilities.temporary_prefix}{len(self.staged)}"
         self.staged.append(source)
         driver_connection(self.connection).register(
             source, rows.rename_columns([f"c{i}" for i in range(rows.num_columns)])

@@ -1,6 +1,7 @@
 """How to ask MariaDB and MySQL about tables and rights."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -8,7 +9,7 @@ from etl_core.databases.catalog import Catalog, Grant
 from etl_core.databases.database import driver_error
 from etl_core.databases.dialect import run_sql
 from etl_core.databases.mysql.dialect import is_mariadb
-from etl_core.databases.reflection import TableFacts
+from etl_core.databases.reflection import TableFacts, references_from
 from etl_core.databases.table_schema import Reference, TableName
 
 _DENIED = (1044, 1142, 1143)
@@ -33,9 +34,20 @@ FROM information_schema.key_column_usage
 WHERE referenced_table_schema = coalesce(:schema, database()) AND referenced_table_name = :name
 ORDER BY ordinal_position
 """)
+_INDEXED = sa.text("""
+SELECT column_name, coalesce(generation_expression, '') <> '' FROM information_schema.columns
+WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND column_name IN (
+  SELECT column_name FROM information_schema.statistics
+  WHERE table_schema = coalesce(:schema, database()) AND table_name = :name)
+""")
+_SEES_ALL_KEYS = re.compile(
+    r"^GRANT [A-Z_, ]*\b(ALL PRIVILEGES|REFERENCES)\b[A-Z_, ]* ON \*\.\* TO ", re.MULTILINE
+)
 
 
 class MySQLCatalog(Catalog):
+    hides_tables = True
+
     def facts(self, name: TableName) -> TableFacts | None:
         rows = self.connection.execute(_CATALOG, vars(name)).all()
         if not rows:
@@ -54,44 +66,58 @@ class MySQLCatalog(Catalog):
             else ()
         )
         unfit = "it is a view" if kind == "VIEW" else unfit
-        return TableFacts(columns, bool(has_triggers), unfit, checks=checks)
+        return TableFacts(
+            columns, bool(has_triggers), unfit, checks=checks, rolls_back=engine in ("InnoDB", None)
+        )
 
     def referrers(self, name: TableName) -> list[Reference]:
-        keys: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-        for row in self.connection.execute(_REFERRERS, vars(name)):
-            keys.setdefault(tuple(row[:3]), []).append((row[3], row[4]))
-        return [
-            Reference(
-                TableName(*key[:2]), tuple(a for a, _ in pairs), name, tuple(b for _, b in pairs)
-            )
-            for key, pairs in keys.items()
-        ]
+        rows = self.connection.execute(_REFERRERS, vars(name))
+        return references_from((TableName(t, s), name, *rest) for t, s, *rest in rows)
+
+    def grants_to_see_referrers(
+        self, name: TableName, changed: Collection[str] | None = None
+    ) -> list[Grant]:
+        """The catalog shows a key only to an account with a right to the child, wherever it is.
+
+        REFERENCES is such a right, and opens no row. No key can refer to a column with no index.
+        """
+        grants = "\n".join(run_sql(self.connection, "SHOW GRANTS").scalars())
+        if _SEES_ALL_KEYS.search(grants) and not re.search("^REVOKE", grants, re.MULTILINE):
+            return []
+        indexed = self.connection.execute(_INDEXED, vars(name)).all()
+        if not any(changed is None or c in changed or computed for c, computed in indexed):
+            return []
+        return [self._grant("REFERENCES", "*.*")]
 
     def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
-        """Tries an EXPLAIN of each, since grants also come through roles and wildcards."""
-        if not (catalog := self.facts(name)):
-            return []
-        table, column = self.dialect.quote(name), self.dialect.quote(next(iter(catalog.columns)))
+        """Prepares a statement for each, since grants also come through roles and wildcards."""
+        facts, table = self.facts(name), self.dialect.quote(name)
+        column = self.dialect.quote(next(iter(facts.columns)) if facts else "any")
         tries = {
             "SELECT": f"SELECT * FROM {table}",
             "INSERT": f"INSERT INTO {table} () VALUES ()",
             "UPDATE": f"UPDATE {table} SET {column} = DEFAULT",
             "DELETE": f"DELETE FROM {table}",
+            "CREATE": f"CREATE TABLE {table} (n INT)",
         }
-        missing = []
-        for privilege in (privilege for privilege in privileges if privilege in tries):
-            try:
-                run_sql(self.connection, f"EXPLAIN {tries[privilege]}").all()
-            except sa.exc.DBAPIError as error:
-                if error_code(error) in _DENIED:
-                    user, _, host = (
-                        run_sql(self.connection, "SELECT current_user()")
-                        .scalar_one()
-                        .rpartition("@")
-                    )
-                    account = f"{self.dialect.quote(user)}@{self.dialect.quote(host)}"
-                    missing.append(Grant(privilege, f"GRANT {privilege} ON {table} TO {account};"))
-        return missing
+        return [self._grant(p, table) for p in privileges if p in tries and self._denies(tries[p])]
+
+    def _denies(self, statement: str) -> bool:
+        try:
+            self.connection.execute(sa.text("PREPARE sheetdock FROM :sql"), {"sql": statement})
+        except sa.exc.DBAPIError as error:
+            return error_code(error) in _DENIED
+        return False
+
+    def _grant(self, privilege: str, on: str) -> Grant:
+        user, _, host = (
+            run_sql(self.connection, "SELECT current_user()").scalar_one().rpartition("@")
+        )
+        account = f"{self.dialect.quote(user)}@{self.dialect.quote(host)}"
+        return Grant(privilege, f"GRANT {privilege} ON {on} TO {account};")
+
+    def table_options(self) -> str:
+        return " ENGINE=InnoDB"
 
 
 def error_code(error: Exception) -> object:

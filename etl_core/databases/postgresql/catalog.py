@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from etl_core.databases.catalog import Catalog, Grant
+from etl_core.databases.dialect import Sql
 from etl_core.databases.reflection import TableFacts
 from etl_core.databases.table_schema import Reference, TableName
 
@@ -45,13 +46,51 @@ SELECT c.relkind IN ('v', 'm'),
 _REFERRERS = sa.text(f"""
 WITH keys AS (SELECT * FROM pg_constraint
               WHERE contype = 'f' AND confrelid IN (SELECT unnest({_TREE}) {_TABLE}))
-SELECT t.relname, nullif(s.nspname, current_schema()),
+SELECT t.relname, s.nspname, s.nspname = current_schema(),
   ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY u(number, place)
         JOIN pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place),
   ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY u(number, place)
-        JOIN pg_attribute ON attrelid = confrelid AND attnum = number ORDER BY place)
+        JOIN pg_attribute ON attrelid = confrelid AND attnum = number ORDER BY place),
+  array_remove(ARRAY[CASE WHEN confdeltype NOT IN ('a', 'r') THEN 'DELETE' END,
+                     CASE WHEN confupdtype NOT IN ('a', 'r') THEN 'UPDATE' END], NULL)
 FROM keys JOIN pg_class t ON t.oid = conrelid JOIN pg_namespace s ON s.oid = t.relnamespace
 WHERE conparentid NOT IN (SELECT oid FROM keys)
+""")
+_SCHEMA = sa.text(f"SELECT (SELECT n.nspname {_TABLE}), current_schema()")
+_NAMESAKES = sa.text("""
+SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relname = CAST(:name AS text) AND relkind IN ('r', 'p') AND relpersistence <> 't'
+  AND (pg_table_is_visible(c.oid)
+       OR has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))
+""")
+# A policy that passes every row is proof enough, unless a restrictive one narrows it.
+_TO_SEE_ALL_ROWS = sa.text(f"""
+WITH t AS (SELECT c.oid, n.nspname, c.relname {_TABLE} AND row_security_active(c.oid)),
+  policies AS (
+    SELECT polpermissive AS permits, pg_get_expr(polqual, polrelid) = 'true' AS passes_all
+    FROM pg_policy JOIN t ON polrelid = t.oid WHERE polcmd IN ('r', '*') AND EXISTS (
+      SELECT FROM unnest(polroles) r
+      WHERE CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END))
+SELECT 'BYPASSRLS', format('ALTER ROLE %I BYPASSRLS;', user) FROM t
+WHERE EXISTS (SELECT FROM policies WHERE NOT permits AND NOT passes_all)
+UNION ALL
+SELECT 'a policy', format('CREATE POLICY %I ON %I.%I FOR SELECT TO %I USING (true);',
+                          'sheetdock_' || user, nspname, relname, user) FROM t
+WHERE NOT EXISTS (SELECT FROM policies WHERE permits AND passes_all OR NOT (permits OR passes_all))
+""")
+_WITH_HEIRS = sa.text(f"""
+SELECT c.oid {_TABLE} AND c.relkind <> 'p'
+  AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
+""")
+# A row may miss the table's own bounds, or every partition of a level that has no default.
+_PARTITION_GAPS = sa.text(f"""
+WITH t AS (SELECT c.oid, {_TREE} AS tree {_TABLE} AND (c.relkind = 'p' OR c.relispartition))
+SELECT 'NOT (' || pg_get_partition_constraintdef(oid) || ')' FROM t
+UNION ALL
+SELECT format('(%s) AND NOT (%s)', coalesce(pg_get_partition_constraintdef(partrelid), 'true'),
+  coalesce((SELECT string_agg(pg_get_partition_constraintdef(inhrelid), ' OR ')
+            FROM pg_inherits WHERE inhparent = partrelid), 'false'))
+FROM t JOIN pg_partitioned_table ON partrelid = ANY(tree) WHERE partdefid = 0
 """)
 _MISSING_GRANTS = sa.text(f"""
 WITH t AS (SELECT c.oid, c.relowner, n.nspname {_TABLE}),
@@ -94,6 +133,15 @@ def _applied(check: str, column: str) -> str:
 
 
 class PostgreSQLCatalog(Catalog):
+    def resolve(self, name: TableName) -> TableName:
+        """Always name the schema, since the search path may have several and may change."""
+        found, current = self.connection.execute(_SCHEMA, vars(name)).one()
+        is_short = name.is_short or name.schema in (None, current)
+        return TableName(name.name, name.schema or found or current or "public", is_short)
+
+    def namesakes(self, name: TableName) -> list[TableName]:
+        return [TableName(name.name, s) for s in self.connection.scalars(_NAMESAKES, vars(name))]
+
     def facts(self, name: TableName) -> TableFacts | None:
         row = self.connection.execute(_CATALOG, vars(name)).first()
         if row is None:
@@ -110,7 +158,26 @@ class PostgreSQLCatalog(Catalog):
 
     def referrers(self, name: TableName) -> list[Reference]:
         rows = self.connection.execute(_REFERRERS, vars(name))
-        return [Reference(TableName(t, s), tuple(a), name, tuple(b)) for t, s, a, b in rows]
+        return [
+            Reference(TableName(t, s, bool(is_short)), tuple(a), name, tuple(b), tuple(follows))
+            for t, s, is_short, a, b, follows in rows
+        ]
+
+    def grants_to_see_children(self, link: Reference, statement: str) -> list[Grant]:
+        """A key that does not cascade needs no policy: the database refuses for a hidden row."""
+        grants = super().grants_to_see_children(link, statement)
+        if statement in link.follows:
+            rows = self.connection.execute(_TO_SEE_ALL_ROWS, vars(link.child))
+            grants += [Grant(*row) for row in rows]
+        return grants
+
+    def heir_of_row(self, name: TableName) -> Sql | None:
+        if (oid := self.connection.scalar(_WITH_HEIRS, vars(name))) is None:
+            return None
+        return sa.literal_column(f"nullif({self.dialect.quote(name)}.tableoid, {oid})::regclass")
+
+    def partition_gaps(self, name: TableName) -> list[str]:
+        return list(filter(None, self.connection.scalars(_PARTITION_GAPS, vars(name))))
 
     def missing_grants(self, name: TableName, privileges: Sequence[str]) -> list[Grant]:
         rows = self.connection.execute(

@@ -6,14 +6,29 @@ import sqlalchemy as sa
 
 from etl_core.databases.catalog import Catalog
 from etl_core.databases.dialect import run_sql
-from etl_core.databases.reflection import TableFacts
-from etl_core.databases.table_schema import TableName, TableSchema, Unique
+from etl_core.databases.reflection import TableFacts, references_from
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, Unique
+
+# A trigger and a foreign key keep names as they were typed, in any letter case.
+_ENTRIES = sa.text("""
+SELECT type, sql FROM sqlite_master
+WHERE tbl_name = :name OR type = 'trigger' AND tbl_name = :name COLLATE NOCASE ORDER BY name
+""")
+# A foreign key that names no columns refers to the primary key.
+_REFERENCES = sa.text("""
+SELECT child.name, coalesce(parent.name, k."table"), k.id, k."from", coalesce(c.name, k."to", '')
+FROM sqlite_master child JOIN pragma_foreign_key_list(child.name) k
+LEFT JOIN sqlite_master parent ON parent.type = 'table' AND parent.name = k."table" COLLATE NOCASE
+LEFT JOIN pragma_table_xinfo(parent.name) c
+  ON coalesce(c.name = k."to" COLLATE NOCASE, c.pk = k.seq + 1)
+WHERE child.type = 'table' AND :name IN (child.name, parent.name)
+ORDER BY child.name, k.id, k.seq
+""")
 
 
 class SQLiteCatalog(Catalog):
     def facts(self, name: TableName) -> TableFacts | None:
-        query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name ORDER BY name")
-        entries = self.connection.execute(query, {"name": name.name}).all()
+        entries = self.connection.execute(_ENTRIES, {"name": name.name}).all()
         kinds = {entry.type for entry in entries}
         if name.schema or not kinds & {"table", "view"}:
             return None
@@ -27,9 +42,9 @@ class SQLiteCatalog(Catalog):
         unfit = "it is a view" if "view" in kinds else None
         return TableFacts(columns, "trigger" in kinds, unfit, str(entries))
 
-    def table_schema(self, name: TableName) -> TableSchema | None:
+    def table_schema(self, given: TableName) -> TableSchema | None:
         """SQLAlchemy misses some unique constraints, and the collations of all."""
-        if (schema := super().table_schema(name)) is None:
+        if (schema := super().table_schema(given)) is None:
             return None
         uniques = list(schema.uniques)
         collated: dict[str, str] = {}
@@ -51,4 +66,15 @@ class SQLiteCatalog(Catalog):
         columns = [
             replace(c, declared=c.declared + collated.get(c.name, "")) for c in schema.columns
         ]
-        return replace(schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)))
+        links = tuple(link for link in self._references(schema.name) if link.child == schema.name)
+        return replace(
+            schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)), references=links
+        )
+
+    def referrers(self, name: TableName) -> list[Reference]:
+        return [link for link in self._references(name) if link.parent == name]
+
+    def _references(self, name: TableName) -> list[Reference]:
+        """List the foreign keys that lead from a table or to it."""
+        rows = self.connection.execute(_REFERENCES, {"name": name.name})
+        return references_from((TableName(c), TableName(p), *rest) for c, p, *rest in rows)
