@@ -44,10 +44,28 @@ class UnreadableFile(SheetdockError):
 class DatabaseUnavailable(SheetdockError):
     """The database cannot be reached. A run reports it under `code`."""
 
-    code: Literal["database_down", "database_busy"] = "database_down"
+    code: Literal["database_down", "database_busy", "disk_full"] = "database_down"
 
 
 class DatabaseBusy(DatabaseUnavailable):
     """The database is up, but another client holds what is needed."""
 
     code = "database_busy"
+
+
+class DiskFull(DatabaseUnavailable):
+    """There is no room for the database, the ledger or a run's files."""
+
+    code = "disk_full"
+
+    @classmethod
+    def under(cls, place: object) -> Self:
+        return cls(f"The disk that holds {place} is full. Ask an owner to make room.")
+
+
+class CommitInDoubt(DatabaseUnavailable):
+    """A commit was sent and not confirmed. Only its receipt can tell whether it went through."""
+
+    def __init__(self, cause: DatabaseUnavailable) -> None:
+        super().__init__(cause)
+        self.code = cause.code

@@ -21,8 +21,8 @@ from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs import recovery
 from etl_core.runs.storage import HANDOVER_SECONDS
-from etl_core.runs.tasks import silently
 from etl_core.runs.uploads import File
+from etl_core.runs.waiting import silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 __all__ = ["Batch", "BatchFile", "Batches"]

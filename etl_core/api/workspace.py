@@ -20,9 +20,9 @@ from etl_core.errors import JobError, SettingsError
 from etl_core.results.report import Report
 from etl_core.runs import recovery, retention
 from etl_core.runs.check import Plan
-from etl_core.runs.tasks import Progress, silently
 from etl_core.runs.uploads import File, QueuedRun
 from etl_core.runs.verify import Verdict, verify
+from etl_core.runs.waiting import Progress, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
 from etl_core.results.report import LOADED, Report
 from etl_core.runs import tasks
-from etl_core.runs.tasks import Progress
+from etl_core.runs.waiting import Progress
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 

@@ -1,3 +1,5 @@
+from pydantic import NonNegativeFloat
+
 from etl_core.errors import UnreadableFile
 from etl_core.model import Count, Model
 
@@ -10,6 +12,8 @@ class Limits(Model):
     file_mb: Count = 500
     unpacked_mb: Count = 4096
     cells: Count = 50_000_000
+    wait_seconds: NonNegativeFloat = 60
+    """How long a run waits for a table or a database that another program is using."""
 
     def allow_file(self, size: int) -> None:
         if size > self.file_mb * _MB:

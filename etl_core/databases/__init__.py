@@ -61,17 +61,20 @@ _held = _Held()
 
 @contextmanager
 def connect(url: sa.URL, purpose: str = "target") -> Iterator[Database]:
-    """Connect, or raise `DatabaseUnavailable`. Nested calls for one purpose share a connection."""
+    """Connect, or raise `DatabaseUnavailable`. Nested calls for one purpose share a connection.
+
+    A connection to a target waits only briefly for other programs, and then raises `DatabaseBusy`.
+    """
     held = _held.open.get((url, purpose))
     if held and not held.connection.invalidated:
         yield held
         return
-    kind = _kind(url)
+    kind, briefly = _kind(url), purpose == "target"
     with ExitStack() as stack:
         try:
             if url.get_backend_name() in FILE_DATABASES and url.database:
                 Path(url.database).parent.mkdir(parents=True, exist_ok=True)
-            database = kind(stack.enter_context(kind.open(_engine(url))))
+            database = kind(stack.enter_context(kind.open(_engine(url), briefly)), briefly)
         except (sa.exc.DBAPIError, OSError) as error:
             raise kind.unavailable(url, error) from None
         _held.open[url, purpose] = database

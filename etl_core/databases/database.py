@@ -4,18 +4,26 @@ Its other jobs each have a class: `Catalog`, `Dialect` and `Transfer`. All four 
 SQLAlchemy dialect, and an adapter overrides only where its database differs.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from etl_core.databases.catalog import Catalog
+from etl_core.databases.catalog import Catalog, Grant
 from etl_core.databases.dialect import Dialect, run_sql
 from etl_core.databases.table_schema import TableName
 from etl_core.databases.transfer import Transfer
-from etl_core.errors import DatabaseBusy, DatabaseUnavailable
+from etl_core.errors import CommitInDoubt, DatabaseBusy, DatabaseUnavailable, DiskFull
+
+TURN_SECONDS = 1.2
+"""A little longer than PostgreSQL's autovacuum takes to give way to a waiting lock."""
+_NO_ROOM = re.compile(
+    r"(?i)no space left|not enough space|disk (is )?full|disk quota|table '[^']*' is full"
+)
 
 
 class Database:
@@ -23,8 +31,9 @@ class Database:
     catalog_class = Catalog
     transfer_class = Transfer
 
-    def __init__(self, connection: sa.Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: sa.Connection, waits_briefly: bool = False) -> None:
+        self.connection, self.waits_briefly = connection, waits_briefly
+        self._is_committing = False
         self.dialect = self.dialect_class(connection)
         self.catalog = self.catalog_class(self.dialect)
         self.rows = self.transfer_class(self.dialect)
@@ -36,7 +45,7 @@ class Database:
 
     @classmethod
     @contextmanager
-    def open(cls, engine: sa.Engine) -> Iterator[sa.Connection]:
+    def open(cls, engine: sa.Engine, waits_briefly: bool) -> Iterator[sa.Connection]:
         with engine.connect() as connection:
             yield connection
 
@@ -44,17 +53,23 @@ class Database:
     def transaction(self, locks: Sequence[TableName] = ()) -> Iterator[None]:
         """Begin a transaction, which rolls back unless `commit` is called.
 
-        It waits for any other that locks one of the same tables. Raises `DatabaseBusy` where
-        another client holds what it needs, and `DatabaseUnavailable` for a lost connection.
+        It waits for any other that locks one of the same tables. An error that is no fault of
+        the SQL or the rows is raised as a `DatabaseUnavailable` of the right kind.
         """
+        url, self._is_committing = self.connection.engine.url, False
         try:
             self.begin(bool(locks))
             for name in sorted({table.name.lower() for table in locks}):
                 self.lock(name)
+            if self.waits_briefly:
+                self.limit_waiting()
             yield
         except self.errors as error:
-            if self._is_lost(error) or self.is_busy(error):
-                raise self.unavailable(self.connection.engine.url, error) from None
+            is_lost, is_busy = self._is_lost(error), self.is_busy(error)
+            if self._is_committing and not (is_busy or self.is_refusal(error)):
+                raise CommitInDoubt(self.unavailable(url, error)) from None
+            if is_lost or is_busy or self.is_full(url, error):
+                raise self.unavailable(url, error) from None
             raise
         finally:
             with suppress(*self.errors):  # a lost connection has rolled back already
@@ -70,11 +85,16 @@ class Database:
     def lock(self, name: str) -> None:
         """Wait for a lock by this name, where beginning to write has not locked everything."""
 
+    def limit_waiting(self) -> None:
+        """Wait for another client's lock no longer than `TURN_SECONDS` from now on."""
+
     def run(self, sql: str) -> sa.CursorResult[Any]:
         return run_sql(self.connection, sql)
 
     def commit(self) -> None:
+        self._is_committing = True
         self.connection.commit()
+        self._is_committing = False
 
     def end(self) -> None:
         for name in self.rows.staged:
@@ -86,6 +106,10 @@ class Database:
 
     def keep_writers_out(self, name: TableName) -> None:
         """Lock a table against other writers, where the isolation level has not done so."""
+
+    def grants_to_lock(self, name: TableName) -> list[Grant]:
+        """List what the account lacks for `keep_writers_out`."""
+        return []
 
     def check_constraints(self) -> None:
         """Check now what would otherwise wait for the commit."""
@@ -103,6 +127,10 @@ class Database:
     def is_busy(cls, error: Exception) -> bool:
         """Whether another client holds what was needed, so that a later try may succeed."""
         return False
+
+    @classmethod
+    def is_full(cls, url: sa.URL, error: Exception) -> bool:
+        return bool(_NO_ROOM.search(cls.complaint(error)))
 
     def _is_lost(self, error: Exception) -> bool:
         connection = self.connection
@@ -129,6 +157,8 @@ class Database:
     @classmethod
     def unavailable(cls, url: sa.URL, error: Exception) -> DatabaseUnavailable:
         advice = f"{cls.reason(url, error)}. Try again later, or tell an owner."
+        if cls.is_full(url, error):
+            return DiskFull.under(f"the database {PurePath(url.database or '').name}")
         if cls.is_busy(error):
             return DatabaseBusy(f"The database is busy: {advice}")
         return DatabaseUnavailable(f"The database cannot be reached: {advice}")

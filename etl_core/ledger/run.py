@@ -15,12 +15,14 @@ from etl_core.model import Model
 from etl_core.results.report import LOADED, Counts, Report, Status
 
 Task = Literal["check", "load", "undo"]
-Phase = Literal["queued", "reading", "comparing", "writing"]
+Phase = Literal["queued", "reading", "comparing", "busy", "writing", "in_doubt"]
 PHASES: dict[Phase, str] = {
     "queued": "Waiting for its turn",
     "reading": "Reading the file",
     "comparing": "Comparing with the database",
+    "busy": "The table is busy: another program is using it. Waiting",
     "writing": "Writing to the database",
+    "in_doubt": "The database cannot be reached to say whether it committed",
 }
 EventAction = Literal[
     "checked",

@@ -40,8 +40,9 @@ class Reading:
 
     @property
     def has_nothing_to_check(self) -> bool:
-        """Whether there is nothing to check: the file is unreadable, or names no table."""
-        return not self.rows and (self.job.is_wildcard or bool(self.halts.of_type("FileError")))
+        """Whether the file could not be read at all, or names no table."""
+        unread = self.halts.of_type("FileError", "TargetMismatch")
+        return not self.rows and (self.job.is_wildcard or bool(unread))
 
 
 def needs_schemas(job: Job) -> bool:

@@ -23,7 +23,12 @@ _Definition = Literal[
     "unusable_file_name",
 ]
 _Target = Literal[
-    "table_mismatch", "table_altered", "blocked_delete", "database_down", "database_busy"
+    "table_mismatch",
+    "table_altered",
+    "blocked_delete",
+    "database_down",
+    "database_busy",
+    "disk_full",
 ]
 _DataType = Literal["wrong_type", "does_not_fit", "surplus_values", "value_adjusted"]
 _Rule = Literal["broken_rule", "duplicate", "unknown_reference", "left_out_together", "step_remark"]

@@ -29,6 +29,7 @@ _ENDINGS: dict[Code, str] = {
     "interrupted": "the run was cut short",
     "database_down": "the database cannot be reached",
     "database_busy": "the database is busy",
+    "disk_full": "a disk is full",
     "undo_refused": "the load cannot be undone",
     "confirmed_already": "this plan is no longer open",
     "file_not_taken": "the file could not be taken",

@@ -11,6 +11,7 @@ from etl_core.results.report import Report
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.pipeline import run_stages
 from etl_core.runs.replacing import tables_to_lock
+from etl_core.runs.waiting import Progress, in_turns, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
@@ -21,31 +22,37 @@ class Plan(Report):
     reading: Reading | None = field(default=None, repr=False, compare=False)
 
 
-def check(folder: WorkspaceFolder, run: Run, reading: Reading) -> Plan:
-    outcome = dry_run(folder, run, reading)
+def check(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Plan:
+    outcome = dry_run(folder, run, reading, progress)
     fingerprint = None if outcome.halted else outcome.fingerprint(run)
     report = replace(outcome.report(run, "ready"), fingerprint=fingerprint)
     folder.lifecycle.finish_check(run, report)
     return Plan(**vars(report), reading=reading)
 
 
-def dry_run(folder: WorkspaceFolder, run: Run, reading: Reading) -> Outcome:
+def dry_run(
+    folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress = silently
+) -> Outcome:
     """Run the pipeline in a transaction that is rolled back."""
     if reading.has_nothing_to_check:
         return Outcome(reading)
-    url = folder.url(reading.job.connection)
-    locks = tables_to_lock(folder, reading.job, run) if run.choices.replace_run else ()
     try:
-        with connect(url) as database:
-            try:
-                with database.transaction(locks):
-                    if not locks:
-                        database.freeze()
-                    return run_stages(folder, database, run, reading, loading=False)
-            except database.errors as error:
-                return Outcome(reading, [query_failed(reason(url, error))])
+        return in_turns(folder, lambda: _attempt(folder, run, reading), progress)
     except DatabaseUnavailable as error:
         return Outcome(reading, [Problem(error.code, str(error))])
+
+
+def _attempt(folder: WorkspaceFolder, run: Run, reading: Reading) -> Outcome:
+    url = folder.url(reading.job.connection)
+    locks = tables_to_lock(folder, reading.job, run) if run.choices.replace_run else ()
+    with connect(url) as database:
+        try:
+            with database.transaction(locks):
+                if not locks:
+                    database.freeze()
+                return run_stages(folder, database, run, reading, loading=False)
+        except database.errors as error:
+            return Outcome(reading, [query_failed(reason(url, error))])
 
 
 def query_failed(why: str) -> Problem:

@@ -15,22 +15,21 @@ from etl_core.read import reader
 from etl_core.read.formats import on_disk
 from etl_core.read.layout.file import OpenFile, Schemas, open_file
 from etl_core.read.reader import Reading
+from etl_core.results.problems import Problem, Problems
 from etl_core.runs.naming import name_for, unnamed
+from etl_core.runs.waiting import in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
 def live_schemas(folder: WorkspaceFolder, job: Job) -> Schemas:
-    """Fetch the tables that a job takes columns from. A database that is down is reported later."""
-    if not reader.needs_schemas(job):
-        return {}
-    try:
+    """Fetch the tables that a job takes columns from. Raises `DatabaseUnavailable`."""
+
+    def fetch() -> Schemas:
         with read_only(folder.url(job.connection)) as database:
-            return {
-                table.table: database.catalog.table_schema(TableName.parse(table.table))
-                for table in job.tables
-            }
-    except DatabaseUnavailable:
-        return {}
+            names = (table.table for table in job.tables)
+            return {name: database.catalog.table_schema(TableName.parse(name)) for name in names}
+
+    return in_turns(folder, fetch) if reader.needs_schemas(job) else {}
 
 
 def read_file(folder: WorkspaceFolder, run: Run, job: Job, cached: bool = False) -> Reading:
@@ -56,6 +55,8 @@ def _read(folder: WorkspaceFolder, run: Run, job: Job, file: Path | bytes, cache
             return reader.read(source, live_schemas(folder, job))
     except UnreadableFile as error:
         return reader.unreadable(job, error)
+    except DatabaseUnavailable as error:
+        return Reading(job, halts=Problems.of([Problem(error.code, str(error))]))
 
 
 @contextmanager

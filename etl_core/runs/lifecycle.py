@@ -121,9 +121,9 @@ class Lifecycle:
     def enter_phase(self, run: Run, phase: Phase) -> None:
         self.ledger.change(run, {"phase": phase})
 
-    def prepare_commit(self, run: Run, report: Report | None, has_undo: bool) -> Run:
+    def prepare_commit(self, run: Run, report: Report | None, has_undo: bool) -> None:
         """Store what the load needs on record, in case its process dies after the commit."""
-        return self.ledger.change(run, {"phase": "writing", "has_undo": has_undo}, report) or run
+        self.ledger.change(run, {"phase": "writing", "has_undo": has_undo}, report)
 
     def finish_load(self, run: Run) -> None:
         if run.choices.replace_run:

@@ -1,19 +1,21 @@
 """Loading: the plan is worked out again under the lock, and written once, whole or not at all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from etl_core.databases import Database, connect, reason, receipts
-from etl_core.errors import DatabaseBusy, DatabaseUnavailable
+from etl_core.errors import CommitInDoubt, DatabaseBusy, DatabaseUnavailable, DiskFull
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem
-from etl_core.results.report import LOADED, Report
+from etl_core.results.report import Report
 from etl_core.runs.check import query_failed
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.pipeline import run_stages
+from etl_core.runs.receipts import receipts_after
 from etl_core.runs.replacing import tables_to_lock, take_back
+from etl_core.runs.waiting import Progress, in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.lookups import resolve
 from etl_core.write import undo_image
@@ -30,24 +32,40 @@ class StalePlan(Exception):
     """The load would not do what its plan showed."""
 
 
-def load(
-    folder: WorkspaceFolder, run: Run, reading: Reading, on_writing: Callable[[], None]
-) -> Report:
+def load(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Report:
     """Write a run's rows. Raises `StalePlan`. A run with no fingerprint loads what it finds."""
-    report = None
     try:
-        if not reading.has_nothing_to_check:
-            with connect(folder.url(reading.job.connection)) as database:
-                report = _Attempt(folder, database, run, Outcome(reading)).carry_out(on_writing)
+        report = in_turns(folder, lambda: _attempt(folder, run, reading, progress), progress)
     except DatabaseUnavailable as error:
-        if folder.ledger.get(run.id).phase == "writing":
-            raise  # it may have committed; the receipt will tell
-        report = Outcome(reading, [Problem(error.code, str(error))]).report(run, "halted")
-    report = report or Outcome(reading).report(run, "halted")
-    if report.status not in LOADED:
+        if isinstance(error, CommitInDoubt) and receipts_after(folder, run, error):
+            report = folder.ledger.report(folder.ledger.get(run.id))
+        else:
+            report = Outcome(reading, [Problem(error.code, str(error))]).report(run, "halted")
+    return _conclude(folder, run, report)
+
+
+def _attempt(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Report:
+    """Try once. A report that is still `running` has committed."""
+    if reading.has_nothing_to_check:
+        return Outcome(reading).report(run, "halted")
+    with connect(folder.url(reading.job.connection)) as database:
+        return _Attempt(folder, database, run, Outcome(reading)).carry_out(progress)
+
+
+def _conclude(folder: WorkspaceFolder, run: Run, report: Report) -> Report:
+    """Record the outcome. If the ledger cannot take it, recovery does so later."""
+    if report.status != "running":
         folder.storage.discard_undo_image(run.id)
-        folder.lifecycle.stop(run, report)
-    return report
+        with suppress(DatabaseUnavailable):
+            folder.lifecycle.stop(run, report)
+        return report
+    run = run.model_copy(update={"tables": report.tables})
+    try:
+        folder.lifecycle.finish_load(run)
+    except DatabaseUnavailable as error:
+        late = f"The load is committed, and History will show so later. {error}"
+        report = replace(report, notices=report.notices + [Problem(error.code, late)])
+    return replace(report, status=run.loaded_status)
 
 
 @dataclass
@@ -60,9 +78,9 @@ class _Attempt:
     takebacks: list[str] = field(default_factory=list)
     """For a database whose DDL commits by itself."""
 
-    def carry_out(self, on_writing: Callable[[], None]) -> Report:
+    def carry_out(self, progress: Progress) -> Report:
         folder, database, run = self.folder, self.database, self.run
-        reading, committing = self.outcome.reading, False
+        reading = self.outcome.reading
         try:
             with database.transaction(tables_to_lock(folder, reading.job, run)):
                 self.outcome = run_stages(folder, database, run, reading, loading=True)
@@ -72,26 +90,21 @@ class _Attempt:
                     raise StalePlan
                 if self.outcome.halted:
                     return self.outcome.report(run, "halted")
-                on_writing()
+                progress("writing")
                 self.wrote = True
                 self._alter()
                 images = self._write(self.outcome.changes, reading.job.undo)
                 receipts.write(database, run.id, receipts.LOAD)
-                report, run = self._record(images)
-                committing = True
+                with folder.storage.needing_room():
+                    report = self._record(images)
                 database.commit()
-        except DatabaseBusy:
-            self._take_back_ddl()
-            raise
         except failures(database) as error:
-            if committing and not database.is_refusal(error):
-                raise DatabaseUnavailable(
-                    f"The database failed at the commit: {self._reason(error)}."
-                ) from None
             self._explain(error)
             return self.outcome.report(run, "failed" if self.wrote else "halted")
-        folder.lifecycle.finish_load(run)
-        return replace(report, status=run.loaded_status)
+        except (DatabaseBusy, DiskFull):
+            self._take_back_ddl()
+            raise
+        return report
 
     def _alter(self) -> None:
         receipts.prepare(self.database)
@@ -118,7 +131,7 @@ class _Attempt:
         self.database.check_constraints()
         return images
 
-    def _record(self, images: list[TableImage]) -> tuple[Report, Run]:
+    def _record(self, images: list[TableImage]) -> Report:
         """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
@@ -128,7 +141,8 @@ class _Attempt:
         report = outcome.report(run, "running")
         # A plan that was shown has its errors in the ledger already.
         unshown = None if run.fingerprint else report
-        return report, folder.lifecycle.prepare_commit(run, unshown, has_undo=undo)
+        folder.lifecycle.prepare_commit(run, unshown, has_undo=undo)
+        return report
 
     def _reason(self, error: Exception) -> str:
         return (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from etl_core.config.jobs import Job
+from etl_core.config.jobs import Job, Table
 from etl_core.databases import Database, receipts
 from etl_core.databases.target import Target
 from etl_core.ledger import Run
@@ -51,8 +51,8 @@ def run_stages(
         contexts[name] = context = TableContext(
             database, job, table, targets[name], run.facts, reading.memo, loading
         )
-        if loading and context.target.live and len(table.write.privileges) > 2:
-            database.keep_writers_out(context.target.live.name)
+        if loading and _needs_lock(table, context.target):
+            database.keep_writers_out(context.target.schema.name)
         validated = validate_table(
             context, reading.rows[name], outcome.links, changes, repeats.watcher(context)
         )
@@ -85,6 +85,10 @@ def compare_with_database(
             database, table, reading.added.get(table.table, ()) if reading else ()
         )
         mismatches += differences
+        target, may_lock = targets[table.table], table.write.touches_old_rows
+        if not (differences or may_lock) and _needs_lock(table, target):
+            purpose = f"to lock {table.table}, which has no unique index on the job's key"
+            mismatches += lacking(table.table, database.grants_to_lock(target.schema.name), purpose)
     links, broken = find_links(database, job.tables, targets)
     grants = receipts.missing_grants(database)
     return (
@@ -96,6 +100,14 @@ def compare_with_database(
             *lacking(receipts.NAME.name, grants, f"to keep receipts in {receipts.NAME}"),
         ],
     )
+
+
+def _needs_lock(table: Table, target: Target) -> bool:
+    """Whether others' writes could make a load wrong with no unique index there to refuse it."""
+    mode, live = table.write, target.live
+    if live is None or mode.touches_old_rows:
+        return live is not None
+    return bool(mode.key) and not live.identity(target.names(mode.key))
 
 
 def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from etl_core.databases import receipts
-from etl_core.databases.querying import read_only
-from etl_core.errors import SheetdockError
+from etl_core.errors import DatabaseUnavailable, SheetdockError
 from etl_core.ledger import Run
-from etl_core.runs import undo
+from etl_core.runs.receipts import receipts_of
+from etl_core.runs.undo import finish_undo
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _CUT_SHORT = {
@@ -29,23 +28,22 @@ def recover_abandoned(folder: WorkspaceFolder, runs: Iterable[Run] | None = None
 def recover(folder: WorkspaceFolder, run_id: str) -> None:
     """Record what became of a run whose lock the caller holds.
 
-    If the database cannot be asked, the run stays as it is until the next attempt.
+    If the database cannot be asked, the run stays in doubt until the next attempt.
     """
     run = folder.ledger.get(run_id)
+    may_have_committed = run.task == "undo" or run.phase in ("writing", "in_doubt")
     with suppress(SheetdockError):
-        if run.task == "undo":
-            if len(_receipts(folder, run)) > 1:
-                undo.undo(folder, run)
-            else:
-                folder.lifecycle.refuse_undo(run, "The undo was cut short, and changed nothing.")
-        elif run.task == "load" and run.phase == "writing" and _receipts(folder, run):
+        try:
+            receipts = receipts_of(folder, run) if may_have_committed else []
+        except DatabaseUnavailable:
+            return folder.lifecycle.enter_phase(run, "in_doubt")
+        if run.task == "undo" and len(receipts) > 1:
+            finish_undo(folder, run)
+        elif run.task == "undo":
+            folder.lifecycle.refuse_undo(run, "The undo was cut short, and changed nothing.")
+        elif receipts:
             folder.lifecycle.finish_load(run)
         elif run.task:
             folder.storage.discard_undo_image(run.id)
             folder.lifecycle.interrupt(run, _CUT_SHORT[run.task])
-
-
-def _receipts(folder: WorkspaceFolder, run: Run) -> list[str]:
-    """Lock the tables so that a pending commit finishes, then read the receipts."""
-    with read_only(folder.url(folder.job_of(run).connection), undo.tables_of(run)) as database:
-        return receipts.read(database, run.id)
+    return None

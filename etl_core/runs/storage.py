@@ -1,5 +1,6 @@
 """The files under `data/`: kept uploads, undo images and locks."""
 
+import errno
 import hashlib
 import os
 import pickle
@@ -15,6 +16,7 @@ from typing import IO, Literal
 import numpy as np
 from filelock import FileLock, Timeout
 
+from etl_core.errors import DiskFull
 from etl_core.read.formats import Book, Limits
 from etl_core.validate.repeats import Hashes
 
@@ -28,6 +30,16 @@ _CACHED_BYTES = 32_768
 class Storage:
     folder: Path
 
+    @contextmanager
+    def needing_room(self) -> Iterator[None]:
+        """Raise `DiskFull` in place of the system's error."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFull.under(self.folder) from None
+            raise
+
     def original(self, file_hash: str) -> Path:
         return self.folder / "uploads" / file_hash
 
@@ -39,7 +51,7 @@ class Storage:
         partial, hashed = self.original(f"{uuid.uuid4()}.partial"), hashlib.sha256()
         partial.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as copy:
+            with self.needing_room(), partial.open("wb") as copy:
                 while chunk := file.read(1 << 20):
                     hashed.update(chunk)
                     copy.write(chunk)
@@ -81,9 +93,12 @@ class Storage:
     def save_book(self, key: str, book: Book) -> None:
         self.cache.mkdir(parents=True, exist_ok=True)
         partial = self.cache / f"{uuid.uuid4()}.partial"
-        with partial.open("wb") as file:
-            pickle.dump(book, file, pickle.HIGHEST_PROTOCOL)
-        partial.replace(self.cache / key)
+        try:
+            with partial.open("wb") as file:
+                pickle.dump(book, file, pickle.HIGHEST_PROTOCOL)
+            partial.replace(self.cache / key)
+        except OSError:  # as for lack of room; the file can be read again
+            partial.unlink(missing_ok=True)
 
     def book(self, key: str) -> Book | None:
         try:

@@ -1,12 +1,11 @@
 """Carries out the task that a run is marked with: a check, a load or an undo."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from etl_core.errors import JobError
 from etl_core.ledger import Run, version_of
-from etl_core.ledger.run import Phase
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
@@ -16,13 +15,8 @@ from etl_core.runs.lifecycle import Consent
 from etl_core.runs.load import StalePlan, load
 from etl_core.runs.recovery import recover
 from etl_core.runs.undo import undo
+from etl_core.runs.waiting import Progress, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
-
-Progress = Callable[[Phase], None]
-
-
-def silently(*progress: object) -> None:
-    """For callers who show no progress."""
 
 
 @contextmanager
@@ -45,7 +39,7 @@ def perform(
 ) -> Report:
     """Do the run's task, within `working`. Pass `reading` if its file has been read already."""
     if run.task == "undo":
-        return undo(folder, run)
+        return undo(folder, run, progress)
     if run.task == "load" and run.fingerprint and _job_changed(folder, run):
         return _replan(folder, run, "The job has changed", cached)
     if reading is None:
@@ -53,9 +47,9 @@ def perform(
         reading = read_file(folder, run, folder.job_of(run), cached)
     progress("comparing")
     if run.task == "check":
-        return check(folder, run, reading)
+        return check(folder, run, reading, progress)
     try:
-        return load(folder, run, reading, lambda: progress("writing"))
+        return load(folder, run, reading, progress)
     except StalePlan:
         return _replan(folder, run, "The table has changed", cached)
 

@@ -1,11 +1,15 @@
 """Undoing a load."""
 
-from etl_core.databases import Database, TableName, connect, reason, receipts
-from etl_core.errors import DatabaseUnavailable, UsageError
+from contextlib import suppress
+
+from etl_core.databases import Database, connect, reason, receipts
+from etl_core.errors import CommitInDoubt, DatabaseUnavailable, UsageError
 from etl_core.ledger import Run
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
+from etl_core.runs.receipts import receipts_after, tables_of
 from etl_core.runs.replacing import missing_receipt, resolved
+from etl_core.runs.waiting import Progress, in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.write import undo_image
 from etl_core.write.statements import failures
@@ -14,32 +18,47 @@ from etl_core.write.undo import rounds as undo_rounds
 from etl_core.write.undo_image import ImageGroup
 
 
-def undo(folder: WorkspaceFolder, run: Run) -> Report:
-    """Take a load back, or finish an undo that was cut short."""
-    url = folder.url(folder.job_of(run).connection)
+def undo(folder: WorkspaceFolder, run: Run, progress: Progress) -> Report:
+    """Take a load back. A database that is down or stays busy refuses that, like any obstacle."""
+    progress("writing")
     try:
-        stages = undo_image.read(folder.storage.undo_image(run.id))[::-1]
-        with connect(url) as database:
-            try:
-                problems = _undo(database, run, stages)
-            except failures(database) as error:
-                if database.connection.invalidated:
-                    raise DatabaseUnavailable(
-                        f"The database went away: {reason(url, error)}."
-                    ) from None
-                why = reason(url, error) or "a trigger dropped a change"
-                problems = [Problem("refused_load", f"The database refused the undo: {why}.")]
-    except UsageError as error:
-        problems = [Problem("undo_refused", str(error))]
+        problems = in_turns(folder, lambda: _attempt(folder, run), progress)
+    except DatabaseUnavailable as error:
+        if isinstance(error, CommitInDoubt) and len(receipts_after(folder, run, error)) > 1:
+            return finish_undo(folder, run)
+        problems = [Problem(error.code, str(error))]
+    return _conclude(folder, run, problems)
+
+
+def finish_undo(folder: WorkspaceFolder, run: Run) -> Report:
+    """Finish an undo of which some or all has committed."""
+    return _conclude(folder, run, _attempt(folder, run))
+
+
+def _conclude(folder: WorkspaceFolder, run: Run, problems: list[Problem]) -> Report:
+    """Record the outcome. If the ledger cannot take it, recovery does so later."""
+    with suppress(DatabaseUnavailable):
+        if problems:
+            folder.lifecycle.refuse_undo(run, "\n".join(problem.message for problem in problems))
+        else:
+            folder.lifecycle.finish_undo(run)
     if problems:
-        folder.lifecycle.refuse_undo(run, "\n".join(problem.message for problem in problems))
         return run.summary.stopped_by(Problems.of(problems).in_file(run.file_name))
-    folder.lifecycle.finish_undo(run)
     return Report(run.id, "undone", run.last_row, run.tables)
 
 
-def tables_of(run: Run) -> list[TableName]:
-    return [TableName.parse(counts.table) for counts in run.tables]
+def _attempt(folder: WorkspaceFolder, run: Run) -> list[Problem]:
+    url = folder.url(folder.job_of(run).connection)
+    try:
+        stages = undo_image.read(folder.storage.undo_image(run.id))[::-1]
+    except UsageError as error:
+        return [Problem("undo_refused", str(error))]
+    with connect(url) as database:
+        try:
+            return _undo(database, run, stages)
+        except failures(database) as error:
+            why = reason(url, error) or "a trigger dropped a change"
+            return [Problem("refused_load", f"The database refused the undo: {why}.")]
 
 
 def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Problem]:
@@ -60,9 +79,12 @@ def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Proble
     for number, round in enumerate(rounds, 1):
         receipt = receipts.UNDO if number == len(rounds) else f"{receipts.UNDO} {number}"
         if receipt not in done:
-            with database.transaction(locks):
-                if problems := _commit(database, run, [round], receipt):
-                    return problems
+            try:
+                with database.transaction(locks):
+                    if problems := _commit(database, run, [round], receipt):
+                        return problems
+            except DatabaseUnavailable as error:  # the rounds before this one stand
+                raise CommitInDoubt(error) from None
     return []
 
 

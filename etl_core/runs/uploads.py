@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from etl_core.config.choices import Choices
-from etl_core.errors import UnreadableFile
+from etl_core.errors import DiskFull, UnreadableFile
 from etl_core.ledger import Run, version_of
 from etl_core.read import reader
 from etl_core.read.reader import Reading
@@ -41,6 +41,8 @@ def keep_file(folder: WorkspaceFolder, file: File, name: str | None = None) -> K
     try:
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
             return KeptFile(name, folder.storage.keep(stream, folder.settings.limits))
+    except DiskFull as error:
+        raise DiskFull(f"{name} was not loaded. {error}") from None
     except UnreadableFile as error:
         return KeptFile(name, None, str(error))
     except OSError as error:

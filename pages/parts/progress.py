@@ -10,9 +10,10 @@ from etl_core import Run, Workspace
 from etl_core.api.batches import Batch
 from etl_core.ledger.run import PHASES
 from etl_core.wording import counted
+from pages.parts.text import alert
 
 T = TypeVar("T")
-_DONE = {"queued": 0.03, "reading": 0.25, "comparing": 0.6, "writing": 0.85}
+_DONE = {"queued": 0.03, "reading": 0.25, "comparing": 0.6, "busy": 0.6, "writing": 0.85}
 
 
 def wait_for(workspace: Workspace, run_id: str) -> Run:
@@ -21,6 +22,11 @@ def wait_for(workspace: Workspace, run_id: str) -> Run:
     while (run := workspace.history.run(run_id)).task:
         phase, seconds = run.phase or "queued", time.monotonic() - started
         text = PHASES[phase]
+        if phase == "in_doubt":
+            with bar.container():
+                alert("warning", f"{text} the {run.task} of {run.file_name}, whole or not at all.")
+                st.button("Look again", icon=":material/refresh:")
+            st.stop()
         if ahead := workspace.background.ahead_of(run.id):
             text += f", behind {counted(ahead, 'other')}"
         if seconds >= 2:

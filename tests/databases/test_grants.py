@@ -85,3 +85,10 @@ def test_mariadb_names_a_missing_grant(maria_dock):
     assert "GRANT UPDATE ON `t`" in messages(maria_dock.load("id,v\n1,a\n"))
     maria_dock.sql(*maria_dock.workspace().verify()[0].statements)
     assert maria_dock.undo(maria_dock.load("id,v\n1,a\n")).status == "undone"
+
+
+def test_a_key_with_no_unique_index_needs_the_right_to_lock(pg_dock, account):
+    pg_dock.sql("alter table s.t drop constraint t_code_key")
+    statements = granted(pg_dock, mode="append", top={"undo": False})
+    assert f"GRANT DELETE ON s.t TO {account};" in statements
+    assert pg_dock.load("code,v,p_id\nc,c,1\n").status == "succeeded"

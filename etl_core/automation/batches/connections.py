@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from etl_core.databases import connect
 from etl_core.databases.duckdb.database import DuckDB
 from etl_core.errors import DatabaseUnavailable
-from etl_core.ledger import Ledger
+from etl_core.results.problems import Problem
+from etl_core.runs.waiting import in_turns
+from etl_core.runs.workspace_folder import WorkspaceFolder
 
 _HOLD_SECONDS = 3.0  # each time that DuckDB is closed, it writes a checkpoint
 _IDLE_SECONDS = 0.5
@@ -21,30 +23,30 @@ _PATIENCE = 10
 
 @dataclass
 class HeldConnections:
-    ledger: Ledger
+    folder: WorkspaceFolder
     url: sa.URL
     _held: ExitStack = field(default_factory=ExitStack)
     _ends: float = 0
-    _down: str | None = None
+    _down: Problem | None = None
 
-    def renew(self) -> str | None:
-        """Call it before each file. Gives the reason where the database cannot be reached."""
+    def renew(self) -> Problem | None:
+        """Call it before each file. Gives the problem if the database cannot be used."""
         if time.monotonic() < self._ends:
             return self._down
         if self._ends:
             self.close()
             time.sleep(_PAUSE_SECONDS)
-        self._held.enter_context(self.ledger.held())
+        self._held.enter_context(self.folder.ledger.held())
         started, self._down = time.monotonic(), None
         try:
-            database = self._held.enter_context(connect(self.url))
+            database = in_turns(self.folder, lambda: self._held.enter_context(connect(self.url)))
             if isinstance(database, DuckDB):
                 self._held.enter_context(database.steady())
             self._ends = time.monotonic() + _HOLD_SECONDS
         except DatabaseUnavailable as error:
             # Or a server that never answers would make each file wait as long again.
             self._ends = time.monotonic() + (time.monotonic() - started) * _PATIENCE
-            self._down = str(error)
+            self._down = Problem(error.code, str(error))
         return self._down
 
     def wait_for(self, future: "Future[Any]") -> None:

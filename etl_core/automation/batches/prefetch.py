@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from etl_core.automation.batches.connections import HeldConnections
@@ -10,7 +11,7 @@ from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
 from etl_core.automation.batches.readers import FileReader, ReadRequest
 from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job
-from etl_core.errors import SheetdockError, UnreadableFile
+from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
 from etl_core.ledger import now
 from etl_core.ledger.batches import Batch, BatchFile
 from etl_core.read import reader
@@ -81,8 +82,11 @@ class Prefetcher:
         return PrefetchedFile(item, job, facts, name, Reading(job), self._schemas(job), file_hash)
 
     def _schemas(self, job: Job) -> Schemas:
-        known = reader.needs_schemas(job) and not self.connections.renew()
-        return live_schemas(self.folder, job) if known else {}
+        """Empty while the database cannot be asked, which then stops the file in its turn."""
+        with suppress(DatabaseUnavailable):
+            if reader.needs_schemas(job) and not self.connections.renew():
+                return live_schemas(self.folder, job)
+        return {}
 
     def _wait_for(
         self, future: "Future[PrefetchedFile]", threads: ThreadPoolExecutor

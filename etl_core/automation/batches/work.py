@@ -22,8 +22,8 @@ from etl_core.ledger.batches import Batch, BatchFile, Stage
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.runs import naming, recovery, retention
-from etl_core.runs.tasks import silently
 from etl_core.runs.uploads import File, keep_file
+from etl_core.runs.waiting import silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 Progress = Callable[[BatchFile, int, int], None]
@@ -105,7 +105,7 @@ def _take_files(
         sizes = [item.size for item in taken]
         reader = stack.enter_context(reader_for(sizes, folder.settings.workers.count, scheduler))
         connections = stack.enter_context(
-            closing(HeldConnections(folder.ledger, folder.url(job.connection)))
+            closing(HeldConnections(folder, folder.url(job.connection)))
         )
         prefetcher = Prefetcher(
             folder, job, batch, memory.inbox if memory else None, reader, connections
@@ -198,7 +198,7 @@ class _Sequence:
             return file
         if self.memory and not self.memory.inbox.still_holds(file.item, file.file_hash):
             return replace(file, stop=Problem("file_not_taken", CHANGED))
-        return replace(file, stop=Problem("database_down", down)) if down else file
+        return replace(file, stop=down) if down else file
 
     def _cleared(self, item: BatchFile, report: Report | None) -> BatchFile:
         if not self.memory or self.batch.stage != "loading":

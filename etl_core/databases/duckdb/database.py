@@ -9,7 +9,7 @@ import duckdb
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from etl_core.databases.database import Database, driver_error
+from etl_core.databases.database import TURN_SECONDS, Database, driver_error
 from etl_core.databases.duckdb.catalog import DuckDBCatalog, driver_connection
 from etl_core.databases.duckdb.dialect import DuckDBDialect
 from etl_core.databases.duckdb.transfer import DuckDBTransfer
@@ -41,13 +41,15 @@ class DuckDB(Database):
 
     @classmethod
     @contextmanager
-    def open(cls, engine: sa.Engine) -> Iterator[sa.Connection]:
+    def open(cls, engine: sa.Engine, waits_briefly: bool) -> Iterator[sa.Connection]:
         path = engine.url.database
         is_file = path not in (None, "", ":memory:")
         lock = FileLock(f"{path}.lock", is_singleton=True) if is_file else None
         with (
             lock.acquire(_LOCK_SECONDS, poll_interval=0.01) if lock else nullcontext(),
-            _connect_when_free(engine) as connection,
+            _connect_when_free(
+                engine, TURN_SECONDS if waits_briefly else _OTHER_PROGRAM_SECONDS
+            ) as connection,
         ):
             yield connection
 
@@ -89,9 +91,9 @@ class DuckDB(Database):
         return isinstance(error, Timeout) or any(words in cls.complaint(error) for words in held)
 
 
-def _connect_when_free(engine: sa.Engine) -> sa.Connection:
+def _connect_when_free(engine: sa.Engine, seconds: float) -> sa.Connection:
     """Wait for another program, such as DuckDB's own shell, to close the file."""
-    deadline = time.monotonic() + _OTHER_PROGRAM_SECONDS
+    deadline = time.monotonic() + seconds
     while True:
         try:
             return engine.connect()

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from etl_core.databases.database import Database, driver_error
+from etl_core.databases.database import TURN_SECONDS, Database, driver_error
 from etl_core.databases.mysql.catalog import MySQLCatalog, error_code
 from etl_core.databases.mysql.dialect import MySQLDialect, hashed
 from etl_core.databases.mysql.transfer import MySQLTransfer
@@ -13,7 +13,8 @@ _BUSY = (1040, 1203, 1205, 1213, 1226)  # too many connections, a lock timeout o
 _REFUSED_BY_CHECK_OR_TRIGGER = (1292, 1364, 1365, 1644, 3819, 4025)
 _SETTINGS = """
 SET time_zone = '+00:00', sql_mode = concat_ws(',', nullif(@@sql_mode, ''),
-  'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO')
+  'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO'),
+  sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615
 """
 
 
@@ -36,6 +37,10 @@ class MySQL(Database):
         key = hashed(sa.func.concat_ws(" ", "sheetdock", sa.func.database(), name))
         if not self.connection.scalar(sa.select(sa.func.get_lock(key, _LOCK_SECONDS))):
             raise DatabaseBusy(f"The database is busy: another load holds {name}. Try again later.")
+
+    def limit_waiting(self) -> None:
+        seconds = int(TURN_SECONDS)
+        self.run(f"SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")
 
     def end(self) -> None:
         if self.rows.staged:

@@ -4,7 +4,8 @@ import re
 
 import sqlalchemy as sa
 
-from etl_core.databases.database import Database, driver_error
+from etl_core.databases.catalog import Grant
+from etl_core.databases.database import TURN_SECONDS, Database, driver_error
 from etl_core.databases.postgresql.catalog import PostgreSQLCatalog
 from etl_core.databases.postgresql.dialect import PostgreSQLDialect
 from etl_core.databases.postgresql.transfer import PostgreSQLTransfer
@@ -16,7 +17,7 @@ _NOT_ABOUT_ROWS = ("", "08", "25", "28", "40", "42", "53", "55", "57", "58")
 # So that text images read back the same, whatever the server's or the account's settings.
 _SETTINGS = """
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-SET LOCAL client_encoding = UTF8; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'
+SET LOCAL jit = off; SET LOCAL work_mem = '64MB'
 """
 
 
@@ -38,7 +39,7 @@ class PostgreSQL(Database):
             use_native_hstore=False,
             # Each statement must see what the load before this one committed while it waited.
             isolation_level="READ COMMITTED",
-            connect_args={"prepare_threshold": None},
+            connect_args={"prepare_threshold": None, "client_encoding": "UTF8"},
         )
 
     def begin(self, writing: bool) -> None:
@@ -48,6 +49,9 @@ class PostgreSQL(Database):
         key = sa.func.hashtextextended(f"sheetdock {name}", 0)
         self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
+    def limit_waiting(self) -> None:
+        self.run(f"SET LOCAL lock_timeout = '{TURN_SECONDS}s'")
+
     def end(self) -> None:
         """Its temporary tables and locks end with the transaction."""
 
@@ -55,7 +59,13 @@ class PostgreSQL(Database):
         self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def keep_writers_out(self, name: TableName) -> None:
-        self.run(f"LOCK TABLE {self.dialect.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
+        """This mode also waits for, and keeps out, those who add a row that refers to it."""
+        self.run(f"LOCK TABLE {self.dialect.quote(name)} IN EXCLUSIVE MODE")
+
+    def grants_to_lock(self, name: TableName) -> list[Grant]:
+        any_of = ["DELETE", "UPDATE", "TRUNCATE"]
+        grants = [g for g in self.catalog.missing_grants(name, any_of) if g.privilege in any_of]
+        return grants[:1] if len(grants) == len(any_of) else []
 
     def check_constraints(self) -> None:
         self.run("SET CONSTRAINTS ALL IMMEDIATE")

@@ -1,19 +1,22 @@
 """Connections, locks and errors of SQLite."""
 
+import shutil
 import sqlite3
 from contextlib import suppress
 from decimal import Context, Decimal, InvalidOperation
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from etl_core.databases.database import Database, driver_error
+from etl_core.databases.database import TURN_SECONDS, Database, driver_error
 from etl_core.databases.sqlite.catalog import SQLiteCatalog
 from etl_core.databases.sqlite.dialect import SQLiteDialect
 from etl_core.databases.sqlite.transfer import SQLiteTransfer
 
 _WAIT_SECONDS = 600
+_LEAST_ROOM = 1 << 16
 _WIDE = Context(prec=76)
 
 
@@ -49,10 +52,22 @@ class SQLite(Database):
         return engine
 
     def begin(self, writing: bool) -> None:
+        if self.waits_briefly:
+            self.run(f"PRAGMA busy_timeout = {TURN_SECONDS * 1000:.0f}")
         self.run("PRAGMA foreign_keys = ON")
         self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     @classmethod
     def is_busy(cls, error: Exception) -> bool:
-        code = getattr(driver_error(error), "sqlite_errorcode", 0) & 0xFF
-        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    @classmethod
+    def is_full(cls, url: sa.URL, error: Exception) -> bool:
+        """With no room for its side files, SQLite reports only an I/O error."""
+        if _code(error) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            return shutil.disk_usage(Path(url.database or "").parent).free < _LEAST_ROOM
+        return super().is_full(url, error)
+
+
+def _code(error: Exception) -> int:
+    return getattr(driver_error(error), "sqlite_errorcode", 0) & 0xFF

@@ -80,6 +80,10 @@ class Mode(Model):
         return False
 
     @property
+    def touches_old_rows(self) -> bool:
+        return self.updates or self.removes or self.hard_delete is not None
+
+    @property
     def privileges(self) -> list[str]:
         deletes = self.removes or self.hard_delete is not None
         return ["SELECT", "INSERT", *["UPDATE"] * self.updates, *["DELETE"] * deletes]

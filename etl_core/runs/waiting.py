@@ -1,0 +1,35 @@
+"""Waits for a busy database in short turns.
+
+A run that stood in a lock's queue would stall every writer behind it. So the database gives up
+after a moment, and the run lets go of everything, pauses, and tries again.
+"""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from etl_core.errors import DatabaseBusy
+from etl_core.ledger.run import Phase
+from etl_core.runs.workspace_folder import WorkspaceFolder
+
+T = TypeVar("T")
+Progress = Callable[[Phase], None]
+_PAUSE_SECONDS = 1.5
+
+
+def silently(*progress: object) -> None:
+    """For callers who show no progress."""
+
+
+def in_turns(folder: WorkspaceFolder, attempt: Callable[[], T], progress: Progress = silently) -> T:
+    """Make attempts until one is not busy. Raises `DatabaseBusy` past `limits.wait_seconds`."""
+    deadline = None
+    while True:
+        try:
+            return attempt()
+        except DatabaseBusy:
+            deadline = deadline or time.monotonic() + folder.settings.limits.wait_seconds
+            if (left := deadline - time.monotonic()) <= 0:
+                raise
+            progress("busy")
+            time.sleep(min(_PAUSE_SECONDS, left))
