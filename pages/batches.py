@@ -46,8 +46,8 @@ def offer_load(batch: Batch) -> None:
     with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
         who = "another person approves each file" if needs_approval else "you confirm"
         st.text(f"Nothing is written until {who}.", width="stretch")
-        if st.button(str(batch.action), key=f"load {batch.id}", type="primary"):
-            batches.start_load(batch.id)
+        if st.button(str(batch.action), key=f"{batch.id} {batch.fingerprints}", type="primary"):
+            batches.start_load(batch)
             st.rerun()
 
 

@@ -62,12 +62,16 @@ class Batches:
             return self._work(batch, scheduler, progress)
 
     def load(
-        self, batch_id: str, scheduler: str | None = None, progress: Progress = silently
+        self, seen: Batch | str, scheduler: str | None = None, progress: Progress = silently
     ) -> Batch:
-        """Load the files that were found ready, in order. A second call does nothing."""
+        """Load the files that were found ready, in order. A second call does nothing.
+
+        A batch's id stands for the plans that it has at this moment.
+        """
+        seen = self.get(seen) if isinstance(seen, str) else seen
         with ExitStack() as lock:
-            batch = self._confirm(lock, batch_id)
-            return self._work(batch, scheduler, progress) if batch else self.get(batch_id)
+            batch = self._confirm(lock, seen)
+            return self._work(batch, scheduler, progress) if batch else self.get(seen.id)
 
     # In a worker. Each gives the batch's id at once; poll `get` while the batch is `at_work`.
 
@@ -77,10 +81,11 @@ class Batches:
         with ExitStack() as lock:
             return self._start(lock, self._open(lock, job, uploads, choices, "checking"))
 
-    def start_load(self, batch_id: str) -> str:
+    def start_load(self, seen: Batch | str) -> str:
+        seen = self.get(seen) if isinstance(seen, str) else seen
         with ExitStack() as lock:
-            batch = self._confirm(lock, batch_id)
-            return self._start(lock, batch) if batch else batch_id
+            batch = self._confirm(lock, seen)
+            return self._start(lock, batch) if batch else seen.id
 
     # Looking
 
@@ -151,9 +156,9 @@ class Batches:
         person = self.permissions.person.name
         return open_batch(self.folder, lock, job, person, uploads, choices or Choices(), stage)
 
-    def _confirm(self, lock: ExitStack, batch_id: str) -> Batch | None:
+    def _confirm(self, lock: ExitStack, seen: Batch) -> Batch | None:
         """Mark a checked batch as loading. None if it has been confirmed already."""
-        batch = self.get(batch_id)
+        batch = self.get(seen.id)
         text = self.permissions.job_text(batch.job, "load")
         if not self.permissions.person.acts_for(batch.person):
             raise AccessDenied(f"This batch belongs to {batch.person}. Check the files yourself.")
@@ -161,6 +166,8 @@ class Batches:
             return None
         if version_of(text) != batch.job_version:
             raise UsageError(JOB_CHANGED)
+        if batch.fingerprints != seen.fingerprints:
+            raise UsageError("A file has been checked again since. Look at its plan, then confirm.")
         try:
             lock.enter_context(self.folder.storage.holding(batch.id, "queue", HANDOVER_SECONDS))
         except Timeout:

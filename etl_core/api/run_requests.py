@@ -99,10 +99,13 @@ class RunRequests:
     def undo(self, run_id: str) -> QueuedRun | Report:
         recovery.recover_abandoned(self.folder)
         run = self.permissions.run(run_id, "undo")
-        if run.why_not_undoable:
-            return _refused(run, "undo_refused", run.why_not_undoable)
-        queued = self._queue(run, lambda: self.folder.lifecycle.begin_undo(run, self.name))
-        return queued or _refused(run, "undo_refused", f"Run {run.id} is being undone already.")
+        reason = run.why_not_undoable
+        if not reason and (
+            queued := self._queue(run, lambda: self.folder.lifecycle.begin_undo(run, self.name))
+        ):
+            return queued
+        reason = reason or f"Run {run.id} is being undone already."
+        return run.summary.undo_refused([Problem("undo_refused", reason, run.file_name)])
 
     def _own_run(self, run_id: str) -> Run:
         """Only its maker may change or confirm a plan, so that it is clear whose it is."""

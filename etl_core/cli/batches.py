@@ -46,7 +46,7 @@ def batch(
         if not terminal.confirm(f"\n{action}?"):
             terminal.say("Nothing was written.")
             raise typer.Exit(1)
-        done = watched(partial(batches.load, done.id))
+        done = watched(partial(batches.load, done))
     if as_json:
         with space.folder.ledger.held():
             _print_json(batches, done)

@@ -112,6 +112,11 @@ class Batch:
     def at_work(self) -> bool:
         return self.stage in ("checking", "loading")
 
+    @property
+    def fingerprints(self) -> list[str | None]:
+        """Those of its files' plans, which is what confirming agrees to."""
+        return [item.run.fingerprint if item.run else None for item in self.items]
+
     def having(self, *statuses: str) -> list[BatchFile]:
         return [item for item in self.items if item.status in statuses]
 

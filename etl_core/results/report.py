@@ -30,7 +30,6 @@ _ENDINGS: dict[Code, str] = {
     "database_down": "the database cannot be reached",
     "database_busy": "the database is busy",
     "disk_full": "a disk is full",
-    "undo_refused": "the load cannot be undone",
     "confirmed_already": "this plan is no longer open",
     "file_not_taken": "the file could not be taken",
 }
@@ -129,6 +128,8 @@ class Details(Model):
     undoable: bool = True
     next_run: str | None = None
     """The new plan, where this one went stale."""
+    is_undo: bool = False
+    """The report answers a request to undo the run."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,9 @@ class Report:
         tables = tuple(counts.unwritten() for counts in self.tables)
         stopped = Report(self.run_id, status, self.last_row, tables, self.errors + errors)
         return replace(stopped, notices=self.notices, details=self.details)
+
+    def undo_refused(self, errors: Iterable[Problem]) -> "Report":
+        return replace(self.stopped_by(errors), details=Details(is_undo=True))
 
     def total(self, count: str) -> int:
         return sum(getattr(counts, count) for counts in self.tables)
@@ -207,6 +211,8 @@ class Report:
         codes = self.errors.codes
         if ending := next((words for code, words in _ENDINGS.items() if code in codes), None):
             return ending
+        if self.details.is_undo or "undo_refused" in codes:
+            return f"the {'' if self.details.is_undo else 'earlier '}load cannot be undone"
         if self.status == "failed":
             refused = self.errors.of_type("DbInsertError")
             return "the database refused the load" if refused else "the run was cut short"

@@ -42,7 +42,8 @@ def run_stages(
         if outcome.halts:
             return outcome
 
-    # 4. Apply the rules to each table's rows, and label them as new, changed or gone.
+    # 4. Apply the rules to each table's rows, and 5. label them as new, changed or gone. These go
+    # table by table, parents first, since a child's rules ask what becomes of its parent.
     contexts, diffs = {}, {}
     changes: dict[str, ChangeSet] = {}
     outcome.repeats = repeats = Repeats(folder, run)
@@ -60,7 +61,7 @@ def run_stages(
         outcome.halts += validated.halts
     outcome.changes = list(spread_rejections(contexts, changes, outcome.links).values())
 
-    # 5. Hold the changes against the guards, and preview them. `runs.load` writes them.
+    # Hold the changes against the guards, and preview them. `runs.load` writes them.
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.refused_deletes(database, outcome.changes)
@@ -86,7 +87,7 @@ def compare_with_database(
         )
         mismatches += differences
         target, may_lock = targets[table.table], table.write.touches_old_rows
-        if not (differences or may_lock) and _needs_lock(table, target):
+        if not may_lock and _needs_lock(table, target):
             purpose = f"to lock {table.table}, which has no unique index on the job's key"
             mismatches += lacking(table.table, database.grants_to_lock(target.schema.name), purpose)
     links, broken = find_links(database, job.tables, targets)
@@ -107,7 +108,8 @@ def _needs_lock(table: Table, target: Target) -> bool:
     mode, live = table.write, target.live
     if live is None or mode.touches_old_rows:
         return live is not None
-    return bool(mode.key) and not live.identity(target.names(mode.key))
+    key = [target.columns[name].name for name in mode.key if name in target.columns]
+    return bool(key) and not live.identity(key)
 
 
 def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:

@@ -43,7 +43,7 @@ def _conclude(folder: WorkspaceFolder, run: Run, problems: list[Problem]) -> Rep
         else:
             folder.lifecycle.finish_undo(run)
     if problems:
-        return run.summary.stopped_by(Problems.of(problems).in_file(run.file_name))
+        return run.summary.undo_refused(Problems.of(problems).in_file(run.file_name))
     return Report(run.id, "undone", run.last_row, run.tables)
 
 

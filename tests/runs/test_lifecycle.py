@@ -48,3 +48,11 @@ def test_a_run_moves_only_from_the_state_that_was_seen(dock):
     assert State.of(lifecycle.confirm(ready, consent, needs_approval=True)) == "awaiting_approval"
     assert lifecycle.confirm(ready, consent, needs_approval=False) is None
     assert State.of(folder.ledger.get(ready.id)) == "awaiting_approval"
+
+
+def test_a_refused_undo_does_not_blame_the_file(dock):
+    dock.sql("create table t(id int primary key)", "create table c(p int references t(id))")
+    dock.job({"id": "integer"})
+    loaded = dock.load("id\n1\nx\n")
+    dock.sql("insert into c values (1)")
+    assert dock.undo(loaded).verdict == "Nothing was written, because the load cannot be undone."

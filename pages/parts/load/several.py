@@ -31,7 +31,7 @@ def show_files(workspace: Workspace, visit: Visit, batch_id: str) -> None:
     with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
         st.text(batch.verdict, width="stretch")
         # The key holds the plans, so that a press never confirms one that has changed since.
-        plans = [item.run and item.run.fingerprint for item in batch.items]
-        if batch.action and st.button(batch.action, key=f"{batch.id} {plans}", type="primary"):
-            workspace.batches.start_load(batch.id)
+        key = f"{batch.id} {batch.fingerprints}"
+        if batch.action and st.button(batch.action, key=key, type="primary"):
+            workspace.batches.start_load(batch)
             st.rerun()

@@ -124,3 +124,14 @@ def test_in_the_background(dock):
     assert (finished(checked.id).verdict, ids(dock)) == ("2 files: 2 loaded.", [1, 2])
     job(dock, move_to="inbox")
     assert "move_to is the folder" in finished(batches.start_check("job")).verdict
+
+
+def test_a_batch_that_was_seen_does_not_load_a_newer_plan(dock):
+    dock.job({"id": "integer"}, create=True)
+    workspace = dock.workspace()
+    seen = workspace.batches.check("job", [dock.write("a.csv", "id\n1\n2\n")])
+    workspace.recheck(seen.items[0].run_id, Choices(omissions=[{"row": 2}]))
+    with pytest.raises(UsageError, match="checked again since"):
+        workspace.batches.load(seen)
+    workspace.batches.load(workspace.batches.get(seen.id))
+    assert dock.rows() == [(2,)]
