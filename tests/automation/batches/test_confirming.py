@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from etl_core import AccessDenied, Person, UsageError
+from etl_core import AccessDenied, Choices, Person, UsageError
 from tests.automation.batches.inbox import ID, drop, ids, job, names, run, statuses
 from tests.servers import wait_until
 
