@@ -237,3 +237,39 @@ def test_a_receipt_is_written_once(any_dock):
     any_dock.load("id,v\n1,a\n")
     with pytest.raises(Exception, match=r"(?i)duplicate|unique"):
         any_dock.sql("insert into sheetdock_receipts select * from sheetdock_receipts")
+
+
+def test_mariadb_sees_children_in_other_databases_through_a_role(new_dock):
+    dock, other = new_dock("mariadb"), new_dock("mariadb")
+    dock.sql(TABLE, ROWS)
+    other.sql(child().replace(" t(", f" {dock.root.name}.t("), "insert into c values (1)")
+    account, role = limit(dock), f"r{uuid.uuid4().hex[:12]}"
+    dock.sql(
+        f"create role {role}",
+        f"grant references on *.* to {role}",
+        f"grant {role} to {account}",
+    )
+    dock.job(PAIR, mode="replace")
+    assert "GRANT REFERENCES" in messages(dock.load("id,v\n3,z\n"))
+    dock.sql(f"set default role {role} for {account}")
+    assert f"GRANT SELECT ON `{other.root.name}`.`c`" in messages(dock.load("id,v\n3,z\n"))
+    assert other.rows("c") == [(1,)]
+
+
+def test_mariadb_shows_a_limited_account_the_triggers(maria_dock):
+    maria_dock.sql(TABLE, "create trigger g before insert on t for each row set new.v = 'set'")
+    limit(maria_dock)
+    maria_dock.job(PAIR)
+    mend(maria_dock)
+    assert maria_dock.undo(maria_dock.load("id,v\n1,a\n")).status == "undone"
+
+
+def test_a_missing_hash_partition(pg_dock):
+    pg_dock.sql(
+        "create table t(id int primary key, v text) partition by hash (id)",
+        "create table even partition of t for values with (modulus 2, remainder 0)",
+    )
+    pg_dock.job(PAIR)
+    report = pg_dock.load("id,v\n" + "".join(f"{n},a\n" for n in range(20)))
+    assert report.status == "completed_with_errors"
+    assert len(report.errors) + len(pg_dock.rows()) == 20

@@ -1,5 +1,6 @@
 """A name leads to one table, from the check to the undo."""
 
+import hashlib
 import json
 import uuid
 
@@ -97,3 +98,11 @@ def test_no_staging_table_shadows_the_target(any_dock, table):
     report = any_dock.load("id,v\n9,newer\n8,x\n")
     assert any_dock.rows(table) == [(8, "x"), (9, "newer")]
     assert (any_dock.undo(report).status, any_dock.rows(table)) == ("undone", [(9, "new")])
+
+
+@pytest.mark.parametrize("table, stored", [("t", "t"), ("public.t", "t"), ("s.t", "s.t")])
+def test_row_hashes_are_kept_under_the_short_name(pg_dock, table, stored):
+    pg_dock.job(PAIR, table=table, create=True)
+    pg_dock.load(FILE)
+    target = hashlib.sha256(f"default\n{stored}".encode()).hexdigest()
+    assert [path for path in pg_dock.root.rglob("*") if target[:16] in path.name]
