@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from etl_core.databases import reflection
 from etl_core.databases.dialect import Dialect, Sql
 from etl_core.databases.reflection import TableFacts
-from etl_core.databases.table_schema import Reference, TableName, TableSchema, spelt_like
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, Unique, spelt_like
 
 _SCHEMAS: dict[tuple[sa.URL, TableName], tuple[TableFacts, TableSchema]] = {}
 
@@ -51,8 +51,9 @@ class Catalog:
         key = (self.connection.engine.url, name)
         if facts.stamp is None or key not in _SCHEMAS or _SCHEMAS[key][0] != facts:
             schema = reflection.reflect(self.connection, name, facts)
+            uniques = (*schema.uniques, *self.more_uniques(name))
             links = (replace(k, parent=self.resolve(k.parent)) for k in schema.references)
-            _SCHEMAS[key] = facts, replace(schema, references=tuple(links))
+            _SCHEMAS[key] = facts, replace(schema, references=tuple(links), uniques=uniques)
         return replace(_SCHEMAS[key][1], name=name)
 
     def facts(self, name: TableName) -> TableFacts | None:
@@ -63,6 +64,10 @@ class Catalog:
         return TableFacts(
             {n: self.dialect.describe(n, declared) for n, declared in types.items()}, True
         )
+
+    def more_uniques(self, name: TableName) -> list[Unique]:
+        """List the unique keys that reflection does not describe in full."""
+        return []
 
     def table_names(self, schema: str | None = None) -> list[str]:
         return reflection.table_names(self.connection, schema)

@@ -2,8 +2,8 @@
 
 import operator
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.databases import declared
+from etl_core.databases.parsing import Parsed, Stager
 from etl_core.databases.table_schema import (
     TableName,
     TargetColumn,
@@ -18,6 +19,7 @@ from etl_core.databases.table_schema import (
 from etl_core.tabular.display import as_text
 
 Sql = sa.ColumnElement[Any]
+_LONGEST_CHAIN = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Capabilities:
     """No table has such a name, which a temporary one would hide."""
     add_column: str = "ADD COLUMN {name} {type}"
     retype_column: str | None = "ALTER COLUMN {name} TYPE {type} USING CAST({name} AS {type})"
+    retype_forgets_not_null: bool = False
     allow_nulls: str | None = "ALTER COLUMN {name} DROP NOT NULL"
 
 
@@ -69,7 +72,50 @@ class Dialect:
 
     def folds(self, column: TargetColumn) -> bool:
         """Whether two different texts may count as one key."""
-        return column.kind == "text" and self.capabilities.folds_text
+        return "text" in column.holds and self.capabilities.folds_text
+
+    def has_equality(self, column: TargetColumn) -> bool:
+        """Whether the database can tell that two values are equal, as a key needs."""
+        return True
+
+    def same_key(self, held: Sql, given: Sql, column: TargetColumn, type: pa.DataType) -> Sql:
+        """Compare the table's value with a staged one of this type, as a unique index would."""
+        return self.respelt(held, type) == given
+
+    def usual_spelling(self, held: Sql, type: pa.DataType) -> Sql | None:
+        """Spell the table's value as `encode` would, or as null where that cannot be done.
+
+        Return None where a value of this type has only one spelling.
+        """
+        return None
+
+    def respelt(self, held: Sql, type: pa.DataType) -> Sql:
+        """Like `usual_spelling`, but leave as it is what has none."""
+        usual = self.usual_spelling(held, type)
+        return held if usual is None else sa.func.coalesce(usual, held)
+
+    def parse(self, rows: Stager, text: pa.Array, column: TargetColumn) -> Parsed:
+        """Try texts on a column that `parses_text`, all at once and without failing."""
+        raise NotImplementedError
+
+    def _select(
+        self, rows: Stager, text: pa.Array, column: TargetColumn, of: Callable[[Sql], Sql]
+    ) -> pa.Array:
+        """Stage texts in a column, and fetch an expression of each, in their order."""
+        staged = rows.stage(
+            [replace(column, name="given"), self.new_column("place", "integer")],
+            pa.table({"given": text, "place": pa.arange(0, len(text))}),
+        )
+        query = (
+            sa.select(of(staged.c.given).label("stored"))
+            .select_from(staged)
+            .order_by(staged.c.place)
+        )
+        return as_text(rows.fetch(query)["stored"])
+
+    def has_exact_image(self, column: TargetColumn) -> bool:
+        """Whether every value can be put back from its `image`."""
+        return True
 
     def describe(self, name: str, type: str) -> TargetColumn:
         return _described(self.capabilities, name, type)
@@ -103,7 +149,7 @@ class Dialect:
         """Text that is equal for two rows only if all their values are."""
         texts = [sa.cast(value, sa.Unicode) for value in values]
         sized = (sa.cast(sa.func.char_length(text), sa.Unicode) + ":" + text for text in texts)
-        return reduce(operator.add, (sa.func.coalesce(text, "-") for text in sized))
+        return concatenated([sa.func.coalesce(text, "-") for text in sized])
 
     def checksum(self, digest: Sql) -> Sql:
         """An aggregate that changes with any row's digest, but not with the rows' order."""
@@ -126,6 +172,30 @@ class Dialect:
     def encode(self, values: pa.Array) -> pa.Array:
         """Typed values in a form that the driver takes."""
         return values
+
+
+def concatenated(texts: Sequence[Sql]) -> Sql:
+    """Join texts in short chains, since a database limits the depth of an expression."""
+    chains = [reduce(operator.add, part) for part in _chains(texts)]
+    # The call keeps SQLAlchemy from flattening the chains into one.
+    return (
+        chains[0]
+        if len(chains) == 1
+        else concatenated(
+            [sa.func.coalesce(chain, sa.literal_column("''"), type_=sa.String) for chain in chains]
+        )
+    )
+
+
+def any_of(tests: Sequence[Sql]) -> Sql:
+    """Join conditions with OR, in short chains like `concatenated`."""
+    if len(tests) <= _LONGEST_CHAIN:
+        return sa.or_(sa.false(), *tests)
+    return any_of([sa.case((sa.or_(*part), 1), else_=0) == 1 for part in _chains(tests)])
+
+
+def _chains(parts: Sequence[Sql]) -> list[Sequence[Sql]]:
+    return [parts[at : at + _LONGEST_CHAIN] for at in range(0, len(parts), _LONGEST_CHAIN)]
 
 
 def run_sql(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:

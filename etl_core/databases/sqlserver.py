@@ -41,6 +41,7 @@ class SQLServerDialect(Dialect):
         temporary_prefix="#sheetdock_",
         add_column="ADD {name} {type}",
         retype_column="ALTER COLUMN {name} {type}",
+        retype_forgets_not_null=True,
         allow_nulls="ALTER COLUMN {name} {type} NULL",
     )
 

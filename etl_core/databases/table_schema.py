@@ -61,6 +61,11 @@ class TargetColumn:
     zoned: bool = False
 
     @property
+    def parses_text(self) -> bool:
+        """Whether text becomes something else in it, as in JSON or an array."""
+        return "text" in self.holds and self.kind != "text"
+
+    @property
     def tick(self) -> int:
         """The smallest step of a time in this column, in microseconds."""
         return int(10 ** (6 - min(6 if self.scale is None else self.scale, 6)))

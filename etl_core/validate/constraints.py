@@ -1,9 +1,11 @@
 """Finds in advance the rows that the database would refuse: NOT NULL, CHECK and keys."""
 
+import operator
 import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
@@ -16,9 +18,9 @@ from etl_core.databases import (
     TableSchema,
     Unique,
     digest,
-    equal,
 )
 from etl_core.databases.transfer import Query
+from etl_core.results.codes import Code
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, flags_at, present, to_ints, to_mask
 from etl_core.tabular.display import as_text
@@ -83,7 +85,10 @@ def _check(context: TableContext, change: ChangeSet, check: str) -> Rows:
     for staged in rows_after_write(context, change, names) if names else ():
         mask = _flag(context, change, sa.select(staged.c[ROW]).where(sa.not_(as_sql(check))))
         cause = f"expected a row that passes the table's check: {' '.join(check.split())}"
-        rows = rows.reject(mask, "refused_row", _field(change, names), cause, check)
+        # MariaDB's JSON is text with this check.
+        is_type = re.fullmatch(r"json_valid\(`[^`]*`\)", check)
+        code: Code = "does_not_fit" if is_type else "refused_row"
+        rows = rows.reject(mask, code, _field(change, names), cause, check)
     return rows
 
 
@@ -172,14 +177,29 @@ def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -
         job_key = (source.c[name].label(f"key_{at}") for at, name in enumerate(key))
         return _keys(source, unique, extra, *job_key).subquery()
 
+    def same_key(held: Sql, given: Sql, name: str) -> Sql:
+        field = _field(change, [name])
+        type = rows[field].type if field else pa.null()
+        return database.dialect.same_key(held, given, change.target.schema[name], type)
+
     held = keys_of(table, hashed.label(DIGEST))
     what = "this value" if len(names) == 1 else f"this {listed(names)}"
     cause = f"the table {change.table.table} already has a row with {what}"
     for staged in rows_after_write(context, change, names):
         new = keys_of(staged, staged.c[ROW])
-        same = [a == b for a, b in zip(_parts(held), _parts(new), strict=True)]
+        parts = _parts(held), _parts(new)
+        same = (
+            [*map(operator.eq, *parts)]
+            if unique.expressions
+            else [*map(same_key, *parts, unique.columns)]
+        )
         if key:
-            itself = equal(held, new, (f"key_{at}" for at in range(len(key))))
+            itself = sa.and_(
+                *(
+                    same_key(held.c[f"key_{at}"], new.c[f"key_{at}"], name)
+                    for at, name in enumerate(key)
+                )
+            )
             same.append(sa.case((itself, 1), else_=0) == 0)
         if len(rivals := database.rows.fetch(sa.select(new.c[ROW], held.c[DIGEST]).where(*same))):
             leaving = as_text(change.old(*vacated)[DIGEST])

@@ -50,7 +50,7 @@ def look_up(
     field, place = link.fields[0], f"{link.parent.name}.{link.parent_columns[0]}"
     given = rows[field]
     encoded = given.dictionary_encode()
-    names, code = _as_matched(encoded.dictionary, link), to_ints(encoded.indices, -1)
+    names, code = _as_matched(database, encoded.dictionary, link), to_ints(encoded.indices, -1)
     matches = pa.concat_tables(
         [_held(database, timezone, names, link, parent), _written(database, names, link, parent)]
     )
@@ -100,7 +100,12 @@ def resolve(
         return change
     encoded = change.rows[names_of(field)].filter(pending).dictionary_encode()
     matches = _held(
-        database, timezone, _as_matched(encoded.dictionary, link), link, parent, written=True
+        database,
+        timezone,
+        _as_matched(database, encoded.dictionary, link),
+        link,
+        parent,
+        written=True,
     )
     if len(gone := parent.to_delete) and link.take in gone.column_names:
         # The rows that these replace stay until their children have been pointed elsewhere.
@@ -115,9 +120,12 @@ def resolve(
     )
 
 
-def _as_matched(names: pa.Array, link: Link) -> pa.Array:
+def _as_matched(database: Database, names: pa.Array, link: Link) -> pa.Array:
     """Convert names to the type of the column that they are matched with. A misfit is null."""
     match = link.parent[link.parent_columns[0]]
+    if match.parses_text and match.kind is None and len(names):
+        result = database.dialect.parse(database.rows, names, match)
+        return only(result.stored, ~result.lossy)
     column = to_column(from_target(match))
     return fitting(column.parse(Cells.of("text", names), Spelling()).values, match)
 

@@ -10,6 +10,8 @@ from etl_core.results.problems import Problem
 from etl_core.wording import asking_about, listed, nearest
 from etl_core.write.table_context import new_column
 
+_WIDEST_DECIMAL = 38
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -126,6 +128,8 @@ def _differences(
         yield mismatch(name, f"Nothing can be loaded into {name}: {schema.unfit}.")
     used = {column.name for column in target.columns.values()}
     spare = [column.name for column in schema.columns if column.name not in used]
+    keys = (*table.write.key, *table.write.merge_key)
+    renamed: set[str] = set()
     for field, new in wanted.items():
         kind = table.columns[field].type if field in table.columns else "datetime"
         column = target.columns.get(field)
@@ -134,15 +138,30 @@ def _differences(
             near = nearest(field, spare)
             message = f'{name} has no column "{field}".{asking_about(near)}'
             sql: str | None = ddl.add_column(database, schema.name, new)
+            # A new column beside a renamed one would split its values between the two.
+            if candidates := near or [c for c in spare if _could_be(schema[c], kind)]:
+                renamed.update(candidates)
+                message += (
+                    f" If it is now {listed(candidates, 5, 'or')}, use that name in the job. "
+                    "If it is new, an owner can add it."
+                )
+                sql = None
             yield mismatch(name, message, sql, field, expected=kind, near=near)
         elif column and kind not in column.holds and not is_dated_stamp:
+            sql = _widening(database, schema, column, new)
+            instead = f"the type {column.kind or 'text'}" if column.holds else "load: false"
             message = (
                 f"{name}.{column.name} is {column.declared}, "
                 f"which cannot hold the job's type, {kind}. "
-                "An owner can change one of the two."
+                f"Give the job's column {instead}{', or widen the column' if sql else ''}."
             )
-            sql = ddl.retype_column(database, schema.name, replace(new, name=column.name))
             yield mismatch(name, message, sql, column.name, kind, column.kind or column.declared)
+        elif column and field in keys and not database.dialect.has_equality(column):
+            message = (
+                f"The database cannot compare values of {name}.{column.name}, which is "
+                f"{column.declared}. Choose another key."
+            )
+            yield mismatch(name, message, column=column.name)
         elif column and column.fixed:
             message = (
                 f"Only the database may fill {name}.{column.name}. Give that column load: false."
@@ -154,8 +173,35 @@ def _differences(
                 f"{name}.{column.name} may not be empty, "
                 "and neither the job nor a default fills it."
             )
-            sql = ddl.allow_nulls(database, schema.name, column)
+            sql = None if column.name in renamed else ddl.allow_nulls(database, schema.name, column)
             yield mismatch(name, message, sql, column.name, "a value", "nothing")
+
+
+def _could_be(column: TargetColumn, kind: str) -> bool:
+    return kind in column.holds and not (column.is_identity or column.computed)
+
+
+def _widening(
+    database: Database, schema: TableSchema, old: TargetColumn, new: TargetColumn
+) -> str | None:
+    """Suggest a change of type only where it keeps every value that the column could hold."""
+    # Some databases drop a default, or the generating of ids, with the old type.
+    if old.default is not None or old.is_identity or old.computed or schema.indexed([old.name]):
+        return None
+    largest = max(-(old.low or 0), old.high or 0) if old.kind == "integer" else None
+    if largest and new.kind == "decimal":
+        precision = max(len(str(largest)) + (new.scale or 0), new.precision or 0)
+        new = database.dialect.new_column(old.name, "decimal", precision=precision, scale=new.scale)
+        keeps = precision <= _WIDEST_DECIMAL
+    elif largest:
+        keeps = new.kind == "text" or (new.kind == "float" and largest <= 2**53)
+    else:
+        keeps = (old.kind, new.kind) == ("date", "datetime")
+    restated = (
+        " NOT NULL" if database.capabilities.retype_forgets_not_null and not old.nullable else ""
+    )
+    new = replace(new, name=old.name, declared=new.declared + restated)
+    return ddl.retype_column(database, schema.name, new) if keeps else None
 
 
 def unfilled(column: TargetColumn) -> bool:

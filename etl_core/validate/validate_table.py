@@ -12,11 +12,12 @@ from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.validate import duplicates
 from etl_core.validate.constraints import reject_refused
+from etl_core.validate.exactness import inexact
 from etl_core.validate.links import Link
 from etl_core.validate.lookups import look_up
 from etl_core.validate.missing_parents import follow_parent, reject_orphans
 from etl_core.validate.rules import apply_rules
-from etl_core.validate.value_fit import fit
+from etl_core.validate.value_fit import fit, parsed
 from etl_core.write.change_set import ChangeSet, marked_gone
 from etl_core.write.compare import label
 from etl_core.write.modes import Action, DiffQuery
@@ -53,7 +54,8 @@ def validate_table(
         if parent and link.kind == "key":
             change = follow_parent(change, link, parent)
         change = reject_orphans(context, change, link, parent)
-    return ValidatedTable(reject_refused(context, change), diff, halts)
+    change = reject_refused(context, change)
+    return ValidatedTable(change, diff, [*halts, *inexact(context, change)])
 
 
 def _as_own_parent(context: TableContext, rows: Rows, link: Link) -> ChangeSet | None:
@@ -69,7 +71,9 @@ def _as_own_parent(context: TableContext, rows: Rows, link: Link) -> ChangeSet |
 def _by_the_rules(context: TableContext, rows: Rows) -> tuple[Rows, pa.Table]:
     rows = apply_rules(rows, context.table)
     for name, column in context.target.columns.items():
-        rows = fit(rows, name, column, context.job.timezone) if name in rows else rows
+        if name in rows:
+            rows = fit(rows, name, column, context.job.timezone)
+            rows = parsed(context.database, rows, name, column)
     rows, spared = _source_filter(context, duplicates.skip_equal(rows, context.table))
     return _folded_keys(context, duplicates.reject_duplicates(rows, context.table)), spared
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.databases import TargetColumn
+from etl_core.databases import Database, TargetColumn
 from etl_core.databases.declared import SINGLE_DIGITS
 from etl_core.read.types import numerals
 from etl_core.results.rows import Rows, instants_of
-from etl_core.tabular.arrays import Mask, matches, only, present, to_ints, to_mask
+from etl_core.tabular.arrays import Mask, join, matches, only, present, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.tabular.zones import UTC, to_instants, to_wall
 from etl_core.wording import counted, listed
@@ -34,6 +34,28 @@ def fit(rows: Rows, name: str, column: TargetColumn, timezone: str) -> Rows:
         exact = numerals.to_decimal(as_text(values), pa.decimal128(38, scale), "", "")
         rows = rows if exact.causes is not None else rows.with_column(name, exact.values)
     return rows
+
+
+def parsed(database: Database, rows: Rows, name: str, column: TargetColumn) -> Rows:
+    """Reject text that a type such as JSON refuses or rounds, and spell the rest as it will."""
+    if not (column.parses_text and pa.types.is_string(rows[name].type)):
+        return rows
+    given = rows[name].dictionary_encode()
+    if not len(given.dictionary):
+        return rows
+    result = database.dialect.parse(database.rows, given.dictionary, column)
+    stored = result.stored.take(given.indices)
+    refused = present(rows[name]) & ~present(stored)
+    lossy = to_mask(pa.array(result.lossy).take(given.indices)) & ~refused
+    why: pa.Array | str = ""
+    if result.reasons is not None:
+        why = join(" The database says: ", result.reasons.take(given.indices.filter(refused)), ".")
+    cause = f"expected a value that the table's column, {column.declared}, can read"
+    rows = rows.reject(refused, "does_not_fit", name, cause, column.declared, detail=why)
+    cause = f"expected a value that the table's column, {column.declared}, keeps whole"
+    becomes = join(' It would become "', stored.filter(lossy), '".')
+    rows = rows.reject(lossy, "does_not_fit", name, cause, column.declared, detail=becomes)
+    return rows.with_column(name, only(stored, ~lossy))
 
 
 def fitting(values: pa.Array, column: TargetColumn) -> pa.Array:
@@ -124,7 +146,7 @@ def _number(values: pa.Array, column: TargetColumn) -> Misfits:
     low, high = column.low, column.high
     if whole and column.kind == "float":
         high = 2**24 if column.digits == SINGLE_DIGITS else 2**53
-        low = -high
+        low = -high if low is None else low
     if low is not None and low > -(2**63):
         yield to_mask(pc.less(values, low)), f"at least {low:,}"
     if high is not None and high < 2**63 - 1:

@@ -65,7 +65,9 @@ def _compare(
     query, conditions = mode.labels(diff), mode.deletions(diff)
     labels = [] if query is None else [database.rows.fetch(query)]
     ambiguous = np.zeros(len(rows), dtype=bool)
-    if mode.updates and not diff.live.identity(context.target.names(mode.key)):
+    if mode.updates and (
+        diff.respelt_key or not diff.live.identity(context.target.names(mode.key))
+    ):
         ambiguous = database.rows.flag(diff.matching_several(), len(rows))
     if not (conditions and database.capabilities.sums_rows):
         labels += [database.rows.fetch(diff.table_rows(condition)) for condition in conditions]

@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
-from etl_core.databases import equal
 from etl_core.write.modes import DiffQuery
 from etl_core.write.table_context import TableContext
 
@@ -43,5 +42,5 @@ def _row_versions(context: TableContext, diff: DiffQuery) -> list[Any]:
     query = sa.select(sa.func.count().label("n"), sa.func.sum(version).label("versions"))
     query = query.select_from(diff.table)
     if not mode.removes:  # one that does looks at the whole table
-        query = query.where(equal(diff.table, diff.keys, context.target.names(mode.key)))
+        query = query.where(diff.same_key(diff.table, diff.keys))
     return list(context.database.rows.fetch(query).to_pylist())

@@ -1,11 +1,16 @@
 """The types and SQL of DuckDB."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.databases.declared import SINGLE_DIGITS, integer
 from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql
+from etl_core.databases.parsing import Parsed, Stager, drops_digits
 from etl_core.databases.table_schema import TargetColumn
 
 # Arrow carries these exactly; every other type is imaged as text.
@@ -36,6 +41,27 @@ class DuckDBDialect(Dialect):
 
     def folds(self, column: TargetColumn) -> bool:
         return " COLLATE " in column.declared
+
+    def describe(self, name: str, type: str) -> TargetColumn:
+        column = super().describe(name, type)
+        if type.endswith("]"):
+            column = TargetColumn(name, type)
+        is_parsed = column.kind is None and self.has_exact_image(column)
+        return replace(column, holds=("text",)) if is_parsed else column
+
+    def has_exact_image(self, column: TargetColumn) -> bool:
+        # Their text does not say which type each value has.
+        unquoted = re.sub("'[^']*'|\"[^\"]*\"", "", column.declared)
+        return not re.search(r"\bUNION\(|\bVARIANT(?! \w)\b", unquoted)
+
+    def parse(self, rows: Stager, text: pa.Array, column: TargetColumn) -> Parsed:
+        # TRY_CAST would put a null in place of a list's bad item.
+        tried = sa.literal_column(
+            f"CAST(TRY(CAST(given AS {column.declared})) AS VARCHAR)", sa.String
+        )
+        stored = self._select(rows, text, self.new_column("given", "text"), lambda _: tried)
+        is_exact = column.declared in ("JSON", "BLOB", "INET")
+        return Parsed(stored, np.zeros(len(text), bool) if is_exact else drops_digits(text, stored))
 
     def image(self, value: Sql, column: TargetColumn) -> Sql:
         native = column.kind and column.declared.startswith(_NATIVE)

@@ -4,16 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from etl_core.databases.declared import SINGLE_DIGITS, integer
 from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql
+from etl_core.databases.parsing import JSON_STRING, Parsed, Stager, has_fewer
 from etl_core.databases.table_schema import TargetColumn
+from etl_core.tabular.arrays import by_value, only, to_mask
 from etl_core.tabular.display import as_text
 
 _SIZES = {"tiny": 8, "small": 16, "medium": 24, "": 32, "big": 64}
+_YEARS = range(1901, 2156)
 _ALPHABETS = {
     "ascii": r"\x00-\x7f",
     "latin1": r"\x00-\x7f\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ",
@@ -40,6 +44,17 @@ class MySQLDialect(Dialect):
             **{f"{size}int unsigned": integer(bits, False) for size, bits in _SIZES.items()},
             "decimal unsigned": {"kind": "decimal", "low": 0},
             "float": {"kind": "float", "digits": SINGLE_DIGITS},
+            "float unsigned": {"kind": "float", "digits": SINGLE_DIGITS, "low": 0},
+            "double unsigned": {"kind": "float", "low": 0},
+            r"bit\(1\)": {**integer(1, False), "kind": "boolean", "holds": ("boolean", "integer")},
+            **{rf"bit\({bits}\)": integer(bits, False) for bits in range(2, 65)},
+            "year": {
+                "kind": "integer",
+                "holds": ("integer", "text"),
+                "low": _YEARS[0],
+                "high": _YEARS[-1],
+            },
+            "set|json|inet[46]": {"holds": ("text",)},
             **{
                 f"{s}text": {"kind": "text", "bytes": 2**n - 1}
                 for s, n in (("tiny", 8), ("", 16), ("medium", 24), ("long", 32))
@@ -64,6 +79,7 @@ class MySQLDialect(Dialect):
         rolls_back_ddl=False,
         sums_rows=True,
         retype_column="MODIFY {name} {type}",
+        retype_forgets_not_null=True,
         allow_nulls="MODIFY {name} {type} NULL",
     )
 
@@ -73,7 +89,26 @@ class MySQLDialect(Dialect):
         charset = type.rpartition(" COLLATE ")[2].partition("_")[0]
         return replace(super().describe(name, type), alphabet=_ALPHABETS.get(charset))
 
+    def parse(self, rows: Stager, text: pa.Array, column: TargetColumn) -> Parsed:
+        if column.kind == "integer":  # the server would take 24 for 2024, and round 2024.5
+            stored = only(text, to_mask(pc.is_in(text, pa.array(map(str, _YEARS)))))
+        elif column.declared.startswith("set("):
+            quoted = re.findall(r"'((?:[^']|'')*)'", column.declared)
+            members = [member.replace("''", "'").replace("\\\\", "\\") for member in quoted]
+            stored = by_value(text, lambda given: _as_set(given.split(","), members))
+        else:
+            cast = f"CAST(given AS {column.declared})"
+            tried = f"IF(JSON_VALID(given), {cast}, NULL)" if column.declared == "json" else cast
+            given = self.new_column("given", "text")
+            stored = self._select(rows, text, given, lambda _: sa.literal_column(tried))
+        is_json = column.declared == "json"  # which keeps only the last of two equal keys
+        return Parsed(
+            stored, has_fewer(text, stored, JSON_STRING) if is_json else np.zeros(len(text), bool)
+        )
+
     def image(self, value: Sql, column: TargetColumn) -> Sql:
+        if column.declared.startswith("bit("):  # which the driver gives as bytes
+            return value + sa.literal_column("0")
         # The server prints a FLOAT with 6 digits only.
         return value + sa.literal_column("0e0") if column.digits == SINGLE_DIGITS else value
 
@@ -97,6 +132,10 @@ class MySQLDialect(Dialect):
         if pa.types.is_duration(values.type):
             return as_text(values)  # the driver misprints negative ones
         return values.cast(pa.timestamp("us")) if pa.types.is_timestamp(values.type) else values
+
+
+def _as_set(given: list[str], members: list[str]) -> str | None:
+    return ",".join(m for m in members if m in given) if set(given) <= set(members) else None
 
 
 def is_mariadb(connection: sa.Connection) -> bool:

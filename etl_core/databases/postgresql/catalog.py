@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from etl_core.databases.catalog import Catalog, Grant
 from etl_core.databases.dialect import Sql
 from etl_core.databases.reflection import TableFacts
-from etl_core.databases.table_schema import Reference, TableName
+from etl_core.databases.table_schema import Reference, TableName, Unique
 
 _TABLE = """
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -25,6 +25,24 @@ WITH RECURSIVE types AS (
   SELECT attnum, attname, typbasetype, typtypmod FROM types JOIN pg_type t ON t.oid = type
   WHERE typtype = 'd')
 """
+# A column's collation, where that lets different texts be equal.
+_BLIND = """coalesce((
+  SELECT ' COLLATE ' || l.oid::regcollation::text FROM pg_collation l, pg_attribute a
+  WHERE l.oid = a.attcollation AND NOT collisdeterministic
+    AND a.attrelid = c.oid AND a.attnum = types.attnum), '')"""
+# The unique indexes that have such a collation, which reflection leaves out.
+_BLIND_INDEXES = sa.text(f"""
+SELECT array_remove(array_agg(attname::text ORDER BY n), NULL),
+  array_agg(concat('(', pg_get_indexdef(indexrelid, n + 1, true), ')',
+                   ' COLLATE ' || l.oid::regcollation::text) ORDER BY n),
+  max(pg_get_expr(indpred, indrelid))
+FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
+LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
+LEFT JOIN pg_collation l ON l.oid = indcollation[n]
+WHERE indisunique AND indrelid IN (SELECT c.oid {_TABLE})
+GROUP BY indexrelid
+HAVING bool_or(NOT collisdeterministic AND l.oid IS DISTINCT FROM attcollation)
+""")
 _CATALOG = sa.text(f"""
 SELECT c.relkind IN ('v', 'm'),
   c.relrowsecurity OR c.relhasrules OR c.relkind = 'f'
@@ -36,7 +54,7 @@ SELECT c.relkind IN ('v', 'm'),
     ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid ORDER BY 1),
     ARRAY(SELECT e.xmin FROM pg_attribute JOIN pg_enum e ON enumtypid = atttypid
           WHERE attrelid = c.oid ORDER BY e.oid)),
-  ARRAY({_TYPES} SELECT ARRAY[attname, format_type(type, size)]
+  ARRAY({_TYPES} SELECT ARRAY[attname, format_type(type, size) || {_BLIND}]
         FROM types JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY attnum),
   ARRAY({_TYPES} SELECT ARRAY[attname, pg_get_expr(conbin, 0, true)]
         FROM types JOIN pg_constraint ON contypid = type WHERE contype = 'c' ORDER BY 1),
@@ -151,6 +169,10 @@ class PostgreSQLCatalog(Catalog):
         checks = tuple(_applied(check, self.dialect.quote(column)) for column, check in domains)
         unfit = "it is a view" if is_view else None
         return TableFacts(columns, has_triggers, unfit, stamp, checks, tuple(partition_keys))
+
+    def more_uniques(self, name: TableName) -> list[Unique]:
+        rows = self.connection.execute(_BLIND_INDEXES, vars(name))
+        return [Unique(tuple(columns), tuple(parts), where) for columns, parts, where in rows]
 
     def hides_rows(self, name: TableName) -> bool:
         query = sa.text(f"SELECT row_security_active(c.oid) {_TABLE}")

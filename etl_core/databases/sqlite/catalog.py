@@ -1,6 +1,9 @@
 """How to ask SQLite about tables and rights."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -35,12 +38,29 @@ class SQLiteCatalog(Catalog):
         rows = run_sql(self.connection, f"PRAGMA table_xinfo({self.dialect.quote(name)})").all()
         keys = [row for row in rows if row.pk]
         columns = {
-            row.name: self.dialect.describe(row.name, row.type) for row in rows if row.hidden != 1
+            row.name: self.dialect.describe(row.name, self._type(name, row, str(entries)))
+            for row in rows
+            if row.hidden != 1
         }
         if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
             columns[keys[0].name] = replace(columns[keys[0].name], is_identity=True, nullable=False)
         unfit = "it is a view" if "view" in kinds else None
         return TableFacts(columns, "trigger" in kinds, unfit, str(entries))
+
+    def _type(self, name: TableName, column: sa.Row[Any], sql: str) -> str:
+        """Write a column's type so that a temporary table treats its values alike."""
+        table, type = self.dialect.quote(name), str(column.type)
+        if type.upper() == "ANY":
+            is_strict = run_sql(self.connection, f"PRAGMA main.table_list({table})").one().strict
+            type = "" if is_strict else type
+        if re.search(r"COLLATE\W+(NOCASE|RTRIM)", sql, re.IGNORECASE):
+            # No catalog has a column's collation, but a UNION drops what is equal under it.
+            none = f"SELECT {self.dialect.quote(column.name)} FROM {table} WHERE 0"
+            probe = f"{none} UNION VALUES ('a'), ('A'), ('a '), ('a  ')"
+            with suppress(sa.exc.OperationalError):  # a collation of the application's own
+                left = len(run_sql(self.connection, probe).all())
+                type += {3: " COLLATE NOCASE", 2: " COLLATE RTRIM"}.get(left, "")
+        return type
 
     def table_schema(self, given: TableName) -> TableSchema | None:
         """SQLAlchemy misses some unique constraints, and the collations of all."""
@@ -64,7 +84,10 @@ class SQLiteCatalog(Catalog):
                     c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
                 }
         columns = [
-            replace(c, declared=c.declared + collated.get(c.name, "")) for c in schema.columns
+            c
+            if " COLLATE " in c.declared
+            else replace(c, declared=c.declared + collated.get(c.name, ""))
+            for c in schema.columns
         ]
         links = tuple(link for link in self._references(schema.name) if link.child == schema.name)
         return replace(

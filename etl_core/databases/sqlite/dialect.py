@@ -1,18 +1,21 @@
 """The types and SQL of SQLite."""
 
-import operator
 from collections.abc import Sequence
-from functools import reduce
+from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from etl_core.databases.declared import integer
-from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql
+from etl_core.databases.dialect import STANDARD_TYPES, Capabilities, Dialect, Sql, concatenated
+from etl_core.databases.parsing import Parsed, Stager
 from etl_core.databases.table_schema import TargetColumn
+from etl_core.tabular.arrays import to_mask
 from etl_core.tabular.display import EXCEL_DIGITS, as_text
 
 _AS_TEXT = ("text", "uuid", "date", "datetime", "time", "duration", "decimal")
+_ANYTHING = (*_AS_TEXT, "integer", "float", "boolean")
 _NUMBER = {"kind": "decimal", "digits": EXCEL_DIGITS}
 
 
@@ -30,7 +33,8 @@ class SQLiteDialect(Dialect):
                 "kind": "float",
                 "holds": ("float", "integer", "decimal"),
             },
-            "any|": {"kind": "text", "holds": (*_AS_TEXT, "integer", "float", "boolean")},
+            "": {"kind": "text", "holds": _ANYTHING},
+            "any": {"digits": EXCEL_DIGITS, "holds": _ANYTHING},  # outside a STRICT table
         },
         longest_name=1024,
         sums_rows=True,
@@ -38,12 +42,35 @@ class SQLiteDialect(Dialect):
         allow_nulls=None,
     )
 
+    def describe(self, name: str, type: str) -> TargetColumn:
+        column = super().describe(name, type)
+        return column if column.holds else replace(column, holds=("text",))
+
+    def parse(self, rows: Stager, text: pa.Array, column: TargetColumn) -> Parsed:
+        # Under a type name that it does not know, SQLite turns text such as 007 into a number.
+        stored = self._select(rows, text, column, lambda given: sa.cast(given, sa.Text))
+        return Parsed(stored, to_mask(pc.not_equal(stored, text)))
+
+    def usual_spelling(self, held: Sql, type: pa.DataType) -> Sql | None:
+        if pa.types.is_time(type):
+            start, seconds, width = "[0-9][0-9]:*", sa.func.time, 8
+        elif pa.types.is_timestamp(type) or pa.types.is_date(type):
+            start, seconds, width = "[0-9][0-9][0-9][0-9]-*", sa.func.datetime, 19
+        else:
+            return None
+        fraction = sa.func.rtrim(sa.func.rtrim(sa.func.substr(held, width + 1), "0"), ".")
+        usual: Sql = seconds(sa.func.substr(held, 1, width), type_=sa.String) + fraction
+        if pa.types.is_date(type):
+            usual = sa.func.replace(usual, " 00:00:00", "")
+        has_offset = sa.func.substr(held, width - 8 or 1).bool_op("GLOB")("*[^0-9:. T]*")
+        return sa.case((held.bool_op("GLOB")(start) & ~has_offset, usual))
+
     def exactly(self, text: Sql) -> Sql:
         return text.collate("BINARY")
 
     def digest(self, values: Sequence[Sql]) -> Sql:
         comma = sa.literal_column("','", sa.String)
-        return reduce(operator.add, (sa.func.quote(v, type_=sa.String) + comma for v in values))
+        return concatenated([sa.func.quote(v, type_=sa.String) + comma for v in values])
 
     def checksum(self, digest: Sql) -> Sql:
         return sa.func.sheetdock_sum(sa.func.sheetdock_hash(sa.cast(digest, sa.LargeBinary)))

@@ -1,17 +1,17 @@
 """The parts from which a mode builds its query."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import DIGEST, ROW, Sql, TableSchema, digest, equal, everything, images
+from etl_core.databases import DIGEST, ROW, Sql, TableSchema, digest, everything, images
+from etl_core.databases.dialect import any_of, concatenated
 from etl_core.tabular.arrays import present, to_ints, whole
 from etl_core.write.modes.staging import Staging
 
@@ -21,6 +21,7 @@ CHANGED = "sheetdock_changed"
 GONE = "sheetdock_gone"
 """1 where `hard_delete` marks the row."""
 _IN_SCOPE = "sheetdock_in_scope"
+_RESPELT = "sheetdock_respelt_{}"
 
 Labels = sa.Select[*tuple[Any, ...]]
 
@@ -65,7 +66,32 @@ class DiffQuery:
     def old(self) -> sa.FromClause:
         """The table's current rows."""
         flag = [sa.case((scope, 1), else_=0).label(_IN_SCOPE) for scope in self._scope]
-        return sa.select(self.table, *flag).where(*self.current).subquery("old_rows")
+        keys = [key.label(_RESPELT.format(name)) for name, key in self.respelt_key.items()]
+        query = sa.select(self.table, *flag, *keys).where(*self.current)
+        if keys:
+            # No index serves an expression. The limit makes SQLite copy these rows and index them.
+            wanted = (key.in_(sa.select(self.new.c[n])) for n, key in self.respelt_key.items())
+            query = query.where(*wanted).limit(-1)
+        return query.subquery("old_rows")
+
+    @cached_property
+    def respelt_key(self) -> dict[str, Sql]:
+        """The parts of the key that the table may spell in several ways, in the file's spelling."""
+        spell, file = self.staging.database.dialect.usual_spelling, self.staging.file
+        parts = zip(self.staging.key, self._key, strict=True)
+        usual = {name: spell(self.table.c[name], file[field].type) for field, name in parts}
+        return {name: key for name, key in usual.items() if key is not None}
+
+    def _same(self, held: sa.FromClause, staged: sa.FromClause, field: str) -> Sql:
+        column, dialect = self.staging.target.columns[field], self.staging.database.dialect
+        if (respelt := _RESPELT.format(column.name)) in held.c:
+            return held.c[respelt] == staged.c[column.name]
+        values = held.c[column.name], staged.c[column.name]
+        return dialect.same_key(*values, column, self.staging.file[field].type)
+
+    def same_key(self, held: sa.FromClause, staged: sa.FromClause) -> Sql:
+        """Join the table's rows to staged ones on the job's key."""
+        return sa.and_(*(self._same(held, staged, field) for field in self.staging.key))
 
     @cached_property
     def removable(self) -> sa.FromClause:
@@ -101,32 +127,36 @@ class DiffQuery:
     def in_scope(self) -> Sql:
         return self.old.c[_IN_SCOPE] == 1 if self.scope else sa.true()
 
+    def _held(self, field: str) -> Sql:
+        value = self.old.c[self.staging.columns[field].name]
+        return self.staging.database.dialect.respelt(value, self.staging.file[field].type)
+
     def differs(self, field: str) -> Sql:
         column = self.staging.columns[field]
         new: Sql = self.new.c[column.name]
         if column.name not in self.old.c:  # the load adds it
             return new.is_not(None)
-        old: Sql = self.old.c[column.name]
-        if column.kind == "text":
+        old = self._held(field)
+        if "text" in column.holds:
             old, new = map(self.staging.database.dialect.exactly, (old, new))
         return old.is_distinct_from(new)
 
     def changed(self, version: str | None) -> Sql:
         if version is None:
-            return sa.or_(sa.false(), *map(self.differs, self.compared))
+            return any_of([self.differs(field) for field in self.compared])
         return sa.and_(self.differs(version), self.not_older(version))
 
     def not_older(self, version: str | None) -> Sql:
         """Test that the file's version is not older. Text, such as a hash, has no order."""
         if version is None or self.staging.values[version].type == pa.string():
             return sa.true()
-        old, new = (rows.c[self.staging.columns[version].name] for rows in (self.old, self.new))
+        old, new = self._held(version), self.new.c[self.staging.columns[version].name]
         return sa.or_(old.is_(None), new.is_(None), new >= old)
 
     # Conditions on a removable row of the table
 
     def _among(self, keys: sa.FromClause) -> Sql:
-        return everything(keys).where(equal(self.removable, keys, self._key)).exists()
+        return everything(keys).where(self.same_key(self.removable, keys)).exists()
 
     @property
     def in_file(self) -> Sql:
@@ -146,13 +176,13 @@ class DiffQuery:
             filled = np.logical_and.reduce([present(whole(column)) for column in values.columns])
             values = values.filter(filled | (to_ints(self.staging.values[GONE]) == 0))
         staged = self.staging.distinct(values)
-        same = [
-            old.is_not_distinct_from(new) if column.null_count else old == new
-            for name, column in zip(
-                self.staging.target.names(self.merge_key), values.columns, strict=True
-            )
-            for old, new in [(self.removable.c[name], staged.c[name])]
-        ]
+        same = []
+        for field, name in zip(
+            self.merge_key, self.staging.target.names(self.merge_key), strict=True
+        ):
+            test = self._same(self.removable, staged, field)
+            both_empty = self.removable.c[name].is_(None) & staged.c[name].is_(None)
+            same.append(test | both_empty if values[field].null_count else test)
         return everything(staged).where(*same).exists()
 
     # Queries
@@ -165,8 +195,8 @@ class DiffQuery:
         flags = [
             sa.case((self.differs(f), _constant(1)), else_=_constant(0)) for f in self.compared
         ]
-        changed = reduce(operator.add, flags, _constant("-"))
-        joined = self.new.outerjoin(self.old, equal(self.old, self.new, self._key))
+        changed = concatenated([_constant("-"), *flags])
+        joined = self.new.outerjoin(self.old, self.same_key(self.old, self.new))
         columns = self._columns(self.old, action, self.new.c[ROW], changed, self.absent)
         return sa.select(*columns).select_from(joined).where(action != _constant(0))
 
@@ -191,7 +221,7 @@ class DiffQuery:
 
     def matching_several(self) -> sa.Select[Any]:
         """The file's rows whose key the table holds more than once."""
-        joined = self.new.join(self.old, equal(self.old, self.new, self._key))
+        joined = self.new.join(self.old, self.same_key(self.old, self.new))
         row = self.new.c[ROW]
         return sa.select(row).select_from(joined).group_by(row).having(sa.func.count() > 1)
 

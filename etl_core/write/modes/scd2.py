@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import ROW, Database, Sql, TableSchema, Target, TargetColumn, Unique, equal
+from etl_core.databases import ROW, Database, Sql, TableSchema, Target, TargetColumn, Unique
 from etl_core.model import Misplaced, Name
 from etl_core.read.types import Column
 from etl_core.results.problems import Problem
@@ -126,7 +126,7 @@ class Scd2(Mode):
         if (new := change.where(Action.INSERT)).any():
             keys = diff.staging.distinct(change.rows.values.select(list(self.key)).filter(new))
             query = sa.select(dialect.image(sa.func.max(diff.table.c[end.name]), end).label("last"))
-            query = query.where(equal(diff.table, keys, change.target.names(self.key)))
+            query = query.where(diff.same_key(diff.table, keys))
             closed = dialect.as_text(fetch(query)["last"], end).to_pylist()
         return _moments(opened.unique().to_pylist(), zone), _moments(closed, zone)
 
