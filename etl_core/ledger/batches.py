@@ -62,7 +62,7 @@ class BatchFile:
     """Of an upload's kept copy, or of what an earlier run loaded from a file that is still due
     to be moved or deleted."""
     unreadable: str | None = None
-    """Why an upload could not be kept."""
+    """Why an upload could not be kept, or a folder or a link could not be looked into."""
     passed: str | None = None
     """Why it is passed over."""
     note: str = ""

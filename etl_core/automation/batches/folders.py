@@ -8,12 +8,14 @@ import re
 import shutil
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Protocol
 from urllib.parse import unquote
 
+from etl_core.automation.batches.wildcards import Tree, is_hidden
 from etl_core.config.settings import expand_url
 from etl_core.errors import JobError, SettingsError, SheetdockError
 from etl_core.ledger.batches import BatchFile
@@ -73,6 +75,32 @@ def _item(path: str, size: int, modified: float | None, *marks: object) -> Batch
     return BatchFile(name, "", size, path, modified, " ".join(map(str, (size, *marks))))
 
 
+def _search(tree: Tree, look: Callable[[str], BatchFile], pattern: str) -> list[BatchFile]:
+    """Find the files, and add an unreadable item for each thing that may hide some."""
+    top = fixed_part(pattern) if glob.has_magic(pattern) else ""
+    items = []
+    for path, refusal in dict(tree.search(top, pattern.removeprefix(top).split("/"))).items():
+        if refusal and path == top:
+            raise refusal
+        if refusal:
+            folder = _item(path.rstrip("/"), 0, None)
+            shown = folder.path.encode(errors="replace").decode()
+            fault = (
+                f'The folder "{shown}" cannot be listed: {why(refusal)}. '
+                "Let Sheetdock read it, or add it to files.exclude."
+            )
+            items.append(replace(folder, unreadable=fault))
+            continue
+        try:
+            items.append(look(path))
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            continue
+        except OSError as error:
+            fault = f"The file cannot be opened: {why(error)}."
+            items.append(replace(_item(path, 0, None), unreadable=fault))
+    return items
+
+
 class Local:
     """A path inside the workspace is kept relative, so that the workspace may move."""
 
@@ -84,17 +112,17 @@ class Local:
     def find(self, pattern: str) -> list[BatchFile]:
         if (self.root / pattern).is_dir():
             pattern = f"{glob.escape(pattern)}/*"
-        with suppress(FileNotFoundError, NotADirectoryError):
-            os.scandir(self.root / fixed_part(pattern)).close()  # glob would hide a refusal
-        # Unlike Path.glob, this passes over hidden files, such as a copy that is under way.
-        paths = glob.iglob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
-        items = []
-        for path in {Path(path).as_posix() for path in paths}:
-            try:
-                items.append(self.look(path))
-            except (FileNotFoundError, IsADirectoryError):
-                continue
-        return items
+        tree = Tree(self._entries, lambda folder: os.path.realpath(self.root / folder))
+        return _search(tree, self.look, pattern.removeprefix("./"))
+
+    def _entries(self, folder: str) -> dict[str, bool]:
+        names = {}
+        with os.scandir(self.root / folder) as entries:
+            for entry in entries:
+                names[entry.name] = False
+                with suppress(OSError):  # `look` tells what is wrong with such a link
+                    names[entry.name] = entry.is_dir()
+        return names
 
     def look(self, path: str) -> BatchFile:
         facts = (self.root / path).stat()
@@ -166,7 +194,7 @@ class Remote:
         except (FileNotFoundError, FileExistsError, SheetdockError):
             raise
         except Exception as error:
-            text = str(error) or type(error).__name__
+            text = getattr(error, "strerror", None) or str(error) or type(error).__name__
             for secret in self._secrets:
                 text = text.replace(secret, "***")
             raise OSError(text) from None
@@ -175,11 +203,37 @@ class Remote:
         with self._asking():
             if not glob.has_magic(pattern) and self.system.isdir(pattern):
                 pattern = f"{pattern.rstrip('/')}/*"
+            if not self.system.async_impl:
+                return self._walk(pattern)
+            # An object store has no links, and lists all depths in one request.
             if not (listing := self.system.glob(pattern, detail=True)):
                 self._reach(fixed_part(pattern))
         items = (_described(path, info) for path, info in listing.items() if info["type"] == "file")
-        hidden_too = pattern.rpartition("/")[2].startswith(".")
-        return [item for item in items if item.name and (hidden_too or item.name[0] != ".")]
+        top = fixed_part(pattern) if glob.has_magic(pattern) else pattern
+        parts = pattern.removeprefix(top).split("/")
+        return [i for i in items if i.name and not is_hidden(i.path.removeprefix(top), parts)]
+
+    def _walk(self, pattern: str) -> list[BatchFile]:
+        """Search folder by folder, since fsspec's own search hides links and refusals."""
+        files: dict[str, BatchFile] = {}
+
+        def entries(folder: str) -> dict[str, bool]:
+            with self._asking():
+                listing = self.system.ls(folder, detail=True)
+            names = {}
+            for info in listing:
+                name = info["name"].rstrip("/").rpartition("/")[2]
+                if info["type"] == "file":
+                    files[folder + name] = _described(folder + name, info)
+                is_link = info["type"] == "link"
+                names[name] = (
+                    self.system.isdir(folder + name) if is_link else info["type"] == "directory"
+                )
+            return names
+
+        # fsspec has no call for it, but its SFTP client has.
+        resolve = getattr(getattr(self.system, "ftp", None), "normalize", str)
+        return _search(Tree(entries, resolve), lambda p: files.get(p) or self.look(p), pattern)
 
     def _reach(self, folder: str) -> None:
         """A search that is refused finds nothing, and so does one in a misspelt bucket."""
@@ -192,7 +246,10 @@ class Remote:
 
     def look(self, path: str) -> BatchFile:
         with self._asking():
-            return _described(path, self.system.info(path))
+            info = self.system.info(path)
+        if info["type"] == "directory":
+            raise IsADirectoryError("it is not a file")
+        return _described(path, info)
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:

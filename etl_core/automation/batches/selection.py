@@ -25,7 +25,7 @@ def select(files: Files, source: FileSystem, done: FileSystem | None) -> list[Ba
         if start == end or (start, end) == ("", "./"):
             raise JobError("move_to is the folder that the files come from. Name another.")
         if end.startswith(start):
-            items = [item for item in items if not item.path.startswith(end)]
+            items = [item for item in items if not f"{item.path}/".startswith(end)]
     return in_order(items, files.order)
 
 
@@ -36,13 +36,16 @@ def in_order(items: Iterable[BatchFile], order: Order) -> list[BatchFile]:
 
 
 def _is_wanted(files: Files, item: BatchFile) -> bool:
+    # What cannot be read may be a folder, and then nobody knows the names of its files.
+    paths = [f"/{item.path}", f"/{item.path}/"] if item.unreadable else [f"/{item.path}"]
+
     def among(patterns: Iterable[str]) -> bool:
         return any(
             item.name == pattern
             or fnmatchcase(item.name, pattern)
-            or ("/" in pattern and fnmatchcase(f"/{item.path}", f"*/{pattern.lstrip('/')}"))
+            or ("/" in pattern and any(fnmatchcase(p, f"*/{pattern.lstrip('/')}") for p in paths))
             for pattern in patterns
         )
 
-    included = not files.include or among(files.include)
+    included = not files.include or bool(item.unreadable) or among(files.include)
     return included and not among(files.exclude) and not item.name.startswith(_LOCK_FILE)

@@ -72,3 +72,15 @@ def test_a_bucket_that_is_not_there(dock, s3):
     job(dock, **{"from": "s3://no-such-bucket/in/*.csv"})
     with pytest.raises(UnreadableFile, match="cannot be listed"):
         run(dock)
+
+
+@pytest.mark.parametrize(
+    "pattern, taken",
+    [("**/*.csv", [1, 2]), ("*/*.csv", [2]), (".old/*.csv", [3]), ("**/.*/*.csv", [3, 4])],
+)
+def test_what_is_hidden_is_taken_only_by_name(dock, bucket, pattern, taken):
+    job(dock, **{"from": f"s3://{bucket.name}/.in/{pattern}"})
+    keys = ["a", "e/b", ".old/c", "e/.tmp/d", "e/.e"]
+    put(bucket, {f".in/{key}.csv": f"id\n{n}" for n, key in enumerate(keys, 1)})
+    run(dock)
+    assert ids(dock) == taken
