@@ -1,13 +1,16 @@
 """Fills in placeholders, once, and keeps what came from the environment out of messages."""
 
 import datetime as dt
+import glob
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import quote, unquote
 
 from etl_core.automation.workflows.faults import StepFailed
+from etl_core.automation.workflows.file_positions import reads_files
 from etl_core.automation.workflows.statements import Span, spans
 
 _PLACEHOLDER = re.compile(
@@ -67,12 +70,19 @@ class Placeholders:
     secrets: Secrets
     table: str = ""
     file: str | None = None
+    file_pattern: str | None = None
+    """`file` for a reader that expands wildcards: those in a given file's name are escaped."""
 
     def within(self, title: str, table: str | None, file: str | None, given: str | None) -> Self:
         """Return the values for a section or item, whose `table` and `file` may hold others."""
-        values = replace(self, table=title, file=given)
+        is_path = given and not given.startswith(("http://", "https://"))
+        pattern = glob.escape(str(given)) if is_path else given
+        values = replace(self, table=title, file=given, file_pattern=pattern)
         values = replace(values, table=values.text(table)) if table else values
-        return replace(values, file=values.text(file)) if file else values
+        if not file:
+            return values
+        pattern = replace(values, file=pattern).text(file)
+        return replace(values, file=values.text(file), file_pattern=pattern)
 
     def text(self, text: str) -> str:
         """Fill in a path, an address or a name."""
@@ -93,16 +103,29 @@ class Placeholders:
         parts: list[str] = []
         for span in spans(sql, dialect):
             if span.kind == "dollar":
-                parts.append(self._dollar(span.text, dialect, parts[-1]))
+                parts.append(self._dollar(span.text, dialect, parts))
             elif span.kind == "comment":
                 parts.append(span.text)
             else:
-                parts.append(self._span(span, dialect, generates))
+                parts.append(self._span(span, dialect, generates, parts))
         return "".join(parts)
 
-    def _span(self, span: Span, dialect: str, generates: bool) -> str:
+    def _at(self, before: Sequence[str], dialect: str) -> Self:
+        """Return the values for a place in SQL, given all that comes before it."""
+        differs = dialect == "duckdb" and self.file_pattern not in (None, self.file)
+        reads = differs and reads_files("".join(before))
+        return replace(self, file=self.file_pattern) if reads else self
+
+    def _span(self, span: Span, dialect: str, generates: bool, before: Sequence[str]) -> str:
         def escaped(match: re.Match[str]) -> str:
-            value = self._value(match[0])
+            ahead = span.text[: match.start()]
+            if span.kind == "code":
+                place = [*before, ahead]
+            elif generates and _inner_quote(match):  # what counts is the SQL within the string
+                place = [_INNER_OPEN.sub("", ahead[1:]).replace("''", "'")]
+            else:
+                place = [*before]
+            value = self._at(place, dialect)._value(match[0])
             if value == match[0]:
                 return value
             if span.kind == "code":
@@ -115,10 +138,11 @@ class Placeholders:
 
         return _PLACEHOLDER.sub(escaped, span.text)
 
-    def _dollar(self, text: str, dialect: str, before: str) -> str:
+    def _dollar(self, text: str, dialect: str, before: Sequence[str]) -> str:
         tag = text[: text.index("$", 1) + 1]
         body, end, _ = text[len(tag) :].partition(tag)
-        filled = self.sql(body, dialect) if _BODY_FOLLOWS.search(before) else self.text(body)
+        is_sql = _BODY_FOLLOWS.search(before[-1])
+        filled = self.sql(body, dialect) if is_sql else self._at(before, dialect).text(body)
         if (filled + tag).index(tag) < len(filled):
             raise StepFailed(f"A placeholder's value would end the quote {tag}. Use another tag.")
         return tag + filled + end

@@ -83,14 +83,19 @@ def _comment_end(sql: str, start: int, dialect: str) -> int:
 
 def split(sql: str, dialect: str) -> list[Statement]:
     """Split SQL into statements, each without its semicolon and the comments around it."""
-    masked = "".join(map(_mask, spans(sql, dialect)))
+    hidden = masked(sql, dialect)
     statements, start = [], 0
-    for end in (*_semicolons(masked), len(sql)):
-        if trimmed := masked[start:end].strip():
-            first = masked.index(trimmed[0], start)
+    for end in (*_semicolons(hidden), len(sql)):
+        if trimmed := hidden[start:end].strip():
+            first = hidden.index(trimmed[0], start)
             statements.append(Statement(sql[first : first + len(trimmed)], trimmed))
         start = end + 1
     return statements
+
+
+def masked(sql: str, dialect: str) -> str:
+    """Blank the comments, and hide the inside of every quote."""
+    return "".join(map(_mask, spans(sql, dialect)))
 
 
 def _mask(span: Span) -> str:
