@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from etl_core.api.background import Background
 from etl_core.api.permissions import Permissions
-from etl_core.automation.after import outcome_of
+from etl_core.automation.after import due_for, outcome_of
 from etl_core.automation.workflows import readiness, records, workflow_files
 from etl_core.automation.workflows.document import Workflow, parse_workflow
 from etl_core.automation.workflows.workflow_files import WorkflowFile
@@ -17,7 +17,8 @@ from etl_core.config.jobs import line_of
 from etl_core.errors import JobError
 from etl_core.ledger import new_id
 from etl_core.ledger import workflows as stored
-from etl_core.ledger.workflows import WorkflowLog, WorkflowReport, WorkflowRun
+from etl_core.ledger.workflows import WorkflowReport, WorkflowRun
+from etl_core.runs import recovery
 from etl_core.runs.verify import Verdict
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.wording import suggest
@@ -120,5 +121,6 @@ class Workflows:
         )
         run = WorkflowRun(new_id(), name, self.permissions.person.name, given)
         lock.enter_context(self.folder.storage.holding(run.id, "queue"))
-        WorkflowLog.open(self.folder.ledger, run, text)
+        recovery.recover_abandoned(self.folder)
+        stored.start(self.folder.ledger, run, text, [] if given else due_for(self.folder, name))
         return run.id

@@ -13,8 +13,8 @@ from filelock import FileLock
 from etl_core.databases import Database, TableName, connect, reason
 from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
 from etl_core.ledger import problems, schema
-from etl_core.ledger.run import Event, Run
-from etl_core.ledger.schema import appends, errors, events, notices, runs
+from etl_core.ledger.run import Due, Event, Run
+from etl_core.ledger.schema import appends, due_work, errors, events, notices, runs
 from etl_core.results.report import Details, Report
 
 _LOCK = [TableName("the ledger")]
@@ -68,8 +68,9 @@ class Ledger:
         report: Report | None = None,
         event: Event | None = None,
         if_unchanged: bool = False,
+        due: Sequence[Due] = (),
     ) -> Run | None:
-        """Set fields, replace the report and note an event, all or nothing.
+        """Set fields, replace the report, and note an event and what is due, all or nothing.
 
         Only `Lifecycle` calls this. With `if_unchanged`, it gives None if the run has moved on.
         """
@@ -87,6 +88,8 @@ class Ledger:
                 problems.replace(database, notices, run.id, report.notices)
             if event:
                 database.connection.execute(events.insert(), {"run_id": run.id, **vars(event)})
+            if due:
+                database.connection.execute(due_work.insert(), [vars(work) for work in due])
         return run.model_copy(update=fields)
 
     def get(self, run_id: str) -> Run:

@@ -122,3 +122,16 @@ class Event:
     action: EventAction
     comment: str = ""
     at: dt.datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True)
+class Due:
+    """Work that must follow a run's change of state, even if the process dies."""
+
+    run_id: str
+    kind: Literal["workflow"]
+    subject: str
+    """What there is to do: for a workflow, its name."""
+    id: str = field(default_factory=new_id)
+    taken_by: str | None = None
+    """The id of whatever does it. None while it is still due."""

@@ -99,3 +99,14 @@ appends = sa.Table(
     sa.Column("target", sa.String(64), nullable=False, index=True),
     sa.Column("run_id", Id, nullable=False),
 )
+
+# Work that a run's change of state calls for. It is written with that change, and done afterwards.
+due_work = sa.Table(
+    "due_work",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("run_id", Id, nullable=False, index=True),
+    sa.Column("kind", sa.String(30), nullable=False),
+    sa.Column("subject", Long, nullable=False),
+    sa.Column("taken_by", Id, index=True),
+)

@@ -1,13 +1,16 @@
 """Workflow runs and their logs. Each entry is stored at once, so it outlives its process."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from etl_core.ledger.ledger import Ledger
-from etl_core.ledger.schema import Id, Long, Moment, Short, metadata, now
+from etl_core.ledger.ledger import Ledger, to_run
+from etl_core.ledger.run import Due, Run
+from etl_core.ledger.schema import Id, Long, Moment, Short, due_work, metadata, now, runs
+from etl_core.results.report import LOADED
 from etl_core.wording import counted
 
 StepStatus = Literal["succeeded", "skipped", "failed"]
@@ -47,6 +50,7 @@ _batches = sa.Table(
     sa.Column("batch", Id, primary_key=True),
     sa.Column("run_id", Id, nullable=False),
 )
+_DUE = [due_work.c[column.name] for column in fields(Due)]
 _BETWEEN_STEPS = {"section": None, "item": None, "step": None}
 
 
@@ -122,12 +126,6 @@ class WorkflowLog:
     run: WorkflowRun
     entries: list[LogEntry] = field(default_factory=list)
 
-    @classmethod
-    def open(cls, ledger: Ledger, run: WorkflowRun, text: str) -> "WorkflowLog":
-        with ledger.transaction(writing=True) as database:
-            database.connection.execute(_runs.insert(), {**vars(run), "text": text})
-        return cls(ledger, run)
-
     @property
     def has_failed(self) -> bool:
         return any(entry.status == "failed" for entry in self.entries)
@@ -160,6 +158,51 @@ class WorkflowLog:
                 database.connection.execute(_log.insert(), {**place, **vars(entry)})
         self.run = replace(self.run, **values)
         self.entries += [entry] if entry else []
+
+
+def start(ledger: Ledger, run: WorkflowRun, text: str, settles: Sequence[Due] = ()) -> bool:
+    """Record a new run, and what is no longer due because of it.
+
+    A run with a `cause` is not recorded, and gives False, if others have taken all of that.
+    """
+    take = due_work.update().where(due_work.c.taken_by.is_(None)).values(taken_by=run.id)
+    still_due = sa.select(due_work.c.id).where(due_work.c.taken_by.is_(None))
+    with ledger.transaction(writing=True) as database:
+        ids = set(database.connection.scalars(still_due)) & {due.id for due in settles}
+        if run.cause and not ids:
+            return False
+        for id in ids:
+            database.connection.execute(take.where(due_work.c.id == id))
+        database.connection.execute(_runs.insert(), {**vars(run), "text": text})
+    return True
+
+
+def hand_back(ledger: Ledger, run: WorkflowRun) -> None:
+    """Make all due again that a run has taken."""
+    ledger.write(due_work.update().where(due_work.c.taken_by == run.id).values(taken_by=None))
+
+
+def unsettled(ledger: Ledger, **equal: str) -> list[tuple[Due, Run]]:
+    """Return the loads with these values whose workflow is due or running, oldest first."""
+    running = sa.select(_runs.c.id).where(_runs.c.status == "running")
+    query = sa.select(
+        *(column.label(f"due_{column.name}") for column in _DUE),
+        *(runs.c[name] for name in Run.model_fields),
+    ).where(
+        due_work.c.run_id == runs.c.id,
+        due_work.c.kind == "workflow",
+        due_work.c.taken_by.is_(None) | due_work.c.taken_by.in_(running),
+        runs.c.status.in_(LOADED),
+        *(runs.c[name] == value for name, value in equal.items()),
+    )
+    rows = ledger.rows(query.order_by(runs.c.started_at))
+    return [(Due(*row[: len(_DUE)]), to_run(row._asdict())) for row in rows]
+
+
+def due_after(ledger: Ledger, run_id: str) -> Due | None:
+    """Return the record that a load has called for a workflow."""
+    query = sa.select(*_DUE).where(due_work.c.run_id == run_id, due_work.c.kind == "workflow")
+    return next((Due(*row) for row in ledger.rows(query)), None)
 
 
 def find(ledger: Ledger, limit: int | None = None, **equal: str) -> list[WorkflowRun]:

@@ -1,12 +1,13 @@
 """A run's life as a state machine. Nothing else changes a run in the ledger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
 from etl_core.config.choices import Choices
-from etl_core.ledger import Event, Ledger, Run, now
-from etl_core.ledger.run import EventAction, Phase, version_of
+from etl_core.ledger import Event, Ledger, Run, now, workflows
+from etl_core.ledger.run import Due, EventAction, Phase, version_of
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 
@@ -125,14 +126,18 @@ class Lifecycle:
         """Store what the load needs on record, in case its process dies after the commit."""
         self.ledger.change(run, {"phase": "writing", "has_undo": has_undo}, report)
 
-    def finish_load(self, run: Run) -> None:
+    def finish_load(self, run: Run, after: str | None) -> None:
+        """Record the commit, and with it that the job's `after` workflow is due."""
         if run.choices.replace_run:
             replaced, comment = (
                 self.ledger.get(run.choices.replace_run),
                 f"Replaced by run {run.id}.",
             )
             self._apply(_UNDO, replaced, run.person, comment, undone_by=run.person)
-        self._apply(_COMMIT, run)
+        # A workflow's LOAD never sets another off, also where an approval delayed it.
+        if after and run.batch and workflows.made_batch(self.ledger, run.batch):
+            after = None
+        self._apply(_COMMIT, run, due=[Due(run.id, "workflow", after)] if after else [])
 
     def begin_undo(self, run: Run, person: str) -> Run | None:
         return self._apply(_BEGIN_UNDO, run, person)
@@ -171,6 +176,7 @@ class Lifecycle:
         person: str | None = None,
         comment: str = "",
         report: Report | None = None,
+        due: Sequence[Due] = (),
         **fields: Any,
     ) -> Run | None:
         if State.of(run) not in transition.sources:
@@ -179,7 +185,7 @@ class Lifecycle:
         event = Event(person, transition.event, comment) if transition.event else None
         fields |= _fields(run, transition.target, person)
         # A run at work belongs to the holder of its lock. Anyone may be racing for one at rest.
-        return self.ledger.change(run, fields, report, event, if_unchanged=not run.task)
+        return self.ledger.change(run, fields, report, event, if_unchanged=not run.task, due=due)
 
 
 def _fields(run: Run, state: State, person: str) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def load(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress
             report = folder.ledger.report(folder.ledger.get(run.id))
         else:
             report = Outcome(reading, [Problem(error.code, str(error))]).report(run, "halted")
-    return _conclude(folder, run, report)
+    return _conclude(folder, run, report, reading.job.after)
 
 
 def _attempt(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Report:
@@ -52,7 +52,7 @@ def _attempt(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Prog
         return _Attempt(folder, database, run, Outcome(reading)).carry_out(progress)
 
 
-def _conclude(folder: WorkspaceFolder, run: Run, report: Report) -> Report:
+def _conclude(folder: WorkspaceFolder, run: Run, report: Report, after: str | None) -> Report:
     """Record the outcome. If the ledger cannot take it, recovery does so later."""
     if report.status != "running":
         folder.storage.discard_undo_image(run.id)
@@ -61,7 +61,7 @@ def _conclude(folder: WorkspaceFolder, run: Run, report: Report) -> Report:
         return report
     run = run.model_copy(update={"tables": report.tables})
     try:
-        folder.lifecycle.finish_load(run)
+        folder.lifecycle.finish_load(run, after)
     except DatabaseUnavailable as error:
         late = f"The load is committed, and History will show so later. {error}"
         report = replace(report, notices=report.notices + [Problem(error.code, late)])

@@ -42,7 +42,7 @@ def recover(folder: WorkspaceFolder, run_id: str) -> None:
         elif run.task == "undo":
             folder.lifecycle.refuse_undo(run, "The undo was cut short, and changed nothing.")
         elif receipts:
-            folder.lifecycle.finish_load(run)
+            folder.lifecycle.finish_load(run, folder.job_of(run).after)
         elif run.task:
             folder.storage.discard_undo_image(run.id)
             folder.lifecycle.interrupt(run, _CUT_SHORT[run.task])

@@ -17,7 +17,7 @@ from etl_core.automation.batches.taking import BatchRuns, tables_of
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
-from etl_core.ledger import Run, batches, new_id, processed, version_of
+from etl_core.ledger import batches, new_id, processed, version_of
 from etl_core.ledger.batches import Batch, BatchFile, Stage
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
@@ -75,13 +75,14 @@ def run_batch(
     actor: str,
     scheduler: str | None = None,
     progress: Progress = silently,
-    after: Callable[[WorkspaceFolder, str, list[Run]], str | None] | None = None,
+    after: Callable[[WorkspaceFolder, str, str], str | None] | None = None,
 ) -> Batch:
     """Check or load a batch, as its stage says. `after` follows the loads, and may warn."""
     with folder.storage.holding(batch.id):
         try:
             batch = _take_files(folder, batch, actor, scheduler, progress)
-            warning = after(folder, batch.id, batch.loaded_runs) if after else None
+            loading = batch.stage == "loading"
+            warning = after(folder, batch.id, batch.job) if after and loading else None
             return _conclude(folder, replace(batch, warning=warning or batch.warning))
         except BaseException as error:
             give_up(folder, batch.id, error)

@@ -28,7 +28,7 @@ def carry_on(folder: WorkspaceFolder, run_id: str) -> WorkflowReport:
         except (SheetdockError, OSError) as error:
             return journal.close(str(error))
         except BaseException:
-            journal.close(_CUT_SHORT)
+            _cut_short(journal)
             raise
         return journal.close()
 
@@ -45,8 +45,15 @@ def settled(folder: WorkspaceFolder, run: WorkflowRun) -> WorkflowRun:
     with folder.storage.if_abandoned(run.id) as abandoned:
         if abandoned and (run := _get(folder, run.id)).status == "running":
             log = stored.report_of(folder.ledger, run).log
-            return WorkflowLog(folder.ledger, run, list(log)).close(_CUT_SHORT).run
+            return _cut_short(WorkflowLog(folder.ledger, run, list(log))).run
     return run
+
+
+def _cut_short(journal: WorkflowLog) -> WorkflowReport:
+    """Close a run that broke off. If no step had begun, the loads that it follows wait again."""
+    if not (journal.entries or journal.run.step):
+        stored.hand_back(journal.ledger, journal.run)
+    return journal.close(_CUT_SHORT)
 
 
 def _get(folder: WorkspaceFolder, run_id: str) -> WorkflowRun:

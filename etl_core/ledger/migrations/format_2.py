@@ -1,7 +1,9 @@
-"""Format 2 gives each error and notice a code."""
+"""Format 2 gives each error and notice a code, and keeps a record of work that is due."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
+
+from etl_core.ledger.schema import Id, Long
 
 _BROADEST_CODES = {
     "FileError": "unreadable_file",
@@ -26,6 +28,15 @@ _BY_MESSAGE = [
 
 
 def upgrade(operations: Operations) -> None:
+    sa.Table(
+        "due_work",
+        sa.MetaData(),
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("run_id", Id, nullable=False, index=True),
+        sa.Column("kind", sa.String(30), nullable=False),
+        sa.Column("subject", Long, nullable=False),
+        sa.Column("taken_by", Id, index=True),
+    ).create(operations.get_bind(), checkfirst=True)
     for name in ("errors", "notices"):
         columns = sa.inspect(operations.get_bind()).get_columns(name)
         if all(column["name"] != "code" for column in columns):

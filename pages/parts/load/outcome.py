@@ -73,7 +73,7 @@ def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -
 def _show_workflow(workspace: Workspace, run: Run) -> None:
     if run.is_loaded and (after := workspace.workflows.after(run.id)):
         status, verdict = after
-        alert("warning" if status == "failed" else "info", verdict)
+        alert("warning" if status in ("failed", "due") else "info", verdict)
         if status == "running":
             st.button("Look again", icon=":material/refresh:")
 
