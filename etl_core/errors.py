@@ -41,6 +41,23 @@ class UnreadableFile(SheetdockError):
     """The file cannot be read at all. A run reports it as a `FileError`."""
 
 
+class SlowPattern(SheetdockError):
+    """A person's regular expression has run out of time. A run reports it as `slow_pattern`."""
+
+    def __init__(self, pattern: str, text: str) -> None:
+        super().__init__(pattern, text)
+        self.pattern, self.text = pattern, text
+        self.cell: tuple[str | None, int, str | None] | None = None
+        """The sheet, row and column letter of the text, where a caller knows them."""
+
+    def __str__(self) -> str:
+        shown = self.text if len(self.text) <= 200 else f"{self.text[:200]}…"
+        return (
+            f'The pattern {self.pattern} takes too long, and was stopped at "{shown}". '
+            "Ask an owner to simplify it: a repeat within a repeat is the usual cause."
+        )
+
+
 class DatabaseUnavailable(SheetdockError):
     """The database cannot be reached. A run reports it under `code`."""
 

@@ -11,10 +11,10 @@ from etl_core.downloads.writer import TIME_FORMATS
 from etl_core.read.formats.sheet import Unloadable, to_cells
 from etl_core.read.inference import numbers_in
 from etl_core.read.types import NUMBER_TYPES, Column, Decimal, Spelling, numerals
-from etl_core.read.types.column import picked
 from etl_core.tabular.arrays import by_value, join, occurrence, only, present, row_codes, to_mask
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import EXCEL_DIGITS, as_text
+from etl_core.tabular.patterns import picked
 from etl_core.tabular.zones import to_instants
 
 UNKNOWN = Unloadable("#N/A")

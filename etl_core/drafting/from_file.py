@@ -21,8 +21,9 @@ from etl_core.read.layout.file import OpenFile
 from etl_core.read.layout.sheets import ADDED_SHEETS, data_sheets
 from etl_core.read.types import Spelling
 from etl_core.read.types.evidence import order_evidence
-from etl_core.tabular.arrays import present, searched
+from etl_core.tabular.arrays import present
 from etl_core.tabular.cells import Cells
+from etl_core.tabular.patterns import searched
 from etl_core.wording import counted, listed, quoted
 
 _KEY = re.compile(r"(^|_)(id|no|number|code|key|sku)$")

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from etl_core.read.inference import Settings, numbers_in, to_column
 from etl_core.read.types import Spelling
 from etl_core.read.types.evidence import order_evidence
-from etl_core.tabular.arrays import Ints, Mask, matches, present, searched, to_mask
+from etl_core.tabular.arrays import Ints, Mask, matches, present, to_mask
 from etl_core.tabular.cells import Cells
+from etl_core.tabular.patterns import searched
 
 TOTAL = r"(?i)\b(sub-?|grand )?totals?\b|^sum\b"
 _FEWEST_GRID_COLUMNS = 3

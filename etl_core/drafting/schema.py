@@ -7,6 +7,7 @@ from etl_core.config.jobs import Job
 from etl_core.write.modes import MODES
 
 Schema = dict[str, Any]
+_SOME_KEY = {"anyOf": [{"required": ["key"]}, {"required": ["merge_key"]}]}
 
 
 def job_schema() -> Schema:
@@ -33,7 +34,7 @@ def _flatten_modes(table: Schema, definitions: Schema) -> None:
     del table["properties"]["write"]
     table["required"].remove("write")
     shared: Schema = {}
-    for mode in MODES.values():
+    for mode in dict.fromkeys(MODES.values()):
         properties = definitions.pop(mode.__name__)["properties"]
         shared |= {name: properties[name] for name in mode.options()}
     table["properties"] |= shared | {"mode": {"enum": list(MODES), "default": "append"}}
@@ -46,6 +47,7 @@ def _flatten_modes(table: Schema, definitions: Schema) -> None:
             "then": {
                 "properties": {key: False for key in shared if key not in mode.options()},
                 "required": ["key"] if mode.matches else [],
+                **(_SOME_KEY if mode is MODES["delete-insert"] else {}),
             },
         }
         for name, mode in MODES.items()

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from etl_core.config.jobs import Table
+from etl_core.errors import SlowPattern
 from etl_core.read.findings import Findings
 from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import Column, Spelling, Text
@@ -65,7 +66,11 @@ def extract(gathered: TableCells, table: Table) -> TableCells:
     rows, cells = gathered.rows, dict(gathered.cells)
     for name, column in table.columns.items():
         if column.extract and name in cells:
-            cells[name], unmatched = column.extracted(cells[name])
+            try:
+                cells[name], unmatched = column.extracted(cells[name])
+            except SlowPattern as error:
+                rows.locate(error, name, cells[name].shown())
+                raise
             shown = gathered.cells[name].filter(unmatched).shown()
             cause = f"expected text that matches {column.extract}"
             rows = rows.reject(unmatched, "wrong_type", name, cause, column.extract, received=shown)

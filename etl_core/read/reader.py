@@ -6,7 +6,7 @@ from typing import Any
 
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
-from etl_core.errors import UnreadableFile
+from etl_core.errors import SlowPattern, UnreadableFile
 from etl_core.read import parsing
 from etl_core.read.findings import Findings
 from etl_core.read.layout.body import lay_out_sheet
@@ -14,7 +14,7 @@ from etl_core.read.layout.file import OpenFile, Schemas, TableLayout, lay_out
 from etl_core.read.layout.gather import TableCells, gather
 from etl_core.read.layout.totals import check_control_total, totals_rows
 from etl_core.read.spelling import SpellingResolver
-from etl_core.results.problems import Problem, Problems
+from etl_core.results.problems import Problem, Problems, slow_pattern
 from etl_core.results.report import Branch, Question
 from etl_core.results.rows import Rows
 from etl_core.transform.steps import StepInputs, run_steps
@@ -56,6 +56,13 @@ def unreadable(job: Job, error: UnreadableFile) -> Reading:
 
 def read(file: OpenFile, schemas: Schemas) -> Reading:
     """Lay out each table, parse its cells and run its steps. Raises `UnreadableFile`."""
+    try:
+        return _read(file, schemas)
+    except SlowPattern as error:
+        return Reading(file.job, halts=Problems.of([slow_pattern(error)]))
+
+
+def _read(file: OpenFile, schemas: Schemas) -> Reading:
     job, answers = file.job, file.facts.choices.extras
     tables, added = [], {}
     rows: dict[str, Rows] = {}

@@ -42,6 +42,7 @@ _Guard = Literal[
     "undo_refused",
     "confirmed_already",
     "file_not_taken",
+    "slow_pattern",
     "run_remark",
 ]
 Code = _File | _Definition | _Target | _DataType | _Rule | _Insert | _Guard

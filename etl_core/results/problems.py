@@ -1,13 +1,14 @@
 """Errors and notices: records of what is wrong and where, held as columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl_core.errors import SlowPattern
 from etl_core.results.codes import TYPES, Code, ProblemType
 from etl_core.tabular.addresses import column_index, full_address
 from etl_core.tabular.arrays import Mask, by_value, occurrence, row_codes, whole
@@ -51,6 +52,13 @@ class Problem:
         """The message for a page that shows the place beside it, and has controls for options."""
         label = f"{self.place} ({self.field}): " if self.field else f"{self.place}: "
         return (self.brief or self.message).removeprefix(label)
+
+
+def slow_pattern(error: SlowPattern) -> Problem:
+    """Report a pattern that ran out of time. It halts, since nobody knows what it would match."""
+    sheet, row, column = error.cell or (None, None, None)
+    problem = Problem("slow_pattern", str(error), None, sheet, row, column, expected=error.pattern)
+    return replace(problem, message=f"{problem.place}: {error}") if row else problem
 
 
 _NOT_TEXT = {"row": pa.int64(), "suggestions": pa.list_(pa.string())}

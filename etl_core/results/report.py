@@ -32,6 +32,7 @@ _ENDINGS: dict[Code, str] = {
     "disk_full": "a disk is full",
     "confirmed_already": "this plan is no longer open",
     "file_not_taken": "the file could not be taken",
+    "slow_pattern": "a pattern in the job takes too long",
 }
 _MISMATCHES: dict[ProblemType, str] = {
     "FileError": "the file cannot be read",

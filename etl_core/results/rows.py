@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl_core.errors import SlowPattern
 from etl_core.results.codes import Code
 from etl_core.results.problems import Problem, Problems
 from etl_core.tabular.addresses import column_letter
@@ -182,6 +183,12 @@ class Rows:
         pinned = np.array([o.pinned.get(column or "", 0) for o in self.origins], np.int64)[origin]
         rows = pa.array(np.where(pinned > 0, pinned, self.row[at]))
         return sheets.take(origin), letters.take(origin), rows
+
+    def locate(self, error: SlowPattern, column: str, text: pa.Array) -> None:
+        """Tell the error which cell of the column holds the text that its pattern stopped at."""
+        at = np.array([pc.index(text, error.text).as_py()])
+        sheet, letter, row = (part[0].as_py() for part in self.cells(at, column))
+        error.cell = sheet, row, letter
 
     def addresses(self, at: Ints, column: str | None) -> pa.Array:
         """Such as "Orders!E14", or "Orders row 14" where the column has no cell."""

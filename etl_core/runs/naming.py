@@ -7,11 +7,12 @@ from typing import Any
 
 from etl_core.config.jobs import Job
 from etl_core.databases import TableName
-from etl_core.errors import JobError
+from etl_core.errors import JobError, SlowPattern
 from etl_core.ledger.schema import metadata
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.runs.workspace_folder import WorkspaceFolder
+from etl_core.tabular import patterns
 
 _LONGEST = 255
 _SCRIPT_SECONDS, _SCRIPT_BYTES, _SCRIPT_STACK = 1, 32 << 20, 96 << 10
@@ -70,7 +71,10 @@ def _made_of(job: Job, file_name: str) -> str:
         return str(value)
     # A pattern may look at the extension, but the name never comes from it.
     for text in (stem, file_name):
-        match = re.search(rule.regex, text)
+        try:
+            match = next(patterns.run(rule.regex, [text]))
+        except SlowPattern:
+            raise _Unfit(f"the pattern {rule.regex} takes too long") from None
         if match and match.end(group := min(match.re.groups, 1)) <= len(stem):
             return match[group] or ""
     raise _Unfit(f"it does not match the pattern {rule.regex}")

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from etl_core.config.jobs import Job, Table
 from etl_core.databases import Database, receipts
 from etl_core.databases.target import Target
+from etl_core.errors import SlowPattern
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
-from etl_core.results.problems import Problem
+from etl_core.results.problems import Problem, slow_pattern
 from etl_core.results.report import Preview
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.repeating import Repeats
@@ -22,6 +23,8 @@ from etl_core.write.blocked_deletes import grants_to_see
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.preview import preview
 from etl_core.write.table_context import TableContext
+
+_MERGE = "For {}, mode: merge means {}, the database's first merge strategy."
 
 
 def run_stages(
@@ -54,9 +57,13 @@ def run_stages(
         )
         if loading and _needs_lock(table, context.target):
             database.keep_writers_out(context.target.schema.name)
-        validated = validate_table(
-            context, reading.rows[name], outcome.links, changes, repeats.watcher(context)
-        )
+        try:
+            validated = validate_table(
+                context, reading.rows[name], outcome.links, changes, repeats.watcher(context)
+            )
+        except SlowPattern as error:
+            outcome.halts.append(slow_pattern(error))
+            return outcome
         changes[name], diffs[name] = validated.change, validated.diff
         outcome.halts += validated.halts
     outcome.changes = list(spread_rejections(contexts, changes, outcome.links).values())
@@ -136,6 +143,11 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
         if job.undo
         else [Problem("run_remark", "This job keeps no undo image, so the load cannot be undone.")]
     )
+    notes += [
+        Problem("run_remark", _MERGE.format(table.table, table.write.mode), table=table.table)
+        for table in job.tables
+        if table.asks_for_merge
+    ]
     for change in changes:
         name, live = change.table.table, change.target.live
         texts = [

@@ -1,6 +1,5 @@
 """Operations on whole columns that Arrow and NumPy lack."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,11 +36,6 @@ def to_ints(array: pa.Array, null: int = 0) -> Ints:
 def matches(text: pa.Array, pattern: str) -> Mask:
     """Return where the whole text matches an RE2 pattern."""
     return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
-
-
-def searched(text: pa.Array, pattern: str) -> Mask:
-    """Return where a job's pattern, which is Python's and not RE2, occurs in the text."""
-    return to_mask(by_value(text, lambda value: bool(re.search(pattern, value)), pa.bool_()))
 
 
 def has(data: bytes | pa.Buffer, pattern: str) -> bool:

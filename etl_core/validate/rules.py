@@ -1,6 +1,5 @@
 """Rules over one row: required, min, max, max_length, pattern, allowed and `checks`."""
 
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -11,11 +10,13 @@ import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.table import Check
+from etl_core.errors import SlowPattern
 from etl_core.read.types import Column
 from etl_core.results.rows import Rows
 from etl_core.tabular import sql
-from etl_core.tabular.arrays import Mask, by_value, matches, present, to_mask
+from etl_core.tabular.arrays import Mask, matches, present, to_mask
 from etl_core.tabular.display import as_text
+from etl_core.tabular.patterns import searched
 from etl_core.wording import asking_about, counted, listed, nearest
 from etl_core.write.change_set import marked_gone
 
@@ -32,8 +33,12 @@ def apply_rules(rows: Rows, table: Table) -> Rows:
         if values.null_count and (column.required or name in table.write.needed):
             empty = ~present(values) & (name in table.write.needed or ~gone)
             rows = rows.reject(empty, "broken_rule", name, "expected a value", "a value")
-        for mask, wanted in _violations(values, column):
-            rows = rows.reject(mask, "broken_rule", name, f"expected {wanted}", wanted)
+        try:
+            for mask, wanted in _violations(values, column):
+                rows = rows.reject(mask, "broken_rule", name, f"expected {wanted}", wanted)
+        except SlowPattern as error:
+            rows.locate(error, name, values)
+            raise
         if column.allowed is not None:
             rows = _allowed(rows, name, column)
     for check in table.checks:
@@ -70,8 +75,8 @@ def _matching(text: pa.Array, pattern: str) -> Mask:
         result, rest = matches(text, pattern), ~to_mask(pc.string_is_ascii(text)) & present(text)
     except pa.ArrowInvalid:
         result, rest = np.zeros(len(text), dtype=bool), present(text)
-    full = re.compile(pattern).fullmatch
-    result[rest] = to_mask(by_value(text.filter(rest), lambda value: bool(full(value)), pa.bool_()))
+    if rest.any():
+        result[rest] = searched(text.filter(rest), pattern, full=True)
     return result
 
 

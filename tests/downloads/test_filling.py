@@ -7,7 +7,7 @@ import pytest
 
 from etl_core import AccessDenied, Person, UsageError
 from etl_core.downloads.values import surrounded
-from etl_core.read.types.column import picked
+from etl_core.tabular.patterns import picked
 from tests.dock import MONEY, counts, faults
 from tests.downloads.conftest import TRICKY, edited, opened, values
 

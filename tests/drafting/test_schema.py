@@ -63,6 +63,7 @@ def test_it_has_every_key_that_a_table_takes():
         ("columns: {id: {type: text, from: nowhere}}", False),
         (f"write: {{mode: append}}, {ID}", False),
         (f"mode: merge, {ID}", False),
+        (f"mode: merge, merge_key: id, {ID}", True),
         (f"mode: upsert, {ID}", False),
         (f"delete_missing: true, {ID}", False),
         (f"mode: replace, valid_to: until, {ID}", False),

@@ -1,8 +1,7 @@
 """What can go wrong with a workflow."""
 
-import re
-
-from etl_core.errors import SheetdockError
+from etl_core.errors import SheetdockError, SlowPattern
+from etl_core.tabular import patterns
 
 
 class WorkflowError(SheetdockError):
@@ -27,4 +26,10 @@ class StatementRefused(StepFailed):
         self._spellings = (text, reason, f"{kind}: {text}")
 
     def matches(self, pattern: str) -> bool:
-        return any(re.search(pattern, spelling) for spelling in self._spellings)
+        try:
+            return any(patterns.run(pattern, self._spellings))
+        except SlowPattern:
+            raise StepFailed(
+                f"{self} No handler was run: the pattern {pattern} takes too long on this error. "
+                "Simplify it."
+            ) from None

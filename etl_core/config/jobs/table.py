@@ -5,7 +5,7 @@ import unicodedata
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pyarrow as pa
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, StrictBool, model_validator
 
 from etl_core.config.choices import Encoding
 from etl_core.config.jobs.layout import ControlTotal, RowMatch, Sheets, Unpivot
@@ -15,7 +15,7 @@ from etl_core.read.types.column import DateOrder, DecimalMark, Word
 from etl_core.tabular import sql
 from etl_core.transform.steps import AnyStep, check_steps
 from etl_core.wording import listed, suggest
-from etl_core.write.modes import MODES, AnyMode
+from etl_core.write.modes import MODES, AnyMode, name_of
 
 _MODE_KEYS = tuple(dict.fromkeys(key for mode in MODES.values() for key in mode.options()))
 HeaderRows = Annotated[
@@ -73,6 +73,12 @@ class Table(Model):
     """In a job file, the mode's settings stand directly in the table."""
 
     flattened_keys: ClassVar[tuple[str, ...]] = _MODE_KEYS
+    _asks_for_merge: bool = False
+
+    @property
+    def asks_for_merge(self) -> bool:
+        """Whether the job says `mode: merge`. `write` is the strategy that this stands for."""
+        return self._asks_for_merge
 
     @property
     def infers(self) -> bool:
@@ -112,7 +118,15 @@ class Table(Model):
             raise Misplaced(
                 "columns takes a list of name: {type: ...}, or the word infer", "columns"
             )
-        return {**rest, "write": write}
+        return {**rest, "write": write | ({"mode": name_of(mode)} if mode else {})}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _notes_merge(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        table = validate(given)
+        if isinstance(given, dict):
+            table._asks_for_merge = given.get("mode") == "merge"
+        return table
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -10,11 +10,14 @@ import pyarrow.compute as pc
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.layout import RowMatch
+from etl_core.errors import SlowPattern
 from etl_core.read.findings import Findings
 from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.types import NUMBER_TYPES
-from etl_core.tabular.arrays import Ints, Mask, flags_at, may_hold, searched, to_mask
+from etl_core.tabular.addresses import column_letter
+from etl_core.tabular.arrays import Ints, Mask, flags_at, may_hold, to_mask
 from etl_core.tabular.cells import MERGED, Cells, any_filled
+from etl_core.tabular.patterns import searched
 from etl_core.wording import listed
 
 _TOTAL = r"(?i)^\s*(totals?|sum|grand total|sub-?total)\s*:?\s*$"
@@ -62,8 +65,13 @@ def lay_out_sheet(
     def matching(rule: RowMatch | None) -> Mask:
         if rule is None or rule.column not in located.columns:
             return np.zeros(len(row), dtype=bool)
-        text = columns[located.columns[rule.column]].trimmed().shown().fill_null("")
-        return searched(text, rule.matches)
+        text = columns[index := located.columns[rule.column]].trimmed().shown().fill_null("")
+        try:
+            return searched(text, rule.matches)
+        except SlowPattern as error:
+            number = int(row[pc.index(text, error.text).as_py()])
+            error.cell = sheet.name, number, column_letter(index)
+            raise
 
     skipped = matching(table.skip_rows) | np.logical_or.accumulate(matching(table.stop_at))
     skipped |= np.isin(row, choices.omitted_rows(sheet.name))

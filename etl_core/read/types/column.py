@@ -24,6 +24,7 @@ from etl_core.tabular.arrays import (
     to_mask,
 )
 from etl_core.tabular.cells import MERGED, NO_RESULT, Cells
+from etl_core.tabular.patterns import picked_from
 from etl_core.wording import suggest
 
 DateOrder = Literal["dmy", "mdy"]
@@ -100,12 +101,6 @@ Reader = Callable[[pa.Array, Spelling], Parsed]
 
 def as_it_is(values: pa.Array, spelling: Spelling) -> Parsed:
     return Parsed(values)
-
-
-def picked(pattern: str, text: str) -> str | None:
-    """Return the pattern's first group, or its whole match where it has no group."""
-    match = re.search(pattern, text)
-    return match and (match[1] if match.re.groups else match[0])
 
 
 class Source(Model):
@@ -225,7 +220,7 @@ class Column(Model):
         if (pattern := self.extract) is None:
             return cells, np.zeros(cells.length, dtype=bool)
         readable = cells.filled() & ~cells.filled("error")
-        parts = by_value(cells.filter(readable).shown(), lambda text: picked(pattern, text))
+        parts = picked_from(cells.filter(readable).shown(), pattern)
         unmatched = readable.copy()
         unmatched[readable] = ~present(parts)
         return self.cleaned(cells.put(readable, Cells.of("text", parts))), unmatched
