@@ -1,5 +1,6 @@
 from etl_core import Person
 from tests.automation.batches.inbox import drop, ids, job, names
+from tests.automation.test_after import MOMENTS, die_at
 from tests.pages.conftest import click, labelled, shown
 
 
@@ -45,3 +46,16 @@ def test_it_is_for_owners(dock, visit):
     job(dock, top={"access": {"load": ["ann@example.com"]}})
     text = shown(visit("batches", Person("ann@example.com")))
     assert "Only an owner" in text and "inbox" not in text
+
+
+def test_a_workflow_that_a_kill_has_left_is_shown_as_due(dock, visit):
+    job(dock, top={"after": "next"})
+    drop(dock, a=1)
+    run = die_at(MOMENTS[0], dock, "batch", "job")
+    assert '"next" is due' in shown(visit("batches", job="job", batch=run.batch))
+    assert '"next" is due' in shown(visit(run=run.id))
+
+
+def test_a_plan_names_the_strategy_that_merge_stands_for(dock, visit):
+    job(dock, table={"mode": "merge", "key": "id"})
+    assert "means delete-insert" in shown(visit(run=dock.check("id\n1\n").run_id))
