@@ -85,11 +85,12 @@ def _column(column: TargetColumn, seen: Mapping[str, Any]) -> TargetColumn:
     if isinstance(base, sa.Enum):
         column = replace(column, kind="text", holds=HOLDS["text"], labels=tuple(base.enums))
     identity = seen.get("identity")
+    default = None if str(seen["default"]).upper() in ("NONE", "NULL") else seen["default"]
     computed = column.computed or "computed" in seen
     return replace(
         column,
         nullable=column.nullable and seen["nullable"],
-        default=None if str(seen["default"]).upper() in ("NONE", "NULL") else seen["default"],
+        default=column.default or default,
         is_identity=column.is_identity or identity is not None or seen.get("autoincrement") is True,
         fixed=computed or bool(identity and identity.get("always", True)),
         computed=computed,

@@ -45,6 +45,8 @@ class TargetColumn:
     fixed: bool = False
     """Only the database may fill it."""
     computed: bool = False
+    is_stamped: bool = False
+    """An update that does not set it puts the time in it."""
     length: int | None = None
     bytes: int | None = None
     alphabet: str | None = None

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from etl_core.databases.database import Database
 from etl_core.databases.dialect import Sql
 from etl_core.databases.table_schema import TableSchema, TargetColumn
+from etl_core.databases.transfer import private
 
-DIGEST = "sheetdock_digest"
+DIGEST = private("digest")
 """The column that carries `Dialect.digest` of a row beside its image."""
 
 

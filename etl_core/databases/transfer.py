@@ -19,13 +19,27 @@ Query = sa.Select[*tuple[Any, ...]] | sa.Insert
 Pairs = Sequence[tuple[Sql, Sql]]
 """A table's expressions, each beside the staged column that it must equal."""
 
-ROW = "sheetdock_row"
+
+def private(name: str) -> str:
+    """Name a column of our own, so that it can stand beside a table's, whatever they are called."""
+    return f"sheetdock_{name}_9f4c1e7b62d8"
+
+
+ROW = private("row")
 """The column that gives a staged row's position among the rows that it came from."""
 
 _BATCH_ROWS = 5_000
 
 
 class Transfer:
+    images_are_exact = False
+    """Whatever a column's type, so that a check need not try it out."""
+    deletes_circles = True
+    """One statement can delete rows that refer to themselves, or to each other."""
+    inserts_circles = False
+    """One `insert` can take rows that refer to each other."""
+    inserts_self_references = True
+
     def __init__(self, dialect: Dialect) -> None:
         self.dialect, self.connection = dialect, dialect.connection
         self.staged: list[str] = []
@@ -73,7 +87,7 @@ class Transfer:
 
     def insert(self, name: TableName, rows: pa.Table) -> None:
         """Insert rows by the database's fastest path."""
-        keys = [f"p{position}" for position in range(rows.num_columns)]
+        keys = [private(f"p{position}") for position in range(rows.num_columns)]
         values: dict[str, Any] = dict(zip(rows.column_names, map(sa.bindparam, keys), strict=True))
         table = relation(name, rows.column_names)
         statement = table.insert().values(values).compile(self.connection)

@@ -145,12 +145,12 @@ class Lifecycle:
     def refuse_undo(self, run: Run, reason: str) -> None:
         self._apply(_REFUSE_UNDO, run, comment=reason)
 
-    def finish_undo(self, run: Run) -> None:
+    def finish_undo(self, run: Run, remarks: str = "") -> None:
         if run.choices.replace_run:
             comment = f"Run {run.id}, which replaced it, was undone."
             replaced = self.ledger.get(run.choices.replace_run)
             self._apply(_RESTORE, replaced, run.actor, comment, undone_by=None)
-        self._apply(_UNDO, run, undone_by=run.actor)
+        self._apply(_UNDO, run, comment=remarks, undone_by=run.actor)
 
     def forget(self, run: Run, part: Expiring) -> bool:
         """Record that a part of a run has expired, unless the run is in use."""

@@ -8,7 +8,7 @@ from etl_core.databases import Database, connect, reason, receipts
 from etl_core.errors import CommitInDoubt, DatabaseBusy, DatabaseUnavailable, DiskFull
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
-from etl_core.results.problems import Problem
+from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs.check import query_failed
 from etl_core.runs.outcome import Outcome
@@ -19,7 +19,7 @@ from etl_core.runs.waiting import Progress, in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.lookups import resolve
 from etl_core.write import undo_image
-from etl_core.write.apply import structure, write
+from etl_core.write.apply import advance_sequences, structure, write
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.refused_rows import reject_refused_rows
 from etl_core.write.statements import RowsNotWritten, failures
@@ -93,10 +93,11 @@ class _Attempt:
                 progress("writing")
                 self.wrote = True
                 self._alter()
-                images = self._write(self.outcome.changes, reading.job.undo)
+                images, rewritten = self._write(self.outcome.changes, reading.job.undo)
                 receipts.write(database, run.id, receipts.LOAD)
                 with folder.storage.needing_room():
-                    report = self._record(images)
+                    report = self._record(images, rewritten)
+                advance_sequences(database, self.outcome.changes)
                 database.commit()
         except failures(database) as error:
             self._explain(error)
@@ -115,7 +116,7 @@ class _Attempt:
             if takeback and not self.database.capabilities.rolls_back_ddl:
                 self.takebacks.append(takeback)
 
-    def _write(self, changes: Sequence[ChangeSet], keep: bool) -> list[TableImage]:
+    def _write(self, changes: Sequence[ChangeSet], keep: bool) -> tuple[list[TableImage], Problems]:
         by_name, zone = (
             {change.table.table: change for change in changes},
             self.outcome.reading.job.timezone,
@@ -127,20 +128,20 @@ class _Attempt:
                     change = resolve(self.database, change, link, by_name[link.in_job], zone)
             return change
 
-        images = write(self.database, changes, with_ids, keep)
+        written = write(self.database, changes, with_ids, keep)
         self.database.check_constraints()
-        return images
+        return written
 
-    def _record(self, images: list[TableImage]) -> Report:
+    def _record(self, images: list[TableImage], rewritten: Problems) -> Report:
         """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
             undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, images])
         if outcome.repeats:
             outcome.repeats.remember(outcome.changes)
-        report = outcome.report(run, "running")
+        report = replace(outcome, rewritten=rewritten).report(run, "running")
         # A plan that was shown has its errors in the ledger already.
-        unshown = None if run.fingerprint else report
+        unshown = None if run.fingerprint and not rewritten else report
         folder.lifecycle.prepare_commit(run, unshown, has_undo=undo)
         return report
 

@@ -30,6 +30,8 @@ class Outcome:
     """Why the rejected rows halt the load, if they do."""
     taken_back: Sequence[ImageGroup] = ()
     """What was done to undo the run that this one replaces."""
+    rewritten: Problems = field(default_factory=Problems)
+    """The written values that triggers changed."""
 
     @property
     def halted(self) -> bool:
@@ -56,6 +58,7 @@ class Outcome:
         notices = (
             Problems.concat([reading.notices, *(c.rows.notices for c in changes)]) + self.notices
         )
+        notices += self.rewritten
         if self.bad_rows:
             notices += [Problem("guard", self.bad_rows)]
         details = Details(

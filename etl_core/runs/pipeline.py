@@ -19,6 +19,7 @@ from etl_core.validate.links import Link, find_links, parents_first
 from etl_core.validate.missing_parents import spread_rejections
 from etl_core.validate.table_fit import Mismatch, lacking, match_table
 from etl_core.validate.validate_table import validate_table
+from etl_core.write import foresight
 from etl_core.write.blocked_deletes import grants_to_see
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.preview import preview
@@ -41,7 +42,9 @@ def run_stages(
     if outcome.halts or len(reading.rows) < len(job.tables) or reading.halts.of_type("FileError"):
         return outcome
     if run.choices.replace_run:
-        outcome.taken_back, outcome.halts = take_back(folder, database, run, targets.values())
+        undone = take_back(folder, database, run, targets.values())
+        outcome.taken_back, outcome.halts = [undone.images], undone.problems
+        outcome.notices += undone.notices
         if outcome.halts:
             return outcome
 
@@ -72,6 +75,7 @@ def run_stages(
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.refused_deletes(database, outcome.changes)
+        outcome.halts += foresight.halts(database, outcome.changes, job.undo)
         stops = [
             stop
             for name, change in ((change.table.table, change) for change in outcome.changes)
@@ -160,5 +164,6 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
             grants = database.catalog.missing_grants(live.name, ["DELETE"])
             grants += [g for g, _ in grants_to_see(database, live, bool(change.counts.inserted))]
             texts += [f"To undo this load, an owner must first run: {g.statement}" for g in grants]
+            notes += foresight.trigger_notices(database, change)
         notes += [Problem("table_altered", text, table=name) for text in texts]
     return notes

@@ -41,15 +41,15 @@ def tables_to_lock(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableNam
 
 def take_back(
     folder: WorkspaceFolder, database: Database, run: Run, targets: Collection[Target]
-) -> tuple[Sequence[ImageGroup], list[Problem]]:
-    """Undo the replaced run. Return what was done as an undo image, or why it cannot be done."""
+) -> undo.Reversed:
+    """Undo the replaced run. Return what was done, or why it cannot be done."""
     earlier = folder.ledger.get(str(run.choices.replace_run))
     if reason := earlier.why_not_undoable:
-        return (), [Problem("undo_refused", reason)]
+        return undo.Reversed([], [Problem("undo_refused", reason)], [])
     try:
         stages = undo_image.read(folder.storage.undo_image(earlier.id))[::-1]
     except UsageError as error:
-        return (), [Problem("undo_refused", str(error))]
+        return undo.Reversed([], [Problem("undo_refused", str(error))], [])
     # What that run itself replaced stays replaced.
     stages = resolved(database, stages[:1])
     ours = {target.schema.name for target in targets}
@@ -60,7 +60,7 @@ def take_back(
             f"Run {earlier.id} wrote to {other}, which this job does not load, "
             "so this file cannot take its place. Is it the right run?"
         )
-        return (), [Problem("undo_refused", message)]
+        return undo.Reversed([], [Problem("undo_refused", message)], [])
     needs_ddl = any(target.added or not target.live for target in targets) or not receipts.exist(
         database
     )
@@ -71,9 +71,8 @@ def take_back(
             f"This database cannot undo run {earlier.id} and load in one transaction. "
             "Undo it first."
         )
-        return (), [Problem("table_mismatch", message)]
+        return undo.Reversed([], [Problem("table_mismatch", message)], [])
     reversals, problems = undo.prepare(database, stages[0])
     if problems := missing_receipt(database, earlier) or problems:
-        return (), problems
-    undo.reverse(reversals)
-    return [[image.inverse() for image in stages[0]]], []
+        return undo.Reversed([], problems, [])
+    return undo.reverse(reversals)

@@ -1,5 +1,6 @@
 """Undoing a load."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from etl_core.databases import Database, connect, reason, receipts
@@ -21,33 +22,40 @@ from etl_core.write.undo_image import ImageGroup
 def undo(folder: WorkspaceFolder, run: Run, progress: Progress) -> Report:
     """Take a load back. A database that is down or stays busy refuses that, like any obstacle."""
     progress("writing")
+    notices: list[Problem] = []
     try:
-        problems = in_turns(folder, lambda: _attempt(folder, run), progress)
+        problems = in_turns(folder, lambda: _attempt(folder, run, notices), progress)
     except DatabaseUnavailable as error:
         if isinstance(error, CommitInDoubt) and len(receipts_after(folder, run, error)) > 1:
-            return finish_undo(folder, run)
+            return finish_undo(folder, run, notices)
         problems = [Problem(error.code, str(error))]
-    return _conclude(folder, run, problems)
+    return _conclude(folder, run, problems, notices)
 
 
-def finish_undo(folder: WorkspaceFolder, run: Run) -> Report:
+def finish_undo(folder: WorkspaceFolder, run: Run, noticed: Sequence[Problem] = ()) -> Report:
     """Finish an undo of which some or all has committed."""
-    return _conclude(folder, run, _attempt(folder, run))
+    notices: list[Problem] = []
+    problems = _attempt(folder, run, notices)
+    return _conclude(folder, run, problems, [*noticed, *notices])
 
 
-def _conclude(folder: WorkspaceFolder, run: Run, problems: list[Problem]) -> Report:
+def _conclude(
+    folder: WorkspaceFolder, run: Run, problems: list[Problem], notices: list[Problem]
+) -> Report:
     """Record the outcome. If the ledger cannot take it, recovery does so later."""
     with suppress(DatabaseUnavailable):
         if problems:
             folder.lifecycle.refuse_undo(run, "\n".join(problem.message for problem in problems))
         else:
-            folder.lifecycle.finish_undo(run)
+            folder.lifecycle.finish_undo(run, "\n".join(notice.message for notice in notices))
     if problems:
         return run.summary.undo_refused(Problems.of(problems).in_file(run.file_name))
-    return Report(run.id, "undone", run.last_row, run.tables)
+    remarks = Problems.of(notices).in_file(run.file_name)
+    return Report(run.id, "undone", run.last_row, run.tables, notices=remarks)
 
 
-def _attempt(folder: WorkspaceFolder, run: Run) -> list[Problem]:
+def _attempt(folder: WorkspaceFolder, run: Run, notices: list[Problem]) -> list[Problem]:
+    notices.clear()  # of an attempt that was rolled back
     url = folder.url(folder.job_of(run).connection)
     try:
         stages = undo_image.read(folder.storage.undo_image(run.id))[::-1]
@@ -55,13 +63,16 @@ def _attempt(folder: WorkspaceFolder, run: Run) -> list[Problem]:
         return [Problem("undo_refused", str(error))]
     with connect(url) as database:
         try:
-            return _undo(database, run, stages)
+            return _undo(database, run, stages, notices)
         except failures(database) as error:
             why = reason(url, error) or "a trigger dropped a change"
             return [Problem("refused_load", f"The database refused the undo: {why}.")]
 
 
-def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Problem]:
+def _undo(
+    database: Database, run: Run, stages: list[ImageGroup], notices: list[Problem]
+) -> list[Problem]:
+    """Return why the load cannot be undone, or undo it and add to `notices`."""
     locks = [*tables_of(run), *(image.table for stage in stages for image in stage)]
     with database.transaction(locks):
         stages = resolved(database, stages)
@@ -72,7 +83,7 @@ def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Proble
             return problems
         rounds = undo_rounds(database, stages[0]) if len(stages) == 1 else [stages[0]]
         if len(rounds) == 1:
-            return _commit(database, run, stages, receipts.UNDO)
+            return _commit(database, run, stages, receipts.UNDO, notices)
         # All is checked before the first round commits, so that the later ones will go through.
         if len(done) == 1 and (problems := prepare(database, stages[0])[1]):
             return problems
@@ -81,19 +92,24 @@ def _undo(database: Database, run: Run, stages: list[ImageGroup]) -> list[Proble
         if receipt not in done:
             try:
                 with database.transaction(locks):
-                    if problems := _commit(database, run, [round], receipt):
+                    if problems := _commit(database, run, [round], receipt, notices):
                         return problems
             except DatabaseUnavailable as error:  # the rounds before this one stand
                 raise CommitInDoubt(error) from None
     return []
 
 
-def _commit(database: Database, run: Run, stages: list[ImageGroup], receipt: str) -> list[Problem]:
+def _commit(
+    database: Database, run: Run, stages: list[ImageGroup], receipt: str, notices: list[Problem]
+) -> list[Problem]:
     for stage in stages:
         reversals, problems = prepare(database, stage)
         if problems:
             return problems
-        reverse(reversals)
+        done = reverse(reversals)
+        if done.problems:
+            return done.problems
+        notices += done.notices
     receipts.write(database, run.id, receipt)
     database.commit()
     return []

@@ -6,9 +6,13 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from etl_core.databases import Database, ddl
-from etl_core.tabular.arrays import overlaid
+from etl_core.databases import ROW, Database, ddl
+from etl_core.results.problems import Problems
+from etl_core.tabular.arrays import overlaid, to_ints
 from etl_core.write.change_set import ChangeSet
+from etl_core.write.foresight import sequence_advances
+from etl_core.write.modes.changes import Part
+from etl_core.write.read_back import rewritten_cells
 from etl_core.write.statements import Writer, generations, in_order
 from etl_core.write.undo_image import TableImage
 
@@ -39,9 +43,10 @@ def write(
     changes: Sequence[ChangeSet],
     resolve: Callable[[ChangeSet], ChangeSet],
     keep: bool,
-) -> list[TableImage]:
+) -> tuple[list[TableImage], Problems]:
     """Write the change sets, and return their undo images, which are whole only if `keep`.
 
+    Also return a notice for each value that a trigger rewrote.
     `resolve` gives a child the ids that its parents now have.
     """
     for change in changes:
@@ -49,8 +54,14 @@ def write(
         if keep or looks_up or len(changes) > 1 or not _empties(change):
             _ = change.to_delete  # fetched while the tables still stand as they were compared
     images = [
-        TableImage(c.target.schema.name, tuple(c.target.names(c.table.write.key))) for c in changes
+        TableImage(
+            c.target.schema.name,
+            tuple(c.target.names(c.table.write.key)),
+            types={column.name: column.declared for column in c.target.schema.columns},
+        )
+        for c in changes
     ]
+    notices = []
     updated = [(c.target.schema, c.to_update[1].values.column_names) for c in changes]
     for at, step in in_order(updated):
         change, image = changes[at], images[at]
@@ -63,14 +74,29 @@ def write(
             # A row may be pointed at a new one of the same table.
             pointed = writer.schema.points_at_itself(updated[at][1])
             for statement in (_insert, _update) if pointed else (_update, _insert):
-                images[at] = statement(writer, change, images[at], keep)
-    return images
+                images[at], rewritten = statement(writer, change, images[at], keep)
+                notices.append(rewritten)
+    return images, Problems.concat(notices).in_sheet_order()
 
 
-def _insert(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) -> TableImage:
-    parts = (rows for part in change.to_insert for rows in generations(writer.schema, part.values))
-    inserted = tuple(writer.insert(rows, keep) for rows in parts)
-    return replace(image, inserted=image.inserted + inserted)
+def advance_sequences(database: Database, changes: Sequence[ChangeSet]) -> None:
+    """Move sequences past the given ids. No rollback takes this back, so it comes last."""
+    for change in changes:
+        for _, step in sequence_advances(database, change):
+            database.connection.execute(step.statement).all()
+
+
+def _insert(
+    writer: Writer, change: ChangeSet, image: TableImage, keep: bool
+) -> tuple[TableImage, Problems]:
+    notices = []
+    for part in change.to_insert:
+        for rows in generations(writer.schema, part.values.append_column(ROW, [part.positions])):
+            sent = Part(to_ints(rows[ROW]), rows.drop_columns(ROW))
+            held = writer.insert(sent.values, keep)
+            notices.append(rewritten_cells(writer, change, sent, held))
+            image = replace(image, inserted=(*image.inserted, held))
+    return image, Problems.concat(notices)
 
 
 def _unlabelled(writer: Writer, old: pa.Table) -> pa.Table:
@@ -102,19 +128,25 @@ def _delete(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) ->
     return replace(image, deleted=image.deleted + deleted)
 
 
-def _update(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) -> TableImage:
-    old, (_, new) = change.to_update
+def _update(
+    writer: Writer, change: ChangeSet, image: TableImage, keep: bool
+) -> tuple[TableImage, Problems]:
+    old, (positions, new) = change.to_update
     if not len(old):
-        return image
+        return image, Problems()
     image = replace(image, closed=change.table.write.closing(change))
     before = _unlabelled(writer, old)
-    after = overlaid(before, new)
-    if keep and writer.schema.has_triggers and not writer.identity(after):
-        after = writer.observe(after, lambda: writer.update(old, new))
+    after = sent = overlaid(before, new)
+    if writer.schema.has_triggers and not writer.identity(sent):
+        after = writer.observe(sent, lambda: writer.update(old, new))
     else:
         writer.update(old, new)
-        after = writer.current(after) if keep and writer.schema.has_triggers else after
+        after = writer.current(sent) if writer.schema.has_triggers else sent
+    notices = Problems()
+    if change.table.write.overwrites:
+        notices = rewritten_cells(writer, change, Part(positions, sent), after)
     if writer.identity(after) and len(after) == len(before):
-        return replace(image, before=(before,), after=(after,))
+        return replace(image, before=(before,), after=(after,)), notices
     # With nothing to tell rows apart, the way back is to take these out and put those in.
-    return replace(image, deleted=(*image.deleted, before), inserted=(*image.inserted, after))
+    deleted, inserted = (*image.deleted, before), (*image.inserted, after)
+    return replace(image, deleted=deleted, inserted=inserted), notices

@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
 from etl_core.databases import DIGEST, ROW
 from etl_core.databases.transfer import concat
 from etl_core.read.layout.body import is_amount
 from etl_core.results.problems import Problem
-from etl_core.results.rows import Rows
-from etl_core.tabular.arrays import Ints, Mask, to_ints
+from etl_core.results.rows import Rows, pending_of
+from etl_core.tabular.arrays import Ints, Mask, to_ints, to_mask
+from etl_core.tabular.display import as_text
 from etl_core.write.change_set import ChangeSet, compared_columns, marked_gone
 from etl_core.write.comparison_cache import compare_or_reuse
 from etl_core.write.deletions import Deletions, Summary, summarise
@@ -41,6 +43,8 @@ def label(
     gone = marked_gone(table, rows)
     action[gone] = Action.SKIP
     rows = _refuse_unclear(table, rows, action, ambiguous & ~gone)
+    if not context.database.rows.inserts_self_references:
+        rows = _refuse_self_references(context, rows, action)
     change = ChangeSet(table, context.target, rows, action, labelled, diff is None, deletions)
     stamps, halts = mode.stamp(change, diff, context.facts.started_at, context.job.timezone)
     return replace(change, stamps=stamps), diff, halts
@@ -78,6 +82,19 @@ def _compare(
         if name in rows and is_amount(table, name) and column.name in diff.live.stored
     ]
     return labels, ambiguous, summarise(diff, conditions, amounts)
+
+
+def _refuse_self_references(context: TableContext, rows: Rows, action: Ints) -> Rows:
+    schema = context.target.schema
+    for link in (link for link in schema.references if link.parent == schema.name):
+        fields = context.target.fields([*link.columns, *link.parent_columns])
+        if fields and all(field in rows and pending_of(field) not in rows for field in fields):
+            mask = np.isin(action, (Action.INSERT, Action.UPDATE))
+            for own, parent in zip(fields, fields[len(link.columns) :], strict=False):
+                mask &= to_mask(pc.equal(as_text(rows[own]), as_text(rows[parent])))
+            cause = "this database cannot hold a row that refers to itself"
+            rows = rows.reject(mask, "refused_row", fields[0], cause, link="but ")
+    return rows
 
 
 def _refuse_unclear(table: Table, rows: Rows, action: Ints, ambiguous: Mask) -> Rows:

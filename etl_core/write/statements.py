@@ -19,8 +19,19 @@ from etl_core.databases import (
     everything,
     images,
 )
-from etl_core.databases.transfer import Pairs, matching, numbered
-from etl_core.tabular.arrays import find_rows, occurrence, present, row_codes, to_ints, whole
+from etl_core.databases.transfer import Pairs, matching, numbered, private
+from etl_core.tabular.arrays import (
+    Ints,
+    Mask,
+    find_rows,
+    occurrence,
+    only,
+    overlaid,
+    present,
+    row_codes,
+    to_ints,
+    whole,
+)
 from etl_core.tabular.display import as_text
 
 
@@ -51,7 +62,7 @@ class Writer:
         """Stage what singles out the rows of `old`, beside any new values for them."""
         table, identity = self.schema.relation(), self.identity(old)
         handle = identity or [name for name in self.key if name in _filled(old)]
-        aliases = {f"sheetdock_key_{at}": name for at, name in enumerate(handle)}
+        aliases = {private(f"key_{at}"): name for at, name in enumerate(handle)}
         columns = [replace(self.schema[name], name=alias) for alias, name in aliases.items()]
         values = [old[name] for name in handle]
         live: list[Sql] = [table.c[name] for name in handle]
@@ -71,9 +82,36 @@ class Writer:
 
     def delete(self, old: pa.Table) -> None:
         """Delete these rows, and any that is just like one of them."""
+        if not self.database.rows.deletes_circles and self.identity(old):
+            tied, old = self._untied(old, mask := circular(self.schema, old))
+            if len(tied):
+                self.update(tied, old.filter(mask).select(self.ties))
         for rows in reversed(generations(self.schema, old)):
             table, _, pairs = self.find(rows)
             self.expect(self.database.rows.delete(table, pairs), len(rows))
+
+    def restore(self, old: pa.Table) -> None:
+        """Insert whole rows again. Those in a circle may get their links only afterwards."""
+        tied = old[:0]
+        if not self.database.rows.inserts_circles and self.identity(old):
+            tied, old = self._untied(old, circular(self.schema, old, alone=False))
+        for rows in generations(self.schema, old):
+            self.database.rows.restore(self.schema, rows)
+        if len(tied):
+            self.update(tied, tied.select(self.ties))
+
+    @property
+    def ties(self) -> list[str]:
+        """The columns that refer to a row of the same table, and may be emptied."""
+        columns = (column for column in self.schema.columns if column.nullable)
+        return [c.name for c in columns if self.schema.points_at_itself([c.name])]
+
+    def _untied(self, rows: pa.Table, mask: Mask) -> tuple[pa.Table, pa.Table]:
+        """Return the marked rows, and all rows with the marked ones' `ties` emptied."""
+        if not (mask.any() and self.ties):
+            return rows[:0], rows
+        emptied = pa.table({name: only(whole(rows[name]), ~mask) for name in self.ties})
+        return rows.filter(mask), overlaid(rows, emptied)
 
     def expect(self, count: int, wanted: int) -> None:
         """Raise where a trigger or a policy silently kept a statement from a row."""
@@ -107,13 +145,29 @@ class Writer:
         columns = [self.schema[name] for name in rows.column_names if name != ROW]
         return self.database.rows.stage(columns, rows, index)
 
+    def as_stored(self, rows: pa.Table) -> pa.Table:
+        """Return the images that these values have in columns of the table's types."""
+        staged, image = self.stage(numbered(rows)), self.database.dialect.image
+        columns = (image(staged.c[n], self.schema[n]).label(n) for n in rows.column_names)
+        return _by_position(self.database.rows.fetch(sa.select(staged.c[ROW], *columns)))
+
+    def hashed(self, rows: pa.Table) -> pa.Table:
+        """Add DIGEST to rows. The database takes it, so that it compares with those of its own."""
+        empty = {
+            n: pa.nulls(len(rows), pa.string()) for n in self.digested if n not in rows.column_names
+        }
+        full = pa.table([*rows.columns, *empty.values()], [*rows.column_names, *empty])
+        staged = self.stage(numbered(full))
+        query = sa.select(staged.c[ROW], digest(self.database, staged, self.digested).label(DIGEST))
+        digests = _by_position(self.database.rows.fetch(query))
+        return rows.append_column(DIGEST, as_text(digests[DIGEST]))
+
     def current(self, rows: pa.Table) -> pa.Table:
         """Fetch the table's rows that have these rows' identities, in the same order."""
         table, identity = self.schema.relation(), list(self.identity(rows))
         staged = self.stage(numbered(rows.select(identity)), identity)
         query = sa.select(staged.c[ROW], *images(self.database, table, self.schema))
-        image = self.database.rows.fetch(query.where(equal(table, staged, identity)))
-        return image.take(np.argsort(to_ints(image[ROW]))).drop_columns(ROW)
+        return _by_position(self.database.rows.fetch(query.where(equal(table, staged, identity))))
 
     def observe(self, rows: pa.Table, write: Callable[[], None]) -> pa.Table:
         """Fetch the rows that appear while `write` runs, for a database that cannot return them."""
@@ -143,23 +197,43 @@ class Writer:
         return everything(staged).where(equal(table, staged, handle)).exists()
 
 
+def _by_position(rows: pa.Table) -> pa.Table:
+    return rows.take(np.argsort(to_ints(rows[ROW]))).drop_columns(ROW)
+
+
 def _filled(rows: pa.Table) -> list[str]:
     return [n for n in rows.column_names if present(whole(rows[n])).all()]
 
 
-def generations(schema: TableSchema, rows: pa.Table) -> list[pa.Table]:
-    """Split the rows of a table that refers to itself, so that parents come before children."""
+def parent_positions(schema: TableSchema, rows: pa.Table) -> list[Ints]:
+    """For each key from a table to itself, find each row's parent among the rows, or -1."""
     names = set(rows.column_names)
     links = [link for link in schema.references if link.parent == schema.name]
-    links = [link for link in links if names >= {*link.columns, *link.parent_columns}]
-    if not links or not len(rows):
-        return [rows] if len(rows) else []
-    parents = [
+    return [
         find_rows(
             *([as_text(rows[c]) for c in side] for side in (link.columns, link.parent_columns))
         )
         for link in links
+        if len(rows) and names >= {*link.columns, *link.parent_columns}
     ]
+
+
+def circular(schema: TableSchema, rows: pa.Table, alone: bool = True) -> Mask:
+    """Mark the rows in or above a circle of references. `alone` counts a circle of one row."""
+    parents, left = parent_positions(schema, rows), np.ones(len(rows), dtype=bool)
+    while True:
+        needed = np.zeros(len(rows) + 1, dtype=bool)
+        for parent in parents:
+            needed[parent[left & (alone | (parent != np.arange(len(rows))))]] = True
+        if (needed[:-1] == left).all():
+            return left
+        left = needed[:-1]
+
+
+def generations(schema: TableSchema, rows: pa.Table) -> list[pa.Table]:
+    """Split the rows of a table that refers to itself, so that parents come before children."""
+    if not (parents := parent_positions(schema, rows)):
+        return [rows] if len(rows) else []
     left, groups = np.ones(len(rows) + 1, dtype=bool), []
     left[-1] = False  # where -1, for no parent here, points
     while left.any():

@@ -1,22 +1,25 @@
 """Takes back what a load did, inside the caller's transaction, if none of it has changed since."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import DIGEST, ROW, Database, Reference, digest, equal
+from etl_core.databases import DIGEST, ROW, Database, Reference, TargetColumn, digest, equal
 from etl_core.databases.transfer import matching, numbered
+from etl_core.read.types import NUMBER_TYPES
 from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
-from etl_core.wording import counted
+from etl_core.wording import counted, listed
 from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of
-from etl_core.write.statements import Writer, generations, in_order
+from etl_core.write.read_back import differences, unequal
+from etl_core.write.statements import RowsNotWritten, Writer, in_order
 from etl_core.write.undo_image import ImageGroup, TableImage
 
 _MOST_NAMED = 100
@@ -62,20 +65,67 @@ def prepare(database: Database, group: ImageGroup) -> tuple[list[Reversal], list
     return reversals, problems
 
 
-def reverse(reversals: Sequence[Reversal]) -> None:
+@dataclass(frozen=True)
+class Reversed:
+    images: list[TableImage]
+    """What was done, as an undo image of its own."""
+    problems: list[Problem]
+    """Rows that did not come back as they were. The caller must not commit."""
+    notices: list[Problem]
+    """Columns that triggers kept from coming back as they were."""
+
+
+def reverse(reversals: Sequence[Reversal]) -> Reversed:
+    """Undo, and read back what was restored."""
+    restored: list[list[tuple[pa.Table, pa.Table | None]]] = [[] for _ in reversals]
+    twins: list[list[tuple[pa.Table, pa.Table | None]]] = [[] for _ in reversals]
     for at, step in in_order([(r.writer.schema, r.reset_columns) for r in reversals]):
         reversal = reversals[at]
         writer, image = reversal.writer, reversal.image
         if step == "delete":
             for rows in reversed(image.inserted):
                 writer.delete(rows)
-            _restore(writer, reversal.twins)
+            twins[at] = _restore(writer, reversal.twins)
         elif writer.schema.points_at_itself(reversal.reset_columns):
-            _restore(writer, image.deleted)
+            restored[at] = _restore(writer, image.deleted)
             _reset(reversal)
         else:
             _reset(reversal)
-            _restore(writer, image.deleted)
+            restored[at] = _restore(writer, image.deleted)
+    done = Reversed([], [], [])
+    for reversal, others, deleted in zip(reversals, twins, restored, strict=True):
+        writer, image = reversal.writer, reversal.image
+        for rows, seen in others:
+            _read_back(writer, rows, seen, done)
+        held = replace(
+            image,
+            deleted=tuple(_read_back(writer, rows, seen, done) for rows, seen in deleted),
+            before=tuple(_read_back(writer, rows, None, done) for rows in image.before),
+            inserted=tuple(rows.drop_columns(DIGEST) for rows in image.inserted),
+            after=tuple(rows.drop_columns(DIGEST) for rows in image.after),
+            types={column.name: column.declared for column in writer.schema.columns},
+        )
+        done.images.append(held.inverse())
+    return done
+
+
+def _read_back(writer: Writer, rows: pa.Table, seen: pa.Table | None, done: Reversed) -> pa.Table:
+    """Return restored rows as the table holds them, and note in `done` how they differ."""
+    what, table = "would not come back exactly as it was", str(writer.schema.name)
+    if not writer.schema.has_triggers or (seen is None and not writer.identity(rows)):
+        exact = replace(writer, digested=rows.column_names)
+        done.problems.extend(
+            _named(exact, rows, _spare_copies(exact, exact.hashed(rows)) < 0, what)
+        )
+        return rows
+    held = writer.current(rows) if seen is None else seen
+    if len(held) != len(rows):
+        raise RowsNotWritten
+    if cells := differences(writer, rows, held):
+        columns = listed([f'"{c.column}" in {counted(len(c.at), "row")}' for c in cells])
+        message = f"A trigger on {table} kept the undo from restoring {columns} exactly."
+        done.notices.append(Problem("run_remark", message, table=table))
+    return held.select(rows.column_names)
 
 
 def _reset(reversal: Reversal) -> None:
@@ -85,9 +135,17 @@ def _reset(reversal: Reversal) -> None:
             reversal.writer.update(after, before.select(names))
 
 
-def _restore(writer: Writer, parts: Sequence[pa.Table]) -> None:
-    for rows in (group for part in parts for group in generations(writer.schema, part)):
-        writer.database.rows.restore(writer.schema, rows)
+def _restore(writer: Writer, parts: Sequence[pa.Table]) -> list[tuple[pa.Table, pa.Table | None]]:
+    """Put rows back. Beside each part, return what appeared, if it could not be found later."""
+    restored = []
+    for rows in filter(len, parts):
+        seen = None
+        if writer.schema.has_triggers and not writer.identity(rows):
+            seen = replace(writer, key=()).observe(rows, partial(writer.restore, rows))
+        else:
+            writer.restore(rows)
+        restored.append((rows, seen))
+    return restored
 
 
 def rounds(database: Database, group: ImageGroup) -> list[ImageGroup]:
@@ -102,9 +160,9 @@ def rounds(database: Database, group: ImageGroup) -> list[ImageGroup]:
         for d in group[::-1]
         for rows in d.inserted[::-1]
     ]
-    resets = [TableImage(d.table, d.key, before=d.before, after=d.after) for d in group]
+    resets = [replace(d, deleted=(), inserted=(), closed=None) for d in group]
     # A removed row may share its key with a restored one, so those come last.
-    restores = [TableImage(d.table, d.key, deleted=d.deleted, closed=d.closed) for d in group]
+    restores = [replace(d, inserted=(), before=(), after=()) for d in group]
     return [round for round in (resets, *removals, restores) if any(round)]
 
 
@@ -136,11 +194,14 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
         if c.name not in recorded and c.nullable and c.default is None and not c.computed
     ]
     writer = Writer(database, schema, [k for k in image.key if k in known], [*known, *newer])
+    if misfits := list(_misfits(writer, image, recorded)):
+        problems += [Problem("table_mismatch", message, table=name) for message in misfits]
+        return None
     deleted, before = (
         tuple(rows.select(known) for rows in part) for part in (image.deleted, image.before)
     )
     inserted, after = (
-        tuple(_hashed(writer, rows.select(known)) for rows in part)
+        tuple(writer.hashed(rows.select(known)) for rows in part)
         for part in (image.inserted, image.after)
     )
     image = replace(image, deleted=deleted, before=before, inserted=inserted, after=after)
@@ -148,6 +209,8 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
     for rows in (*inserted, *after):
         spare = _spare_copies(writer, rows)
         problems += _named(writer, rows, spare < 0, "has been changed or deleted since")
+        if len(writer.digested) < len(schema.stored):  # equal rows would lose their newer values
+            problems += _named(writer, rows, spare > 0, "cannot be told from an equal row")
         twins.append(rows.select(known).take(np.repeat(np.arange(len(rows)), np.maximum(spare, 0))))
     # A changed row would be its own rival, and so be named twice.
     for rows in () if problems else (*deleted, *(before if image.closed else ())):
@@ -157,18 +220,47 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
     return Reversal(writer, image, tuple(twins), reset)
 
 
-def _hashed(writer: Writer, rows: pa.Table) -> pa.Table:
-    """Add DIGEST to rows. The database takes it, so that it compares with those of its own."""
-    empty = {
-        n: pa.nulls(len(rows), pa.string()) for n in writer.digested if n not in rows.column_names
-    }
-    full = pa.table([*rows.columns, *empty.values()], [*rows.column_names, *empty])
-    staged = writer.stage(numbered(full))
-    hashed = digest(writer.database, staged, writer.digested).label(DIGEST)
-    digests = writer.database.rows.fetch(sa.select(staged.c[ROW], hashed))
-    return rows.append_column(
-        DIGEST, as_text(digests[DIGEST]).take(np.argsort(to_ints(digests[ROW])))
-    )
+def _misfits(writer: Writer, image: TableImage, recorded: Sequence[str]) -> Iterator[str]:
+    """Say which of the values to be restored the table can no longer hold."""
+    schema = writer.schema
+    updated = zip(image.before, image.after, strict=True)
+    wanted = [
+        *image.deleted,
+        *(before.select(_changed(before, after)) for before, after in updated),
+    ]
+    filled = {n for rows in wanted for n in rows.column_names if rows[n].null_count < len(rows)}
+    # Beside a new column, one that is gone may have been renamed, and changed since.
+    may_be_renamed = not set(schema.stored) <= set(recorded)
+    for name in recorded:
+        if name not in schema.stored:
+            if name in filled or may_be_renamed:
+                yield (
+                    f'{schema.name} no longer has the column "{name}", which the undo needs. '
+                    "If it was renamed, give it its old name for the undo."
+                )
+        elif name in filled and _may_be_retyped(schema[name], image):
+            parts = (rows.select([name]) for rows in wanted if name in rows.column_names)
+            if not all(_fits(writer, rows) for rows in parts):
+                yield (
+                    f'The old values of "{name}" in {schema.name} no longer fit its type, '
+                    f"{schema[name].declared}. Give it its old type for the undo."
+                )
+
+
+def _may_be_retyped(column: TargetColumn, image: TableImage) -> bool:
+    if image.types is None:
+        return False
+    if column.name in image.types:
+        return image.types[column.name] != column.declared
+    return not column.zoned  # whose text depends on the session's time zone
+
+
+def _fits(writer: Writer, rows: pa.Table) -> bool:
+    """Whether the values of one column are the same in its present type."""
+    texts = [as_text(values.column(0)) for values in (rows, writer.as_stored(rows))]
+    if writer.schema[rows.column_names[0]].kind in NUMBER_TYPES:
+        texts = [pc.replace_substring_regex(t, r"\.0*$|(\.\d*[1-9])0+$", r"\1") for t in texts]
+    return not unequal(*texts).any()
 
 
 def _spare_copies(writer: Writer, rows: pa.Table) -> Ints:
@@ -205,10 +297,15 @@ def _key_taken(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
     return is_taken
 
 
+def _changed(before: pa.Table, after: pa.Table) -> list[str]:
+    return [n for n in before.column_names if not as_text(before[n]).equals(as_text(after[n]))]
+
+
 def _differing(writer: Writer, before: pa.Table, after: pa.Table) -> list[str]:
-    """List the columns that the load changed, since only those are set back."""
-    names = [name for name in before.column_names if not writer.schema[name].fixed]
-    return [name for name in names if not as_text(before[name]).equals(as_text(after[name]))]
+    """List the columns to set back: those that the load changed, and those that would else move."""
+    changed = [name for name in _changed(before, after) if not writer.schema[name].fixed]
+    stamped = [name for name in before.column_names if writer.schema[name].is_stamped]
+    return list(dict.fromkeys([*changed, *stamped])) if changed else []
 
 
 def _named(writer: Writer, rows: pa.Table, mask: Mask, what: str) -> list[Problem]:

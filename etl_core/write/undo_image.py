@@ -5,8 +5,8 @@ On disk it is a folder with `manifest.json` and one Arrow IPC file for each set 
 
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,16 @@ class TableImage:
     """Row for row with `before`."""
     closed: tuple[str, str] | None = None
     """Where updates closed versions: the column that closes one, and the moment that it got."""
+    types: Mapping[str, str] | None = field(default_factory=dict)
+    """Each column's declared type at the time. The first release did not record them, so its
+    images have none here; and None where they hold a file's values in place of images."""
 
     def __bool__(self) -> bool:
         return any(getattr(self, part) for part in _PARTS)
 
     def inverse(self) -> "TableImage":
-        return TableImage(
-            self.table, self.key, self.inserted, self.deleted, self.after, self.before
-        )
+        swapped = (self.inserted, self.deleted, self.after, self.before)
+        return TableImage(self.table, self.key, *swapped, types=self.types)
 
 
 ImageGroup = Sequence[TableImage]
@@ -60,7 +62,8 @@ def save(folder: Path, groups: Sequence[ImageGroup]) -> None:
 
     def entry(image: TableImage) -> dict[str, Any]:
         parts = {part: [written(rows) for rows in getattr(image, part)] for part in _PARTS}
-        return {"table": vars(image.table), "key": image.key, "closed": image.closed, **parts}
+        facts = {"key": image.key, "closed": image.closed, "types": image.types}
+        return {"table": vars(image.table), **facts, **parts}
 
     manifest = {"format": FORMAT, "stages": [[entry(image) for image in group] for group in groups]}
     with (folder / "manifest.json").open("wb") as file:
@@ -76,7 +79,7 @@ def _flush(file: Any) -> None:
 def read(folder: Path) -> list[ImageGroup]:
     """Read an undo image, or raise `UsageError`."""
 
-    def image(entry: dict[str, Any]) -> TableImage:
+    def image(entry: dict[str, Any], is_own: bool) -> TableImage:
         parts = {
             part: tuple(
                 pa.ipc.open_file((folder / name).read_bytes()).read_all() for name in entry[part]
@@ -84,13 +87,15 @@ def read(folder: Path) -> list[ImageGroup]:
             for part in _PARTS
         }
         closed = entry["closed"] and tuple(entry["closed"])
-        return TableImage(TableName(**entry["table"]), tuple(entry["key"]), **parts, closed=closed)
+        table, types = TableName(**entry["table"]), entry.get("types", {} if is_own else None)
+        return TableImage(table, tuple(entry["key"]), **parts, closed=closed, types=types)
 
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
         if manifest["format"] > FORMAT:
             raise UsageError("A newer Sheetdock made this run's undo image. Upgrade to undo it.")
-        return [[image(entry) for entry in group] for group in manifest["stages"]]
+        stages = manifest["stages"]  # all but the last are the runs that this one replaced
+        return [[image(entry, group is stages[-1]) for entry in group] for group in stages]
     except (OSError, ValueError) as error:
         raise UsageError(
             "This run's undo image is missing or damaged. Restore it from a backup."

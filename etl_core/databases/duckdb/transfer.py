@@ -13,6 +13,8 @@ from etl_core.databases.transfer import Query, Transfer
 
 
 class DuckDBTransfer(Transfer):
+    inserts_self_references = False
+
     def update(
         self,
         schema: TableSchema,

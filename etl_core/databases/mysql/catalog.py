@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -16,7 +17,8 @@ _DENIED = (1044, 1142, 1143)
 _CATALOG = sa.text("""
 SELECT column_name, column_type, collation_name, extra, table_type, engine,
   EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_table = :name
-          AND event_object_schema = coalesce(:schema, database()))
+          AND event_object_schema = coalesce(:schema, database())),
+  CASE WHEN column_default LIKE 'nextval(%' THEN column_default END
 FROM (SELECT table_type, engine FROM information_schema.tables
       WHERE table_schema = coalesce(:schema, database()) AND table_name = :name) t,
   information_schema.columns
@@ -53,12 +55,17 @@ class MySQLCatalog(Catalog):
         if not rows:
             return None
         types = {row[0]: row[1] + (f" COLLATE {row[2]}" if row[2] else "") for row in rows}
-        kind, engine, triggers = rows[0][4:]
+        kind, engine, triggers = rows[0][4:7]
         unfit = None if engine == "InnoDB" else f"its engine, {engine}, cannot roll back"
-        has_triggers = triggers or any("on update" in row[3].lower() for row in rows)
-        columns = {
-            column: self.dialect.describe(column, declared) for column, declared in types.items()
+        columns = {  # with the defaults that reflection misses
+            column: replace(
+                self.dialect.describe(column, types[column]),
+                default=sequence,
+                is_stamped="on update" in extra.lower(),
+            )
+            for column, _, _, extra, *_, sequence in rows
         }
+        has_triggers = triggers or any(column.is_stamped for column in columns.values())
         # MariaDB writes a column's check beside the column, where reflection does not look.
         checks = (
             tuple(self.connection.scalars(_CHECKS, vars(name)))

@@ -122,7 +122,14 @@ class MySQLDialect(Dialect):
         return sa.cast(text, sa.LargeBinary)
 
     def digest(self, values: Sequence[Sql]) -> Sql:
-        quoted = (sa.func.quote(self.exactly(value)) for value in values)
+        # A text longer than max_allowed_packet turns to null, so long values are hashed first.
+        quoted = (
+            sa.case(
+                (sa.func.length(value) > sa.literal_column("10000"), hashed(exact)),
+                else_=sa.func.quote(exact),
+            )
+            for value, exact in zip(values, map(self.exactly, values), strict=True)
+        )
         return hashed(sa.func.concat_ws(",", *quoted))
 
     def checksum(self, digest: Sql) -> Sql:

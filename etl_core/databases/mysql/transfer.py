@@ -1,15 +1,53 @@
 """How rows go into and out of MariaDB and MySQL."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
 
 from etl_core.databases.dialect import run_sql
-from etl_core.databases.table_schema import TableName, TargetColumn
+from etl_core.databases.table_schema import TableName, TargetColumn, relation
 from etl_core.databases.transfer import Transfer
+from etl_core.tabular.arrays import to_ints, whole
+
+_PIECE = 500_000
+"""Bytes or characters. Even when escaped, so many fit a statement of 4 MB."""
 
 
 class MySQLTransfer(Transfer):
+    deletes_circles = False
+
+    def insert(self, name: TableName, rows: pa.Table) -> None:
+        """Send a large row in pieces, since a statement may not pass `max_allowed_packet`."""
+        sizes = np.zeros(len(rows), np.int64)
+        for column in rows.columns:
+            if column.type in (pa.string(), pa.binary()) and column.nbytes:
+                sizes += to_ints(pc.binary_length(column).fill_null(0))
+        start = 0
+        for at in np.flatnonzero(sizes > _PIECE).tolist():
+            super().insert(name, rows[start:at])
+            self._insert_in_pieces(name, rows[at : at + 1])
+            start = at + 1
+        super().insert(name, rows[start:])
+
+    def _insert_in_pieces(self, name: TableName, row: pa.Table) -> None:
+        values: dict[str, Any] = {}
+        variables = (f"@sheetdock_{number}" for number in itertools.count())
+        for column in row.column_names:
+            values[column] = value = self.dialect.encode(whole(row[column]))[0].as_py()
+            if isinstance(value, str | bytes) and len(value) > _PIECE // row.num_columns:
+                pieces = {
+                    next(variables): value[at : at + _PIECE] for at in range(0, len(value), _PIECE)
+                }
+                for variable, piece in pieces.items():
+                    self.connection.exec_driver_sql(f"SET {variable} = %s", (piece,))
+                values[column] = sa.func.concat(*map(sa.literal_column, pieces))
+        self.connection.execute(relation(name, row.column_names).insert().values(values))
+
     def fill_staging(
         self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
     ) -> None:

@@ -16,6 +16,9 @@ _COPY_ROWS = 4_096
 
 
 class PostgreSQLTransfer(Transfer):
+    images_are_exact = True
+    inserts_circles = True
+
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
 

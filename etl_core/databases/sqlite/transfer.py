@@ -11,6 +11,8 @@ from etl_core.databases.transfer import Pairs, Transfer
 
 
 class SQLiteTransfer(Transfer):
+    images_are_exact = True
+
     def fill_staging(
         self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
     ) -> None:

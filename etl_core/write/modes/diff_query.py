@@ -12,16 +12,17 @@ import sqlalchemy as sa
 
 from etl_core.databases import DIGEST, ROW, Sql, TableSchema, digest, everything, images
 from etl_core.databases.dialect import any_of, concatenated
+from etl_core.databases.transfer import private
 from etl_core.tabular.arrays import present, to_ints, whole
 from etl_core.write.modes.staging import Staging
 
-ACTION = "sheetdock_action"
-CHANGED = "sheetdock_changed"
+ACTION = private("action")
+CHANGED = private("changed")
 """One character for each compared column: 1 where the file's value differs."""
-GONE = "sheetdock_gone"
+GONE = private("gone")
 """1 where `hard_delete` marks the row."""
-_IN_SCOPE = "sheetdock_in_scope"
-_RESPELT = "sheetdock_respelt_{}"
+_RESPELT = private("respelt_{}")
+_IN_SCOPE = private("in_scope")
 
 Labels = sa.Select[*tuple[Any, ...]]
 

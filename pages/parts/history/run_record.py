@@ -8,7 +8,7 @@ from pages.parts.progress import wait_for
 from pages.parts.run.decisions import show_decisions
 from pages.parts.run.downloading import offer_errors
 from pages.parts.run.report import show_counts, show_tables, show_verdict
-from pages.parts.run.undoing import offer_undo, show_refused_undo
+from pages.parts.run.undoing import offer_undo, show_undo_remarks
 from pages.parts.setup import page_path
 from pages.parts.text import plain, table, when
 from pages.parts.visit import report_of
@@ -33,7 +33,7 @@ def show_record(workspace: Workspace, run_id: str, titles: dict[str, str]) -> No
         job = titles.get(run.job, run.job)
         st.caption(plain(f"{job}, by {run.person}, {when(run.started_at)}"))
         _offer_actions(workspace, run)
-    show_refused_undo(workspace, run)
+    show_undo_remarks(workspace, run)
     show_verdict(report)
     show_counts(report)
     if run.has_details:

@@ -12,7 +12,7 @@ from pages.parts.progress import wait_for
 from pages.parts.run.decisions import show_decisions
 from pages.parts.run.downloading import offer_errors
 from pages.parts.run.report import show_counts, show_tables, show_verdict
-from pages.parts.run.undoing import offer_undo, show_refused_undo
+from pages.parts.run.undoing import offer_undo, show_undo_remarks
 from pages.parts.text import alert, plain, when
 from pages.parts.visit import Visit, recheck, report_of
 
@@ -81,7 +81,7 @@ def _show_workflow(workspace: Workspace, run: Run) -> None:
 def _offer_next_step(
     workspace: Workspace, visit: Visit, run: Run, report: Report, editable: bool
 ) -> None:
-    show_refused_undo(workspace, run)
+    show_undo_remarks(workspace, run)
     with st.container(horizontal=True, vertical_alignment="center"):
         details = report.details
         asks = editable and (details.questions or details.repeats or details.forceable)

@@ -9,12 +9,14 @@ from pages.parts.text import alert
 _STEPS = {"inserted": "removes {}", "updated": "changes back {}", "deleted": "brings back {}"}
 
 
-def show_refused_undo(workspace: Workspace, run: Run) -> None:
+def show_undo_remarks(workspace: Workspace, run: Run) -> None:
     for last in workspace.history.events(run.id)[-1:]:
         if last.action == "undo refused":
             reasons = last.comment.splitlines()
             more = [f"And {len(reasons) - 3:,} more, which History lists."] * (len(reasons) > 3)
             alert("error", "\n".join(["The load was not undone.", *reasons[:3], *more]))
+        elif last.action == "undone" and last.comment:
+            alert("warning", last.comment)
 
 
 def offer_undo(workspace: Workspace, run: Run) -> None:
