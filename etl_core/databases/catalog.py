@@ -34,6 +34,10 @@ class Catalog:
         is_default = name.schema == self.connection.dialect.default_schema_name
         return TableName(name.name, None if is_default else name.schema)
 
+    def resolve_link(self, link: Reference) -> Reference:
+        """Spell a foreign key's parent as `table_schema` does."""
+        return replace(link, parent=self.resolve(link.parent))
+
     def namesakes(self, name: TableName) -> list[TableName]:
         """List the readable tables that a bare name may have led to at some time."""
         return [self.resolve(name)] if self.facts(name) else []
@@ -52,7 +56,7 @@ class Catalog:
         if facts.stamp is None or key not in _SCHEMAS or _SCHEMAS[key][0] != facts:
             schema = reflection.reflect(self.connection, name, facts)
             uniques = (*schema.uniques, *self.more_uniques(name))
-            links = (replace(k, parent=self.resolve(k.parent)) for k in schema.references)
+            links = map(self.resolve_link, schema.references)
             _SCHEMAS[key] = facts, replace(schema, references=tuple(links), uniques=uniques)
         return replace(_SCHEMAS[key][1], name=name)
 

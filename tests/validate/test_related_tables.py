@@ -278,3 +278,16 @@ def test_a_foreign_key_that_the_file_gives_in_part(any_dock):
     report = any_dock.load("id,a\n1,1\n2,1\n3,2\n4,\n")
     assert faults(report) == [("B2", "DbInsertError"), ("B4", "DbInsertError")]
     assert any_dock.rows() == [(1, 2, 2), (2, 1, 1), (4, None, 1)]
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite", "mariadb"])
+def test_a_foreign_key_may_be_spelt_in_another_letter_case(new_dock, kind):
+    dock, parent = new_dock(kind), "p" if kind == "mariadb" else "P"
+    dock.sql(
+        "create table p(id int primary key)",
+        f"create table t(n int, foreign key (N) references {parent}(ID))",
+        "insert into p values (1)",
+    )
+    dock.job({"n": "integer"})
+    assert faults(dock.load("n\n1\n2\n")) == [("A3", "DbInsertError")]
+    assert dock.rows() == [(1,)]

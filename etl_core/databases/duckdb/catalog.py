@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from etl_core.databases.catalog import Catalog
 from etl_core.databases.reflection import TableFacts
-from etl_core.databases.table_schema import Reference, TableName, TableSchema
+from etl_core.databases.table_schema import Reference, TableName, TableSchema, spelt_like
 from etl_core.tabular import sql
 
 _HERE = "database_name = current_database() AND schema_name = coalesce($2, current_schema())"
@@ -84,7 +84,22 @@ class DuckDBCatalog(Catalog):
             .execute(_REFERRERS, [name.name, name.schema])
             .fetchall()
         )
-        return [Reference(replace(name, name=t), tuple(a), name, tuple(b)) for t, a, b in rows]
+        links = (Reference(replace(name, name=t), tuple(a), name, tuple(b)) for t, a, b in rows)
+        return list(map(self.resolve_link, links))
+
+    def resolve_link(self, link: Reference) -> Reference:
+        """DuckDB repeats a key's names in the letter case that they were typed in."""
+
+        def spelt(names: Sequence[str], table: TableName) -> tuple[str, ...]:
+            facts = self.facts(table)
+            return tuple(spelt_like(n, facts.columns if facts else ()) or n for n in names)
+
+        parent = self.resolve(link.parent)
+        if self.facts(parent) is None:
+            name = spelt_like(parent.name, self.table_names(link.parent.schema))
+            parent = replace(parent, name=name or parent.name)
+        columns, keys = spelt(link.columns, link.child), spelt(link.parent_columns, parent)
+        return replace(link, columns=columns, parent=parent, parent_columns=keys)
 
     # DuckDB checks a foreign key against the committed index, and it sets an indexed column by
     # deleting the row and inserting it again.
