@@ -252,7 +252,8 @@ def _may_be_retyped(column: TargetColumn, image: TableImage) -> bool:
         return False
     if column.name in image.types:
         return image.types[column.name] != column.declared
-    return not column.zoned  # whose text depends on the session's time zone
+    # The text of a zoned time depends on the session, and the first release took bits as bytes.
+    return not (column.zoned or column.declared.startswith("bit("))
 
 
 def _fits(writer: Writer, rows: pa.Table) -> bool:

@@ -1,8 +1,11 @@
 """An undo restores exactly, or refuses, or names what a trigger kept it from restoring."""
 
+import json
+
 import pytest
 
 from tests.dock import faults, messages
+from tests.runs.test_undo import OTHER_COLUMNS
 
 COLUMNS = {"id": "integer", "v": "text"}
 
@@ -48,6 +51,34 @@ def test_undo_after_a_column_was_retyped(new_dock, kind, mode):
     assert ("no longer fit" in messages(dock.undo(report)), dock.rows()) == (True, [(1, 2)])
     dock.sql(f"{retype} decimal(12, 4)")
     assert (dock.undo(report).errors, dock.rows()) == ([], [(1, 1.25)])
+
+
+def test_an_image_that_records_no_types_is_undone(any_dock):
+    dock, others = any_dock, OTHER_COLUMNS[any_dock.kind]
+    dock.sql(
+        f"create table t(id int, {', '.join(f'c{at} {kind}' for at, kind in enumerate(others))})",
+        f"insert into t values (1, {', '.join(others.values())})",
+    )
+    before = repr(dock.sql("select * from t"))
+    dock.job({"id": "integer"}, mode="replace")
+    report = dock.load("id\n2\n")
+    (path,) = dock.root.rglob("manifest.json")
+    manifest = json.loads(path.read_text())
+    del manifest["stages"][0][0]["types"]
+    path.write_text(json.dumps(manifest))
+    assert (dock.undo(report).errors, repr(dock.sql("select * from t"))) == ([], before)
+
+
+def test_an_undo_is_rolled_back_if_a_row_came_back_otherwise(dock, monkeypatch):
+    dock.sql("create table t(id int, v text)", "insert into t values (1, 'a')")
+    dock.job(COLUMNS, mode="replace")
+    report = dock.load("id,v\n2,b\n")
+    monkeypatch.setattr(
+        "etl_core.databases.transfer.Transfer.restore",
+        lambda self, schema, rows: self.insert(schema.name, rows.select(["id"])),
+    )
+    assert "would not come back exactly" in messages(dock.undo(report))
+    assert dock.rows() == [(2, "b")]
 
 
 def add_triggers(dock, events, column, value):
