@@ -86,7 +86,8 @@ class DiffQuery:
     def _same(self, held: sa.FromClause, staged: sa.FromClause, field: str) -> Sql:
         column, dialect = self.staging.target.columns[field], self.staging.database.dialect
         if (respelt := _RESPELT.format(column.name)) in held.c:
-            return held.c[respelt] == staged.c[column.name]
+            # Without the call, the staged column's affinity would rule the index out.
+            return held.c[respelt] == sa.func.coalesce(staged.c[column.name], sa.null())
         values = held.c[column.name], staged.c[column.name]
         return dialect.same_key(*values, column, self.staging.file[field].type)
 
