@@ -49,6 +49,8 @@ class TargetColumn:
     """An update that does not set it puts the time in it."""
     length: int | None = None
     bytes: int | None = None
+    encoding: str = "utf-8"
+    """In which `bytes` are counted."""
     alphabet: str | None = None
     """The characters that its encoding has, as an RE2 class."""
     labels: tuple[str, ...] | None = None

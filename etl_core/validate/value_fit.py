@@ -10,7 +10,7 @@ from etl_core.databases import Database, TargetColumn
 from etl_core.databases.declared import SINGLE_DIGITS
 from etl_core.read.types import numerals
 from etl_core.results.rows import Rows, instants_of
-from etl_core.tabular.arrays import Mask, join, matches, only, present, to_ints, to_mask
+from etl_core.tabular.arrays import Mask, by_value, join, matches, only, present, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.tabular.zones import UTC, to_instants, to_wall
 from etl_core.wording import counted, listed
@@ -116,8 +116,11 @@ def _text(text: pa.Array, column: TargetColumn) -> Misfits:
             f"at most {counted(column.length, 'character')}",
         )
     if column.bytes is not None:
+        sizes = pc.binary_length(text)
+        if column.encoding != "utf-8":
+            sizes = by_value(text, lambda t: len(t.encode(column.encoding, "replace")), pa.int64())
         yield (
-            to_mask(pc.greater(pc.binary_length(text), column.bytes)),
+            to_mask(pc.greater(sizes, column.bytes)),
             f"at most {counted(column.bytes, 'byte')}",
         )
     if column.alphabet is not None:
