@@ -12,11 +12,11 @@ from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.validate import duplicates
 from etl_core.validate.constraints import reject_refused
-from etl_core.validate.exactness import inexact
 from etl_core.validate.links import Link
 from etl_core.validate.lookups import look_up
 from etl_core.validate.missing_parents import follow_parent, reject_orphans
 from etl_core.validate.rules import apply_rules
+from etl_core.validate.unreadable_keys import unreadable_keys
 from etl_core.validate.value_fit import fit, parsed
 from etl_core.write.change_set import ChangeSet, marked_gone
 from etl_core.write.compare import label
@@ -55,7 +55,7 @@ def validate_table(
             change = follow_parent(change, link, parent)
         change = reject_orphans(context, change, link, parent)
     change = reject_refused(context, change)
-    return ValidatedTable(change, diff, [*halts, *inexact(context, change)])
+    return ValidatedTable(change, diff, [*halts, *unreadable_keys(context, change)])
 
 
 def _as_own_parent(context: TableContext, rows: Rows, link: Link) -> ChangeSet | None:

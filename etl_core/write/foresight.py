@@ -87,8 +87,19 @@ def _obstacles_to_undo(database: Database, change: ChangeSet) -> Iterator[str]:
             "this database cannot delete a row that refers to itself, unless "
             f"{listed(quoted(names))} may be empty"
         )
-    if inexact := _inexact_columns(writer, change):
+    if inexact := _unimaged_columns(writer, change) or _inexact_columns(writer, change):
         yield f"the values of {listed(quoted(inexact))} cannot be put back exactly"
+
+
+def _unimaged_columns(writer: Writer, change: ChangeSet) -> list[str]:
+    """Name the touched columns whose values lose their type in an image, as no digest shows."""
+    names = []
+    for column in writer.schema.columns:
+        if not (column.computed or writer.database.dialect.has_exact_image(column)):
+            old = change.old(Action.UPDATE, Action.DELETE)[column.name]
+            is_filled = column.default is not None and change.where(Action.INSERT).any()
+            names += [column.name] if is_filled or old.null_count < len(old) else []
+    return names
 
 
 def _inexact_columns(writer: Writer, change: ChangeSet) -> list[str]:

@@ -122,9 +122,12 @@ def test_a_value_that_no_undo_could_restore_halts_its_removal(dock, declared):
     for mode in ("replace", "delete-insert"):
         dock.job({"id": "integer", "v": "text"}, mode=mode, key=["id"])
         report = dock.load("id,v\n1,z\n2,z\n")
-        assert (report.status, faults(report)) == ("halted", [("odd", "TargetMismatch")])
+        assert (report.status, faults(report)) == ("halted", [("", "TargetMismatch")])
+        assert '"odd" cannot be put back' in messages(report)
     assert dock.undo(dock.load("id,v\n2,z\n3,z\n")).status == "undone"
     assert dock.rows() == [(1, "a", 5), (2, "b", None)]
+    dock.job({"id": "integer", "v": "text"}, {"undo": False}, mode="replace")
+    assert (dock.load("id,v\n1,z\n").errors, dock.rows()) == ([], [(1, "z", None)])
 
 
 def test_a_strict_any_column_keeps_text(new_dock):

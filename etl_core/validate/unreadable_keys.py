@@ -1,4 +1,4 @@
-"""Halts a load where the table holds values that could not be matched, or put back, exactly."""
+"""Halts a load where the table holds keys that the file's cannot be matched with."""
 
 from collections.abc import Iterator
 
@@ -7,15 +7,10 @@ import sqlalchemy as sa
 from etl_core.results.problems import Problem
 from etl_core.validate.table_fit import mismatch
 from etl_core.write.change_set import ChangeSet
-from etl_core.write.modes import Action
 from etl_core.write.table_context import TableContext
 
 
-def inexact(context: TableContext, change: ChangeSet) -> list[Problem]:
-    return [*_unreadable_keys(context, change), *_unrestorable(context, change)]
-
-
-def _unreadable_keys(context: TableContext, change: ChangeSet) -> Iterator[Problem]:
+def unreadable_keys(context: TableContext, change: ChangeSet) -> Iterator[Problem]:
     """Find a time that might be one of the file's keys, though no comparison would tell."""
     mode, live, database = change.table.write, change.target.live, context.database
     if live is None or change.was_empty or mode.empties:
@@ -33,21 +28,5 @@ def _unreadable_keys(context: TableContext, change: ChangeSet) -> Iterator[Probl
                 f'{live.name}.{column.name} holds "{odd}", so the file\'s keys cannot be matched '
                 "with the table's. An owner can store such values in ISO form with no offset, or "
                 "give the job's column the type text or integer."
-            )
-            yield mismatch(change.table.table, message, column=column.name).problem
-
-
-def _unrestorable(context: TableContext, change: ChangeSet) -> Iterator[Problem]:
-    live, dialect = change.target.live, context.database.dialect
-    for column in live.columns if live else ():
-        if column.computed or dialect.has_exact_image(column):
-            continue
-        old = change.old(Action.UPDATE, Action.DELETE)[column.name]
-        is_filled = column.default is not None and change.where(Action.INSERT).any()
-        if is_filled or old.null_count < len(old):
-            message = (
-                f"This load touches rows with a value in {change.table.table}.{column.name}, and "
-                f"an undo could not restore a {column.declared} exactly. "
-                "An owner can change the column to a type such as JSON."
             )
             yield mismatch(change.table.table, message, column=column.name).problem
