@@ -20,6 +20,7 @@ from etl_core.databases import (
     images,
 )
 from etl_core.databases.transfer import Pairs, matching, numbered, private
+from etl_core.databases.triggers import columns_set_by_triggers
 from etl_core.tabular.arrays import (
     Ints,
     Mask,
@@ -134,12 +135,19 @@ class Writer:
             table, staged = schema.relation(), self.stage(rows)
             statement = table.insert().from_select(rows.column_names, staged.select())
             image = database.rows.fetch(statement.returning(*images(database, table, schema)))
-            image = self.current(image) if schema.has_triggers and self.identity(image) else image
+            if schema.has_triggers and self.identity(image):
+                image = self.current(image)
+            elif columns_set_by_triggers(database, schema) and not self._holds(image):
+                raise RowsNotWritten  # changed afterwards, and with no key to find them by
         else:
             image = self.observe(rows, lambda: database.rows.insert(schema.name, rows))
         if len(image) < len(rows):
             raise RowsNotWritten
         return image
+
+    def _holds(self, rows: pa.Table) -> bool:
+        _, staged, pairs = self.find(self.hashed(rows), exact=True)
+        return self.database.rows.count(everything(staged).where(*matching(pairs))) >= len(rows)
 
     def stage(self, rows: pa.Table, index: Sequence[str] = ()) -> sa.TableClause:
         columns = [self.schema[name] for name in rows.column_names if name != ROW]

@@ -230,3 +230,17 @@ def test_a_row_that_could_never_be_deleted_halts_the_check(maria_dock):
     maria_dock.sql(TREE.format("not null"))
     maria_dock.job(LINKS)
     assert "could not be undone" in messages(maria_dock.check("id,boss\n1,1\n"))
+
+
+def test_a_row_with_no_key_that_a_trigger_changes_afterwards_is_refused(pg_dock):
+    pg_dock.sql(
+        "create table t(id int, v text)",
+        "create function f() returns trigger language plpgsql as "
+        "$$begin update t set v = upper(v) where id = new.id; return null; end$$",
+        "create trigger g after insert on t for each row execute function f()",
+    )
+    pg_dock.job({"id": "integer", "v": "text"})
+    report = pg_dock.load("id,v\n1,A\n2,b\n")
+    assert (report.status, [error.row for error in report.errors]) == ("failed", [3])
+    assert pg_dock.undo(pg_dock.load("id,v\n1,A\n1,A\n")).status == "undone"
+    assert pg_dock.rows() == []
