@@ -11,8 +11,9 @@ from etl_core.read.formats import Book
 from etl_core.read.layout.header_row import find_header
 from etl_core.wording import listed, nearest, quoted, suggest
 
-# The sheets that Sheetdock adds to a template or a marked-up copy. They hold no data.
-GUIDE_SHEET, ERRORS_SHEET = ADDED_SHEETS = ("Sheetdock guide", "Sheetdock errors")
+# The sheets that Sheetdock adds to its downloads. They hold no data.
+GUIDE_SHEET, ERRORS_SHEET, STAMP_SHEET = "Sheetdock guide", "Sheetdock errors", "Sheetdock stamp"
+ADDED_SHEETS = (GUIDE_SHEET, ERRORS_SHEET, STAMP_SHEET)
 
 
 def data_sheets(book: Book) -> list[str | None]:
@@ -26,7 +27,7 @@ def choose_sheets(
     """Name the sheets to read, or none where the run halts. `alone`: the job has one table."""
     if None in book.visible:  # a format without sheets is whichever sheet the job wants
         return [None]
-    names = [str(name) for name in book.visible]
+    names = [str(name) for name in book.visible if name != STAMP_SHEET]
     visible = [str(name) for name in data_sheets(book)]
     if table.sheets:
         return _by_wildcard(visible, table.sheets, findings)
