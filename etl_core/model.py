@@ -1,8 +1,11 @@
 """The base of every settings model, and how their faults are explained."""
 
+import ast
+import inspect
 import re
 import typing
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -16,9 +19,7 @@ Location = tuple[int | str, ...]
 class Model(BaseModel):
     """Frozen, and strict about keys. A validator refuses a value by raising `ValueError`."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 def _compiles(pattern: str) -> str:
@@ -108,6 +109,22 @@ def _keys(root: type[BaseModel], location: Location) -> list[str]:
 
 def _is_tagged(model: type[BaseModel], tag: int | str) -> bool:
     return any(typing.get_args(f.annotation) == (tag,) for f in model.model_fields.values())
+
+
+def descriptions(model: type[BaseModel]) -> dict[str, str]:
+    """Return the docstring under each of a model's fields, by its key in a file.
+
+    Pydantic can read these as a model is defined, but that takes a tenth of a command's start-up.
+    """
+    texts = {}
+    for base in (base for base in reversed(model.__mro__) if issubclass(base, Model)):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(getattr(definition, "body", ())):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                    texts[name] = inspect.cleandoc(text)
+    fields = model.model_fields.items()
+    return {field.alias or name: texts[name] for name, field in fields if name in texts}
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -108,10 +109,14 @@ class TableSchema:
     """Why nothing can be loaded here, such as "it is a view"."""
 
     def __getitem__(self, name: str) -> TargetColumn:
-        return next(column for column in self.columns if column.name == name)
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, TargetColumn]:
+        return {column.name: column for column in self.columns}
 
     def find(self, name: str) -> TargetColumn | None:
-        spelling = spelt_like(name, (column.name for column in self.columns))
+        spelling = name if name in self._by_name else spelt_like(name, self._by_name)
         return None if spelling is None else self[spelling]
 
     @property

@@ -3,15 +3,27 @@
 import json
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
+
 from etl_core.config.jobs import Job
+from etl_core.model import descriptions
 from etl_core.write.modes import MODES
 
 Schema = dict[str, Any]
 _SOME_KEY = {"anyOf": [{"required": ["key"]}, {"required": ["merge_key"]}]}
 
 
+class _Described(GenerateJsonSchema):
+    def model_schema(self, schema: ModelSchema) -> Schema:
+        generated = super().model_schema(schema)
+        for key, text in descriptions(schema["cls"]).items():
+            generated.get("properties", {}).get(key, {})["description"] = text
+        return generated
+
+
 def job_schema() -> Schema:
-    schema = _for_yaml(Job.model_json_schema())
+    schema = _for_yaml(Job.model_json_schema(schema_generator=_Described))
     definitions = schema["$defs"]
     _flatten_modes(definitions["Table"], definitions)
     columns = definitions["Table"]["properties"]["columns"] | {"minProperties": 1}

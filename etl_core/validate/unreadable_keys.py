@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from etl_core.databases.table_schema import relation
 from etl_core.results.problems import Problem
 from etl_core.validate.table_fit import mismatch
 from etl_core.write.change_set import ChangeSet
@@ -19,7 +20,7 @@ def unreadable_keys(context: TableContext, change: ChangeSet) -> Iterator[Proble
         column = change.target.columns.get(field)
         if column is None or not live.find(column.name) or field not in change.rows:
             continue
-        value = live.relation().c[column.name]
+        value = relation(live.name, [column.name]).c[column.name]
         if (usual := database.dialect.usual_spelling(value, change.rows[field].type)) is None:
             continue
         query = sa.select(value).where(value != "", usual.is_(None)).limit(1)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job, Table
 from etl_core.databases import Database, Target, TargetColumn, everything
+from etl_core.databases.table_schema import relation
 from etl_core.read.types import Column
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask
@@ -47,7 +48,7 @@ class TableContext:
     @cached_property
     def is_empty(self) -> bool:
         live = self.target.live
-        return live is None or not self.database.rows.count(everything(live.relation()), 1)
+        return live is None or not self.database.rows.count(everything(relation(live.name, ())), 1)
 
     def staged_as(self, name: str) -> TargetColumn:
         """Return the table's column, or one that would do for a column that is not written."""
