@@ -10,6 +10,7 @@ from etl_core import Run
 from etl_core.wording import counted
 from pages.parts.history.run_record import STATUSES, show_record
 from pages.parts.history.run_trends import show_trends
+from pages.parts.run.downloading import offer_download
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import alert, grid, visitor_zone, when
 
@@ -49,12 +50,13 @@ def show_runs(runs: list[Run], titles: dict[str, str]) -> None:
         newest = "The newest " if len(runs) == _MOST_RUNS else ""
         st.subheader(newest + counted(len(runs), "run"), anchor=False, width="content")
         st.caption("Click one to open it.")
-        st.download_button(
+        offer_download(
+            workspace,
             "Audit record",
+            "runs.csv",
             lambda: workspace.history.audit_csv(runs),
-            file_name="runs.csv",
-            on_click="ignore",
-            icon=":material/download:",
+            jobs={run.job for run in runs},
+            in_worker=False,
         )
     rows = (
         [

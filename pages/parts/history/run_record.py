@@ -6,7 +6,7 @@ from etl_core import Run, Workspace
 from etl_core.results.report import Status
 from pages.parts.progress import wait_for
 from pages.parts.run.decisions import show_decisions
-from pages.parts.run.downloading import offer_errors
+from pages.parts.run.downloading import offer_download, offer_errors
 from pages.parts.run.report import show_counts, show_tables, show_verdict
 from pages.parts.run.undoing import offer_undo, show_undo_remarks
 from pages.parts.setup import page_path
@@ -63,11 +63,12 @@ def _offer_actions(workspace: Workspace, run: Run) -> None:
             query_params={"run": run.id},
         )
     if run.has_original:
-        st.download_button(
+        offer_download(
+            workspace,
             "Original file",
+            run.file_name,
             lambda: workspace.history.original(run.id).read_bytes(),
-            file_name=run.file_name,
-            on_click="ignore",
-            icon=":material/download:",
+            jobs=[run.job],
+            in_worker=False,
         )
     offer_undo(workspace, run)
