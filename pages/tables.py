@@ -39,7 +39,9 @@ def show_table(job: str, table: Table) -> int:
         hide_index=True,
         placeholder="",
         height="content" if len(page.rows) < 15 else 560,
-        column_config=dict.fromkeys(page.numbers, right),
+        column_config={
+            name: right for field, name in page.headers.items() if page.is_number(field)
+        },
     )
     first = (number - 1) * _PAGE_ROWS + 1
     rows = counted(page.total, "row" if table.write.deletes else "current row")

@@ -1,18 +1,21 @@
 """What a person's jobs have in their tables: the job's columns, and no others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import compress
 
 import pyarrow as pa
 
 from etl_core.api.permissions import Permissions
+from etl_core.config.jobs import Table
 from etl_core.databases.querying import read_only
 from etl_core.downloads.contents import Contents
+from etl_core.downloads.searching import viewed
 from etl_core.downloads.values import displayed
+from etl_core.downloads.view import View
 from etl_core.errors import UsageError
 from etl_core.read.types import NUMBER_TYPES
+from etl_core.tabular.cells import Cells
 
 
 @dataclass(frozen=True)
@@ -20,32 +23,50 @@ class TablePage:
     rows: pa.Table
     """As text, under the job's headers."""
     total: int
+    """How many rows the view has, on all its pages."""
     exists: bool
-    numbers: tuple[str, ...]
-    """The headers of the number columns."""
+    table: Table
+    """With its columns, also where the job takes them from the database."""
+    cells: Mapping[str, Cells]
+    """The rows as they were fetched, by field."""
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By field."""
+        return dict(zip(self.cells, self.rows.column_names, strict=True))
+
+    def is_number(self, field: str) -> bool:
+        column = self.table.columns[field]
+        return column.type in NUMBER_TYPES and not column.lookup
 
 
 @dataclass(frozen=True)
 class Tables:
     permissions: Permissions
 
-    def page(self, job: str, table: str, offset: int = 0, limit: int = 100) -> TablePage:
+    def page(
+        self, job: str, table: str, offset: int = 0, limit: int = 100, view: View | None = None
+    ) -> TablePage:
+        """Fetch some of a view's rows. The whole table is searched and sorted, in the database."""
         with contents_of(self.permissions, job) as tables:
             contents = next(
                 (contents for contents in tables if contents.table.table == table), None
             )
             if contents is None:
                 raise UsageError(f'The job "{job}" has no table "{table}".')
-            cells = contents.cells(max(offset, 0), max(limit, 0))
-            headers = [contents.table.header(name) for name in cells]
-            # Several columns may be read from under one header.
-            names = headers if len(set(headers)) == len(headers) else list(cells)
-            columns = [contents.table.columns[name] for name in cells]
-            rows = pa.table([*map(displayed, cells.values(), columns)], names)
-            numbers = (c.type in NUMBER_TYPES and not c.lookup for c in columns)
-            return TablePage(
-                rows, contents.count(), bool(contents.schema), tuple(compress(names, numbers))
-            )
+            if (schema := contents.schema) and contents.fields:
+                query = viewed(contents, schema, view or View())
+                total = contents.database.rows.count(query.order_by(None))
+                offset = min(max(offset, 0), total)
+                cells = contents.fetch(schema, query.offset(offset or None).limit(max(limit, 0)))
+            else:
+                total, cells = 0, contents.cells()
+        headers = [contents.table.header(name) for name in cells]
+        # Several columns may be read from under one header.
+        names = headers if len(set(headers)) == len(headers) else list(cells)
+        columns = [contents.table.columns[name] for name in cells]
+        rows = pa.table([*map(displayed, cells.values(), columns)], names)
+        return TablePage(rows, total, bool(schema), contents.table, cells)
 
 
 @contextmanager

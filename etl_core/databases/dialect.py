@@ -94,6 +94,10 @@ class Dialect:
         usual = self.usual_spelling(held, type)
         return held if usual is None else sa.func.coalesce(usual, held)
 
+    def sortable(self, held: Sql, type: pa.DataType) -> Sql:
+        """Make a value of this type compare by its size, however the database stores it."""
+        return held
+
     def parse(self, rows: Stager, text: pa.Array, column: TargetColumn) -> Parsed:
         """Try texts on a column that `parses_text`, all at once and without failing."""
         raise NotImplementedError

@@ -46,7 +46,7 @@ class Contents:
 
     def count(self) -> int:
         return (
-            self.database.rows.count(self._query(self.schema)) if self.schema and self.fields else 0
+            self.database.rows.count(self.query(self.schema)) if self.schema and self.fields else 0
         )
 
     def cells(self, offset: int = 0, limit: int | None = None) -> dict[str, Cells]:
@@ -55,13 +55,17 @@ class Contents:
             return {name: Cells(0, {}) for name in self.fields}
         schema = self.schema
         key = [c.name for name in self.table.write.key if (c := schema.find(name))]
-        query = self._query(schema)
+        query = self.query(schema)
         table = query.get_final_froms()[0]
         query = query.order_by(*(table.c[name] for name in key or schema.primary_key))
-        image = self.database.rows.fetch(query.offset(offset or None).limit(limit))
+        return self.fetch(schema, query.offset(offset or None).limit(limit))
+
+    def fetch(self, schema: TableSchema, query: sa.Select[Any]) -> dict[str, Cells]:
+        """Run `query`, after it has been narrowed or sorted, and return its cells by field."""
+        image = self.database.rows.fetch(query)
         return {name: self._cells(schema, name, image[at]) for at, name in enumerate(self.fields)}
 
-    def _query(self, schema: TableSchema) -> sa.Select[Any]:
+    def query(self, schema: TableSchema) -> sa.Select[Any]:
         table = schema.relation()
         live = filter(None, map(schema.find, self.fields))
         images = (self.database.dialect.image(table.c[c.name], c).label(c.name) for c in live)

@@ -65,6 +65,14 @@ class SQLiteDialect(Dialect):
         has_offset = sa.func.substr(held, width - 8 or 1).bool_op("GLOB")("*[^0-9:. T]*")
         return sa.case((held.bool_op("GLOB")(start) & ~has_offset, usual))
 
+    def sortable(self, held: Sql, type: pa.DataType) -> Sql:
+        if pa.types.is_duration(type):  # H:MM:SS, of which a cast reads the hours
+            rest = sa.func.substr(held, sa.func.instr(held, ":") + 1)
+            seconds = sa.cast(rest, sa.Integer) * 60 + sa.cast(sa.func.substr(rest, 4), sa.Double)
+            sign = sa.case((sa.func.substr(held, 1, 1) == "-", -1), else_=1)
+            return sa.cast(held, sa.Integer) * 3600 + sign * seconds
+        return sa.cast(held, sa.Numeric) if pa.types.is_decimal(type) else self.respelt(held, type)
+
     def exactly(self, text: Sql) -> Sql:
         return text.collate("BINARY")
 
