@@ -94,6 +94,10 @@ class Dialect:
         usual = self.usual_spelling(held, type)
         return held if usual is None else sa.func.coalesce(usual, held)
 
+    def printed(self, held: Sql, column: TargetColumn) -> Sql:
+        """Turn a value into text to search in."""
+        return sa.cast(held, sa.Unicode)
+
     def sortable(self, held: Sql, type: pa.DataType) -> Sql:
         """Make a value of this type compare by its size, however the database stores it."""
         return held

@@ -41,9 +41,7 @@ class _Shown:
         if self.column.type == "boolean" and not self.is_text:
             words = ((self.value == self._literal(b), str(b).upper()) for b in (True, False))
             return sa.case(*words)
-        text: Sql = sa.cast(self.held, sa.Unicode)
-        if self.live.kind in ("datetime", "time"):  # MariaDB prints a fraction that is not there
-            text = sa.func.replace(text, ".000000", "")
+        text = self.contents.database.dialect.printed(self.held, self.live)
         return text if self.name is None else sa.func.coalesce(sa.cast(self.name, sa.Unicode), text)
 
     @property

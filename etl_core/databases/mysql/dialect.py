@@ -118,6 +118,11 @@ class MySQLDialect(Dialect):
         text = super().as_text(image, column)
         return pc.binary_join_element_wise(text, "Z", "") if column.zoned else text
 
+    def printed(self, held: Sql, column: TargetColumn) -> Sql:
+        text = super().printed(held, column)
+        is_padded = column.kind in ("datetime", "time") and column.scale
+        return sa.func.regexp_replace(text, "[.]?0+$", "") if is_padded else text
+
     def exactly(self, text: Sql) -> Sql:
         return sa.cast(text, sa.LargeBinary)
 
