@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from etl_core.api.background import Background
 from etl_core.api.permissions import Permissions
-from etl_core.automation.after import batch_warning, follow_batch
+from etl_core.automation.after import batch_warning, follow_batch, told_to
 from etl_core.automation.batches.work import JOB_CHANGED, Progress, give_up, open_batch, run_batch
 from etl_core.config.choices import Choices
 from etl_core.errors import AccessDenied, UsageError
@@ -101,7 +101,7 @@ class Batches:
                     give_up(self.folder, batch_id)
                     batch = next(iter(records.find(self.folder.ledger, id=batch_id)), batch)
         due = batch_warning(self.folder, batch.id) if batch.stage == "done" else None
-        return replace(batch, warning=due or batch.warning)
+        return self._told(replace(batch, warning=due or batch.warning))
 
     def recent(self, job: str, limit: int = 10) -> list[Batch]:
         """List the batches of the job's folder, newest first."""
@@ -182,4 +182,9 @@ class Batches:
 
     def _work(self, batch: Batch, scheduler: str | None, progress: Progress) -> Batch:
         person = self.permissions.person.name
-        return run_batch(self.folder, batch, person, scheduler, progress, after=follow_batch)
+        batch = run_batch(self.folder, batch, person, scheduler, progress, after=follow_batch)
+        return self._told(batch)
+
+    def _told(self, batch: Batch) -> Batch:
+        warning = batch.warning and told_to(self.permissions.is_owner, batch.warning)
+        return replace(batch, warning=warning)

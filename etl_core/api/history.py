@@ -3,13 +3,14 @@
 import datetime as dt
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from etl_core.api.permissions import Permissions
+from etl_core.automation.after import told_to
 from etl_core.config.jobs import Job
 from etl_core.errors import UsageError
 from etl_core.ledger import Event, Run
@@ -61,7 +62,7 @@ class History:
 
     def events(self, run_id: str) -> list[Event]:
         run = self.permissions.run(run_id)
-        return self.permissions.folder.ledger.events([run.id])[run.id]
+        return self._events([run.id])[run.id]
 
     def job_text(self, run_id: str) -> str:
         """Return the job's text as it was when the run was checked."""
@@ -81,7 +82,7 @@ class History:
         """One plain record for each run: who did what, when, with which file and job."""
         allowed = None if self.permissions.is_owner else self.permissions.job_names()
         runs = [run for run in runs if allowed is None or run.job in allowed]
-        events = self.permissions.folder.ledger.events([run.id for run in runs])
+        events = self._events([run.id for run in runs])
         return [_record(run, events[run.id]) for run in runs]
 
     def audit_csv(self, runs: list[Run]) -> bytes:
@@ -97,6 +98,17 @@ class History:
         return to_csv(
             pa.table({n: pa.array([_text(r[n]) for r in records], pa.string()) for n in names})
         )
+
+    def _events(self, run_ids: list[str]) -> dict[str, list[Event]]:
+        is_owner = self.permissions.is_owner
+
+        def told(event: Event) -> Event:
+            if event.action != "workflow":
+                return event
+            return replace(event, comment=told_to(is_owner, event.comment))
+
+        events = self.permissions.folder.ledger.events(run_ids)
+        return {run_id: list(map(told, events[run_id])) for run_id in run_ids}
 
 
 def _text(value: Any) -> str | None:

@@ -40,10 +40,13 @@ class Permissions:
     def job_names(self) -> list[str]:
         return [name for name in self.folder.job_files() if self.is_owner or self.rights(name).see]
 
-    def job_text(self, name: str, right: Right = "see") -> str:
+    def require_sight(self, name: str) -> None:
         """To someone who may not see a job, it looks the same as one that does not exist."""
         if not self.is_owner and not self.rights(name).see:
             raise AccessDenied(f'You have no job "{name}". Ask an owner for access.')
+
+    def job_text(self, name: str, right: Right = "see") -> str:
+        self.require_sight(name)
         self._require(name, right)
         return self.folder.job_text(name)
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from etl_core.api.background import Background
 from etl_core.api.permissions import Permissions
-from etl_core.automation.after import due_for, outcome_of
+from etl_core.automation.after import due_for, outcome_of, told_to
 from etl_core.automation.workflows import readiness, records, workflow_files
 from etl_core.automation.workflows.document import Workflow, parse_workflow
 from etl_core.automation.workflows.workflow_files import WorkflowFile
@@ -97,7 +97,8 @@ class Workflows:
 
     def after(self, run_id: str) -> tuple[str, str] | None:
         """The status and verdict of the workflow after a load, for anyone who may see the load."""
-        return outcome_of(self.folder, self.permissions.run(run_id))
+        outcome = outcome_of(self.folder, self.permissions.run(run_id))
+        return outcome and (outcome[0], told_to(self.permissions.is_owner, outcome[1]))
 
     def to_come(self, report: WorkflowReport) -> list[tuple[str, str]]:
         """The section and the title of each item that a run at work has not come to."""

@@ -190,7 +190,9 @@ class Workspace:
             return queued
         with queued.lock:
             run, reading = queued.run, queued.reading
-            report = perform_and_follow(self.folder, run, reading, self.progress, cached)
+            report = perform_and_follow(
+                self.folder, run, reading, self.progress, cached, self.is_owner
+            )
         retention.expire(self.folder)
         return report
 

@@ -5,6 +5,7 @@ leaves it to the next load or batch. The job's owner chose it, so it runs with a
 whoever loaded.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,10 +27,24 @@ _DUE = (
     'The workflow "{}" is due: the load was committed, but cut short before the workflow started. '
     "It runs with the job's next load or batch, or when an owner runs it."
 )
+# The ledger holds these sentences whole, so their wording has to stay.
+_FAILURE = re.compile(r'(The workflow ".*?" failed) at |(Its workflow could not be finished)\. ')
+
+
+def told_to(is_owner: bool, text: str) -> str:
+    """Cut a workflow's failure short for all but owners: its reason may quote any job's data."""
+    if is_owner or not (failure := _FAILURE.search(text)):
+        return text
+    return f"{text[: failure.start()]}{failure[1] or failure[2]}. Ask an owner, who can see why."
 
 
 def perform_and_follow(
-    folder: WorkspaceFolder, run: Run, reading: Reading | None, progress: Progress, cached: bool
+    folder: WorkspaceFolder,
+    run: Run,
+    reading: Reading | None,
+    progress: Progress,
+    cached: bool,
+    for_owner: bool = False,
 ) -> Report:
     """Do the task of a run that goes by itself, and after a load, its job's workflow."""
     with tasks.working(folder, run.id):
@@ -38,7 +53,8 @@ def perform_and_follow(
     if not failure:
         return report
     load = "The" if report.status in LOADED else "An earlier"
-    notice = Problem("run_remark", f"{load} load is committed. {failure}", file=run.file_name)
+    message = told_to(for_owner, f"{load} load is committed. {failure}")
+    notice = Problem("run_remark", message, file=run.file_name)
     return replace(report, notices=report.notices + [notice])
 
 

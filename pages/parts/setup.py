@@ -19,6 +19,7 @@ _STYLE = """<style>
 [data-testid="stBottom"] {border-top: 1px solid #d8e0e3}
 [data-testid="stBottomBlockContainer"] {max-width: 78rem; padding-block: 0.8rem}
 [data-testid="stPopoverBody"]:has([data-testid="stTable"]) {width: 48rem}
+[data-testid="stElementContainer"]:has(.unseen) {display: none}
 </style>"""
 _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 

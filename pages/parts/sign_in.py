@@ -14,12 +14,19 @@ from pages.parts.text import plain
 
 def visitor(settings: AccessSettings) -> Person | None:
     """None for someone who has yet to sign in."""
+    return person_behind(st.context.headers, st.user, settings)
+
+
+def person_behind(
+    headers: Mapping[str, str], claims: Mapping[str, Any], settings: AccessSettings
+) -> Person | None:
+    """Identify the sender of a request, whether for a page or for a download."""
     match sign_in.method(settings, bool(_auth())):
         case "proxy":
-            return sign_in.from_proxy(st.context.headers, settings)
+            return sign_in.from_proxy(headers, settings)
         case "oidc":
-            return sign_in.from_claims(st.user, settings) if st.user.get("is_logged_in") else None
-    return sign_in.at_this_machine(st.get_option("server.address"), st.context.headers)
+            return sign_in.from_claims(claims, settings) if claims.get("is_logged_in") else None
+    return sign_in.at_this_machine(st.get_option("server.address"), headers)
 
 
 def offer_sign_in() -> None:
@@ -38,6 +45,15 @@ def offer_sign_in() -> None:
 def offer_sign_out() -> None:
     if st.user.get("is_logged_in"):
         st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
+        _redraw_on_reconnecting()
+
+
+@st.fragment(run_every=24 * 3600)
+def _redraw_on_reconnecting() -> None:
+    """Clear a tab that has been signed out elsewhere.
+
+    The server hangs up on such a tab, and only a page with a timed fragment is drawn anew then.
+    """
 
 
 def _auth() -> Mapping[str, Any]:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from etl_core import Workspace
+from etl_core import Person, Workspace
+from etl_core.automation.after import told_to
 from tests.automation.workflows.writing import scripts
 from tests.servers import execute
 
+ANN = Person("ann@example.com")
 COUNT = scripts(
     "CREATE TABLE IF NOT EXISTS seen (n INT)", "INSERT INTO seen SELECT count(*) FROM t"
 )
@@ -93,3 +95,34 @@ def test_loads_of_an_earlier_release_are_not_due(tmp_path):
     (tmp_path / "workflows/next.md").write_text(scripts("SELECT 1"))
     workspace = Workspace(tmp_path)
     assert {workspace.workflows.after(run.id)[0] for run in workspace.history.runs()} == {"failed"}
+
+
+def test_only_an_owner_is_told_why_it_failed(dock):
+    dock.job({"a": "integer"}, {"after": "next", "access": {"load": [ANN.name]}}, create=True)
+    dock.sql("create table pay as select 'Eve earns 90000' as note")
+    dock.write("workflows/next.md", scripts("SELECT CAST(note AS INT) FROM pay"))
+    ann, owner = dock.workspace(ANN), dock.workspace()
+    report = ann.check_and_load("job", dock.file("a\n1\n"))
+    batch = ann.batches.load(ann.batches.check("job", [dock.file("a\n2\n")]))
+
+    def on_record(workspace):
+        history = workspace.history
+        return [
+            history.events(report.run_id)[-1].comment,
+            workspace.workflows.after(report.run_id)[1],
+            workspace.batches.get(batch.id).warning,
+            str(history.audit(history.runs())),
+            history.audit_csv(history.runs()).decode(),
+        ]
+
+    told = 'The load is committed. The workflow "next" failed. Ask an owner, who can see why.'
+    assert (report.notices[-1].message, batch.warning) == (told, told)
+    assert [("failed." in text, "90000" in text) for text in on_record(ann)] == [(True, False)] * 5
+    assert ["90000" in text for text in on_record(owner)] == [True] * 5
+    assert "90000" in dock.load("a\n3\n").notices[-1].message
+
+
+def test_a_workflow_that_could_not_be_finished_keeps_its_reason_from_analysts():
+    assert told_to(False, "The load is committed. Its workflow could not be finished. a\nb") == (
+        "The load is committed. Its workflow could not be finished. Ask an owner, who can see why."
+    )

@@ -1,14 +1,27 @@
-"""Downloads. Each is built in a worker, and only when its button is pressed."""
+"""Downloads. Each is built only when its button is pressed, and says so if it cannot be."""
 
+import json
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import PurePath
 
 import streamlit as st
 
-from etl_core import Run, Workspace
+from etl_core import Run, UsageError, Workspace
+from etl_core.api import handover
 from etl_core.api.fixing import in_rows
 from etl_core.results.problems import Problems
+from pages.parts.errors import plainly
+from pages.parts.progress import result_of
+from pages.parts.server.media import download_address
+
+# The script runs again whenever its element is redrawn, so it notes what it has fetched.
+_FETCH = """<span class="unseen"></span><script>
+if (!(window.fetched ??= new Set()).has({address})) {{
+    window.fetched.add({address});
+    Object.assign(document.createElement("a"), {{href: {address}, download: ""}}).click();
+}}
+</script>"""
 
 
 def offer_download(
@@ -26,14 +39,31 @@ def offer_download(
     The person must be allowed to see all the `jobs`; with none, the file is for owners. `build`
     must pickle if it runs `in_worker`. `key` tells apart buttons of one label and file name.
     """
-    st.download_button(
-        label,
-        (lambda: workspace.background.call(build).result()) if in_worker else build,
-        file_name=file_name,
-        key=f"download {label} {file_name} {key}",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+
+    @st.fragment
+    def button() -> None:
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            name = f"download {label} {file_name} {key}"
+            if st.button(label, key=name, icon=":material/download:"):
+                with plainly():
+                    content = _built(workspace, build, in_worker)
+                    download = handover.Download(file_name, content, tuple(jobs))
+                    _send(handover.hold(workspace.permissions, download))
+
+    with st.container(width="content"):
+        button()
+
+
+def _built(workspace: Workspace, build: Callable[[], bytes], in_worker: bool) -> bytes:
+    try:
+        return result_of(workspace.background.call(build), "Preparing") if in_worker else build()
+    except OSError as error:
+        raise UsageError(f"The file cannot be read: {error.strerror}. Tell an owner.") from error
+
+
+def _send(token: str) -> None:
+    script = _FETCH.format(address=json.dumps(download_address(token)))
+    st.html(script, unsafe_allow_javascript=True)
 
 
 def offer_template(workspace: Workspace, job: str) -> None:

@@ -1,0 +1,1 @@
+"""What the web server does with a request before any page runs."""
