@@ -14,6 +14,13 @@ from etl_core.cli.app import AsJson, Folder, app
 from etl_core.errors import SettingsError, UsageError
 
 _BESIDE_THE_PACKAGE = Path(__file__).parents[2]
+# After shutting down, the web server raises its signal again, which must not count as a failure.
+_STREAMLIT = (
+    "import runpy, signal, sys; "
+    "signal.signal(signal.SIGINT, lambda *_: sys.exit()); "
+    "signal.signal(signal.SIGTERM, lambda *_: sys.exit()); "
+    "runpy.run_module('streamlit', run_name='__main__', alter_sys=True)"
+)
 
 
 @app.command()
@@ -52,7 +59,7 @@ def serve(
         *(f"--secrets.files={path}" for path in dict.fromkeys(secrets)),
     ]
     os.environ["SHEETDOCK_WORKSPACE"] = str(root)
-    _become([sys.executable, "-P", "-m", "streamlit", "run", str(_script()), *options], as_json)
+    _become([sys.executable, "-P", "-c", _STREAMLIT, "run", str(_script()), *options], as_json)
 
 
 def _script() -> Path:
