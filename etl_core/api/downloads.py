@@ -1,6 +1,7 @@
 """Files to take away. Each is built on request, and all but the errors are xlsx workbooks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
@@ -13,6 +14,7 @@ from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW
 from etl_core.errors import UsageError
 from etl_core.read.layout.file import lay_out
+from etl_core.runs.corrections.records import Records
 from etl_core.runs.file_reading import live_schemas, opened
 from etl_core.tabular.csv_text import to_csv
 
@@ -69,4 +71,9 @@ class Downloads:
         with opened(folder, run, job, path) as file:
             schemas = live_schemas(folder, job)
             layouts = [lay_out(file, table, schemas) for table in job.tables]
-        return Upload(file, layouts, names_table=run.table_name is not None)
+        return Upload(
+            file,
+            layouts,
+            run.table_name is not None,
+            partial(Records(folder.storage).hand_out, run),
+        )

@@ -69,7 +69,7 @@ class Fixing:
                 for sheet, header in headed_sheets(file, table, Findings()):
                     if sheet.name not in sheets or first_table.get(sheet.name) == table.table:
                         sheets[sheet.name] = sheet, header
-        return {name: sheets[name] for name in first_table}
+        return {name: sheets[name] for name in first_table if name in sheets}
 
 
 def in_rows(errors: Problems) -> Problems:

@@ -26,6 +26,8 @@ def show(report: "Report") -> None:
     from etl_core.results.report import COUNTS
 
     say(report.verdict, STYLES[report.exit_status])
+    if report.details.completes:
+        say(report.details.completes)
     if report.total("read") and report.status != "undone":
         say()
         rows = (

@@ -13,6 +13,7 @@ from etl_core.wording import listed, quoted, suggest
 _ANSWERS = {
     "date_order": ("dmy", "mdy"),
     "decimal_mark": (".", ","),
+    "completes": ("yes", "no"),
     "encoding": (),
     "sheet": (),
     "column": (),
@@ -61,8 +62,9 @@ class Omission(Model):
 
 class Choices(Model):
     answers: dict[str, str] = {}
-    """`date_order`, `decimal_mark`, `encoding`, `sheet` or `extras.NAME`. An answer for one table
-    or column names it: `sheet.TABLE`, `date_order.TABLE.COLUMN`, `column.TABLE.COLUMN`."""
+    """`date_order`, `decimal_mark`, `encoding`, `sheet`, `completes` or `extras.NAME`. An answer
+    for one table or column names it: `sheet.TABLE`,
+    `date_order.TABLE.COLUMN`, `column.TABLE.COLUMN`."""
     fixes: tuple[Fix, ...] = ()
     replacements: tuple[Replacement, ...] = ()
     omissions: tuple[Omission, ...] = ()

@@ -1,12 +1,13 @@
 """An uploaded file's sheets as the run saw them: with the analyst's fixes and answers in them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
+import pyarrow.compute as pc
 
 from etl_core.config.jobs import Job, Table
 from etl_core.downloads.sheet_template import SheetTemplate
@@ -16,11 +17,15 @@ from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import to_cells
 from etl_core.read.layout.body import SheetLayout
 from etl_core.read.layout.file import OpenFile, TableLayout
+from etl_core.read.layout.stamp import Stamp, read_stamp
 from etl_core.read.reader import parse_table
+from etl_core.read.row_pairing import WHOLE_ROW
 from etl_core.read.types import NUMBER_TYPES
+from etl_core.read.versions import CORRECTION, HandedOut, places
+from etl_core.results.problems import Problems
 from etl_core.results.rows import Rows, instants_of
 from etl_core.tabular.addresses import column_letter
-from etl_core.tabular.arrays import present
+from etl_core.tabular.arrays import Mask, find_rows, present
 from etl_core.tabular.cells import Cells
 
 _UNKNOWN = to_cells([UNKNOWN])
@@ -33,6 +38,22 @@ class Upload:
     layouts: list[TableLayout]
     names_table: bool
     """The file's name chose the table."""
+    hand_out: Callable[[HandedOut], Stamp | None]
+    """Stores what a download holds, so that an upload of it can complete the run."""
+
+    def stamp(self, errors: Problems, rows: dict[str, list[int]] | None = None) -> Stamp | None:
+        """Return the stamp for a download of these rows, or of all."""
+        # The copy of another kind of download is still that download.
+        if (own := read_stamp(self.file.book)) and own.kind != CORRECTION:
+            return own
+        faults = {
+            table.table: {
+                column: places(table, parsed)[mask].tolist()
+                for column, mask in faulty_rows(table, parsed, errors).items()
+            }
+            for table, parsed in self.parsed
+        }
+        return self.hand_out(HandedOut(choices=self.file.facts.choices, rows=rows, faults=faults))
 
     @property
     def advice(self) -> str:
@@ -71,6 +92,17 @@ class Upload:
         return template.name("1") if expects_one and not template.fields("sheet") else as_read
 
 
+def faulty_rows(table: Table, rows: Rows, errors: Problems) -> dict[str, Mask]:
+    """Mark, by column, the rows that have an error there."""
+    in_table = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
+    masks, everywhere = {}, np.arange(len(rows))
+    for field in in_table["field"].unique().to_pylist() if len(rows) else ():
+        is_field = pc.field("field") == field if field else pc.field("field").is_null()
+        cells = in_table.filter(is_field).select(["sheet", "column", "row"]).columns
+        masks[field or WHOLE_ROW] = find_rows(rows.cells(everywhere, field), cells) >= 0
+    return masks
+
+
 def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> OutputSheet:
     """Rewrite a sheet so that it reads as the run read it, with no question to answer again.
 
@@ -79,9 +111,9 @@ def corrected_sheet(upload: Upload, name: SheetName, unmerge: bool = False) -> O
     layouts = {table.table: layout for table, layout in upload.sheets[name]}
     top, answers = upload.topmost(name), upload.file.facts.choices.answers
     sheet = _with_merges_filled(top.sheet, layouts.values()) if unmerge else top.sheet
-    places = [(t, rows, *place) for t, rows in upload.parsed for place in fields_on(rows, name)]
-    readers, formats = Counter(index for *_, index in places), {}
-    for table, rows, field, index in places:
+    fields = [(t, rows, *place) for t, rows in upload.parsed for place in fields_on(rows, name)]
+    readers, formats = Counter(index for *_, index in fields), {}
+    for table, rows, field, index in fields:
         formats[index] = number_format(table.columns[field])
         if f"column.{table.table}.{field}" in answers and len(table.header_row or ()) < 2:
             header = Cells.of_text(table.header(field))
@@ -109,8 +141,8 @@ def _with_merges_filled(sheet: Sheet, layouts: Iterable[SheetLayout]) -> Sheet:
 def fields_on(rows: Rows, sheet: SheetName) -> list[tuple[str, int]]:
     """List the fields that have a cell in each row, with their columns. A grid has several."""
     origins = (origin for origin in rows.origins if origin.sheet == sheet)
-    places = ((f, i) for o in origins for f, i in o.columns.items() if f not in o.pinned)
-    return list(dict.fromkeys(places))
+    fields = ((f, i) for o in origins for f, i in o.columns.items() if f not in o.pinned)
+    return list(dict.fromkeys(fields))
 
 
 def _typed(sheet: Sheet, job: Job, table: Table, rows: Rows, field: str, index: int) -> Sheet:

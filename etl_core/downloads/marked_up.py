@@ -31,9 +31,10 @@ def marked_up(upload: Upload, report: Report) -> bytes:
     omitted = [Problem("run_remark", _OMITTED, sheet=o.sheet, row=o.row) for o in omissions]
     marks = ErrorMarks.of(report.errors + omitted)
     advice = f"It is a copy of the whole file. {upload.advice}"
+    stamp = upload.stamp(report.errors)
     if isinstance(book, Xlsx):
         with suppress(CannotPatch, KeyError, ExpatError, ParseError):
-            return marked(book.path.read_bytes(), marks, _edits(upload), advice)
+            return marked(book.path.read_bytes(), marks, _edits(upload), advice, stamp)
     pages = [
         corrected_sheet(upload, name)
         if name in upload.sheets
@@ -41,7 +42,7 @@ def marked_up(upload: Upload, report: Report) -> bytes:
         for name, visible in book.visible.items()
         if name not in ADDED_SHEETS
     ]
-    return marked_workbook(pages, marks, upload, advice)
+    return marked_workbook(pages, marks, upload, advice, stamp)
 
 
 def _edits(upload: Upload) -> dict[str, Edits]:

@@ -27,10 +27,12 @@ from etl_core.downloads.package import (
 )
 from etl_core.downloads.patching import Edits, patched
 from etl_core.downloads.sheet_xml import rows_xml
+from etl_core.downloads.stamp import stamp_sheet
 from etl_core.downloads.writer import OutputSheet, sheet_title, write
 from etl_core.read.formats.sheet import transpose
 from etl_core.read.formats.xlsx_package import read_package
-from etl_core.read.layout.sheets import ERRORS_SHEET
+from etl_core.read.layout.sheets import ERRORS_SHEET, STAMP_SHEET
+from etl_core.read.layout.stamp import Stamp
 from etl_core.wording import counted
 
 MOST_NOTES = 2_000
@@ -40,7 +42,11 @@ _FIRST_ROW = 5
 
 
 def marked_workbook(
-    pages: Sequence[OutputSheet], marks: ErrorMarks, upload: Upload, advice: str
+    pages: Sequence[OutputSheet],
+    marks: ErrorMarks,
+    upload: Upload,
+    advice: str,
+    stamp: Stamp | None,
 ) -> bytes:
     """Write and mark a new workbook, with sheet names that Excel allows and the job finds."""
     wanted = {name: upload.sheet_name(name) for name in upload.sheets}
@@ -48,11 +54,13 @@ def marked_workbook(
     for name in sorted((page.sheet.name for page in pages), key=lambda name: name not in wanted):
         names[name or ""] = sheet_title(wanted.get(name) or name or "", names.values())
     renamed = [replace(p, sheet=replace(p.sheet, name=names[p.sheet.name or ""])) for p in pages]
-    return marked(write(renamed), marks.renamed(names), {}, advice)
+    return marked(write(renamed), marks.renamed(names), {}, advice, stamp)
 
 
-def marked(data: bytes, marks: ErrorMarks, edits: Mapping[str, Edits], advice: str) -> bytes:
-    """Mark an xlsx file, in place of any earlier marks. Raises `CannotPatch`."""
+def marked(
+    data: bytes, marks: ErrorMarks, edits: Mapping[str, Edits], advice: str, stamp: Stamp | None
+) -> bytes:
+    """Mark an xlsx file, in place of any earlier marks and stamp. Raises `CannotPatch`."""
     with ZipFile(io.BytesIO(data)) as archive:
         sheets, package = read_package(archive).sheets, XlsxArchive.read(archive)
     workbook = _only(package.linked("", "officeDocument"))
@@ -69,8 +77,11 @@ def marked(data: bytes, marks: ErrorMarks, edits: Mapping[str, Edits], advice: s
             annotate(
                 package, part, [(at, text) for sheet, at, text in listed if at and sheet == name]
             )
-        part = sheets.get(ERRORS_SHEET) or _add_sheet(package, workbook)
+        part = sheets.get(ERRORS_SHEET) or _add_sheet(package, workbook, ERRORS_SHEET)
         package.parts[part] = _index(styles, listed, len(marks.table), advice)
+    if stamp or STAMP_SHEET in sheets:
+        part = sheets.get(STAMP_SHEET) or _add_sheet(package, workbook, STAMP_SHEET, state="hidden")
+        package.parts[part] = _stamp_xml(stamp or Stamp("", ""))
     _as_plain_workbook(package, workbook)
     return package.save()
 
@@ -128,16 +139,22 @@ def _font_style(styles: Element, look: str | None, colour: str) -> int:
     return number
 
 
-def _add_sheet(package: XlsxArchive, workbook: str) -> str:
-    """Add the sheet of errors last, since names and print areas refer to sheets by position."""
+def _add_sheet(package: XlsxArchive, workbook: str, name: str, **attributes: str) -> str:
+    """Add a sheet last, since names and print areas refer to sheets by position."""
     kind = f"{SPREADSHEET}.worksheet+xml"
-    link, part = package.attach(workbook, "worksheet", "xl/worksheets/errors{}.xml", kind)
+    link, part = package.attach(workbook, "worksheet", "xl/worksheets/added{}.xml", kind)
     with package.editing(workbook) as root:
         sheets = child(root, "sheets")
         number = max(int(sheet.getAttribute("sheetId") or 0) for sheet in children(sheets)) + 1
         root.setAttribute("xmlns:r", LINKS)
-        add(sheets, "sheet", name=ERRORS_SHEET, sheetId=str(number), **{"r:id": link})
+        add(sheets, "sheet", name=name, sheetId=str(number), **{"r:id": link}, **attributes)
     return part
+
+
+def _stamp_xml(stamp: Stamp) -> bytes:
+    rows = rows_xml(stamp_sheet(stamp).sheet, lambda index, kind, rows: np.zeros_like(rows), {})
+    cells = b"".join(rows).decode()
+    return f'<worksheet xmlns="{MAIN}"><sheetData>{cells}</sheetData></worksheet>'.encode()
 
 
 def _index(

@@ -1,13 +1,17 @@
 """The rejected rows, as a workbook that is safe to correct and upload."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
-from etl_core.downloads.corrected_upload import SheetName, Upload, corrected_sheet, fields_on
+from etl_core.downloads.corrected_upload import (
+    SheetName,
+    Upload,
+    corrected_sheet,
+    faulty_rows,
+    fields_on,
+)
 from etl_core.downloads.marking import marked_workbook
 from etl_core.downloads.marks import ErrorMarks
 from etl_core.downloads.values import sum_of
@@ -15,12 +19,13 @@ from etl_core.downloads.writer import OutputSheet
 from etl_core.errors import UsageError
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import to_cells
+from etl_core.read.versions import places
 from etl_core.results.problems import Problems
 from etl_core.results.report import Report
 from etl_core.results.rows import Rows
 from etl_core.tabular.addresses import column_letter, split_address
-from etl_core.tabular.arrays import Ints, Mask, find_rows, flags_at, row_codes
-from etl_core.transform.steps import AnyStep
+from etl_core.tabular.arrays import Ints, Mask, flags_at, row_codes
+from etl_core.transform.steps import every_step
 
 RowsToReturn = list[tuple[Table, Rows, Mask]]
 
@@ -45,8 +50,15 @@ def rejected_rows(upload: Upload, report: Report) -> bytes:
             page, old_rows = _cut(corrected_sheet(upload, name, unmerge=True), on_sheet, omitted)
             marks = marks.moved(name, old_rows, page.sheet.row)
             pages.append(page)
-    held = f"every row, since {reasons[0]}" if reasons else "the rows that were left out"
-    return marked_workbook(pages, marks, upload, f"It holds {held}. {upload.advice}")
+    held = (
+        f"every row, since {reasons[0]}"
+        if reasons
+        else "the rows with errors, and stands for the whole file"
+    )
+    stamp = upload.stamp(
+        report.errors, {t.table: _with_shared(t, r, m, wanted) for t, r, m in wanted}
+    )
+    return marked_workbook(pages, marks, upload, f"It holds {held}. {upload.advice}", stamp)
 
 
 def _why_all(table: Table, rejected: Mask, report: Report) -> str | None:
@@ -55,7 +67,7 @@ def _why_all(table: Table, rejected: Mask, report: Report) -> str | None:
         return f"{table.table} loses the rows that a file lacks"
     if report.status in ("halted", "failed"):
         return "none was loaded"
-    names = set(_step_names(table.steps))
+    names = {step.name for step in every_step(table.steps)}
     if "impute" in names and rejected.any():
         return "the job fills empty cells from the other rows"
     # An error beside a grid does not say which of the row's cells it cost.
@@ -65,25 +77,31 @@ def _why_all(table: Table, rejected: Mask, report: Report) -> str | None:
     return None
 
 
-def _step_names(entries: Sequence[AnyStep]) -> Iterator[str]:
-    for entry in entries:
-        yield entry.name
-        paths = [entry.execute_if.then, entry.execute_if.otherwise] if entry.execute_if else []
-        for inner in filter(None, [*paths, entry.for_each]):
-            yield from _step_names(inner.steps)
-
-
 def _rejected(table: Table, rows: Rows, errors: Problems) -> Mask:
-    in_table = errors.arrow.filter((pc.field("table") == table.table) & pc.field("row").is_valid())
-    mask, everywhere = np.zeros(len(rows), dtype=bool), np.arange(len(rows))
-    for field in in_table["field"].unique().to_pylist() if len(rows) else ():
-        is_field = pc.field("field") == field if field else pc.field("field").is_null()
-        cells = in_table.filter(is_field).select(["sheet", "column", "row"]).columns
-        mask |= find_rows(rows.cells(everywhere, field), cells) >= 0
+    faults = faulty_rows(table, rows, errors).values()
+    mask: Mask = np.logical_or.reduce([np.zeros(len(rows), dtype=bool), *faults])
     if table.write.dedup and mask.any():  # or a corrected older row would win over the newer
         codes = row_codes([rows[name] for name in table.write.key])
         mask |= np.isin(codes, codes[mask])
     return mask
+
+
+def _with_shared(table: Table, rows: Rows, mask: Mask, tables: RowsToReturn) -> list[int]:
+    """List the places of a table's rows that come back, also for the sake of another table."""
+    for name in {origin.sheet for origin in rows.origins}:
+        for other in _sharing(rows, name, tables):
+            mask = mask | _on_sheet(rows, name, np.isin(rows.row, other))
+    return list(places(table, rows)[mask].tolist())
+
+
+def _sharing(rows: Rows, name: SheetName, tables: RowsToReturn) -> list[Ints]:
+    """Return the wanted row numbers of each other table that shares a column of this sheet.
+
+    Such tables share their rows, and one cannot do without the other's cells.
+    """
+    indexes = _columns(rows, name)
+    others = [(r, m) for _, r, m in tables if r is not rows and indexes & _columns(r, name)]
+    return [r.row[_on_sheet(r, name, m)] for r, m in others]
 
 
 def _on_sheet(rows: Rows, name: SheetName, mask: Mask) -> Mask:
@@ -130,23 +148,18 @@ def _by_column(sheet: Sheet, tables: RowsToReturn) -> tuple[dict[int, Mask], dic
     kept: dict[int, Mask] = {}
     read: dict[int, Mask] = {}
 
-    def flags(rows: Rows, mask: Mask) -> Mask:
-        return flags_at(np.searchsorted(sheet.row, rows.row[mask]), len(sheet.row))
+    def flags(numbers: Ints) -> Mask:
+        return flags_at(np.searchsorted(sheet.row, numbers), len(sheet.row))
 
     for _, rows, mask in tables:
-        indexes = _columns(rows, sheet.name)
-        # Tables that share a column share their rows, and one cannot do without the other's cells.
-        others = [
-            (r, m) for _, r, m in tables if r is not rows and indexes & _columns(r, sheet.name)
-        ]
-        shared = [flags(r, _on_sheet(r, sheet.name, m)) for r, m in others]
+        shared = [flags(numbers) for numbers in _sharing(rows, sheet.name, tables)]
         for number, origin in enumerate(rows.origins):
             if origin.sheet == sheet.name:
                 here = rows.origin == number
-                wanted = np.logical_or.reduce([flags(rows, here & mask), *shared])
+                wanted = np.logical_or.reduce([flags(rows.row[here & mask]), *shared])
                 for index in {i for f, i in origin.columns.items() if f not in origin.pinned}:
                     kept[index] = kept.get(index, False) | wanted
-                    read[index] = read.get(index, False) | flags(rows, here)
+                    read[index] = read.get(index, False) | flags(rows.row[here])
     return kept, read
 
 

@@ -12,8 +12,10 @@ from etl_core.read.findings import Findings
 from etl_core.read.layout.body import lay_out_sheet
 from etl_core.read.layout.file import OpenFile, Schemas, TableLayout, lay_out
 from etl_core.read.layout.gather import TableCells, gather
+from etl_core.read.layout.stamp import Stamp, read_stamp
 from etl_core.read.layout.totals import check_control_total, totals_rows
 from etl_core.read.spelling import SpellingResolver
+from etl_core.read.versions import Version
 from etl_core.results.problems import Problem, Problems, slow_pattern
 from etl_core.results.report import Branch, Question
 from etl_core.results.rows import Rows
@@ -35,6 +37,9 @@ class Reading:
     questions: tuple[Question, ...] = ()
     branches: tuple[Branch, ...] = ()
     last_row: int | None = None
+    stamp: Stamp | None = None
+    version: Version | None = None
+    """Where the file corrects an earlier run's: what each of its rows was before."""
     memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
     """What checking worked out from these rows alone, so that loading need not do it again."""
 
@@ -54,15 +59,18 @@ def unreadable(job: Job, error: UnreadableFile) -> Reading:
     return Reading(job, halts=Problems.of([Problem("unreadable_file", str(error))]))
 
 
-def read(file: OpenFile, schemas: Schemas) -> Reading:
-    """Lay out each table, parse its cells and run its steps. Raises `UnreadableFile`."""
+def read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows] | None = None) -> Reading:
+    """Lay out each table, parse its cells and run its steps. Raises `UnreadableFile`.
+
+    `whole` has the rows for the steps, by table, where the file holds only some of them.
+    """
     try:
-        return _read(file, schemas)
+        return replace(_read(file, schemas, whole or {}), stamp=read_stamp(file.book))
     except SlowPattern as error:
         return Reading(file.job, halts=Problems.of([slow_pattern(error)]))
 
 
-def _read(file: OpenFile, schemas: Schemas) -> Reading:
+def _read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows]) -> Reading:
     job, answers = file.job, file.facts.choices.extras
     tables, added = [], {}
     rows: dict[str, Rows] = {}
@@ -79,7 +87,7 @@ def _read(file: OpenFile, schemas: Schemas) -> Reading:
             last_rows += [int(sheet.row[-1]) for sheet in layout.sheets if len(sheet.row)]
         if (parsed := parse_table(file, layout)) is not None:
             scope = StepInputs(table.columns, job.extras, answers, dict(rows), job.timezone)
-            stepped = run_steps(table.steps, parsed, scope)
+            stepped = run_steps(table.steps, whole.get(table.table, parsed), scope)
             rows[table.table] = stepped.rows
             halts += stepped.halts
             branches += stepped.branches

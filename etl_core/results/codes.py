@@ -31,11 +31,19 @@ _Target = Literal[
     "disk_full",
 ]
 _DataType = Literal["wrong_type", "does_not_fit", "surplus_values", "value_adjusted"]
-_Rule = Literal["broken_rule", "duplicate", "unknown_reference", "left_out_together", "step_remark"]
+_Rule = Literal[
+    "broken_rule",
+    "duplicate",
+    "unknown_reference",
+    "left_out_together",
+    "loaded_already",
+    "step_remark",
+]
 _Insert = Literal["refused_row", "refused_duplicate", "missing_parent", "refused_load"]
 _Guard = Literal[
     "guard",
     "stale_plan",
+    "outdated_copy",
     "declined",
     "withdrawn",
     "interrupted",

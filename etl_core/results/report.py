@@ -26,6 +26,7 @@ _ENDINGS: dict[Code, str] = {
     "declined": "an approver declined the load",
     "withdrawn": "its sender withdrew the load",
     "stale_plan": "things have changed since this plan was made",
+    "outdated_copy": "this copy of the file is out of date",
     "interrupted": "the run was cut short",
     "database_down": "the database cannot be reached",
     "database_busy": "the database is busy",
@@ -129,6 +130,8 @@ class Details(Model):
     undoable: bool = True
     next_run: str | None = None
     """The new plan, where this one went stale."""
+    completes: str | None = None
+    """Which run's file this one corrects, and what becomes of its other rows, in words."""
     is_undo: bool = False
     """The report answers a request to undo the run."""
 

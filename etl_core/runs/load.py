@@ -137,6 +137,8 @@ class _Attempt:
         folder, run, outcome = self.folder, self.run, self.outcome
         if undo := outcome.reading.job.undo:
             undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, images])
+        if outcome.completion:
+            outcome.completion.remember(outcome.changes)
         if outcome.repeats:
             outcome.repeats.remember(outcome.changes)
         report = replace(outcome, rewritten=rewritten).report(run, "running")

@@ -8,6 +8,7 @@ from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Counts, Details, Preview, Report, Status
+from etl_core.runs.corrections.completing import Completion
 from etl_core.runs.repeating import Repeats
 from etl_core.validate.links import Link
 from etl_core.write.change_set import ChangeSet
@@ -26,6 +27,7 @@ class Outcome:
     previews: tuple[Preview, ...] = ()
     links: list[Link] = field(default_factory=list)
     repeats: Repeats | None = None
+    completion: Completion | None = None
     bad_rows: str | None = None
     """Why the rejected rows halt the load, if they do."""
     taken_back: Sequence[ImageGroup] = ()
@@ -39,6 +41,8 @@ class Outcome:
 
     def fingerprint(self, run: Run) -> str:
         hashed = hashlib.sha256(f"{run.job_version} {run.choices.model_dump_json()}".encode())
+        for earlier in self.completion.loads if self.completion else ():
+            hashed.update(earlier.id.encode())
         for change in self.changes:
             hashed.update(change.fingerprint())
         return hashed.hexdigest()
@@ -67,6 +71,7 @@ class Outcome:
             branches=reading.branches,
             repeats=self.repeats.halting if self.repeats else None,
             forceable=bool(self.guards) and not (reading.halts or self.halts or self.bad_rows),
+            completes=self.completion.summary if self.completion else None,
             undoable=reading.job.undo,
         )
         errors, notices = errors.in_file(run.file_name), notices.in_file(run.file_name)

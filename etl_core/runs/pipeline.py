@@ -10,6 +10,7 @@ from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, slow_pattern
 from etl_core.results.report import Preview
+from etl_core.runs.corrections.completing import Completion
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.repeating import Repeats
 from etl_core.runs.replacing import take_back
@@ -41,6 +42,10 @@ def run_stages(
     outcome.halts += [mismatch.problem for mismatch in mismatches]
     if outcome.halts or len(reading.rows) < len(job.tables) or reading.halts.of_type("FileError"):
         return outcome
+    outcome.completion = completion = Completion(folder, run, reading)
+    if outdated := completion.look_back(database):
+        outcome.halts += outdated
+        return outcome
     if run.choices.replace_run:
         undone = take_back(folder, database, run, targets.values())
         outcome.taken_back, outcome.halts = [undone.images], undone.problems
@@ -51,18 +56,23 @@ def run_stages(
     # 4. Apply the rules to each table's rows, and 5. label them as new, changed or gone. These go
     # table by table, parents first, since a child's rules ask what becomes of its parent.
     contexts, diffs = {}, {}
+    memo = {} if reading.version else reading.memo  # which rows are left depends on other runs
     changes: dict[str, ChangeSet] = {}
-    outcome.repeats = repeats = Repeats(folder, run)
+    outcome.repeats = repeats = Repeats(folder, run, [load.id for load in completion.loads])
     for table in parents_first(job.tables, targets, outcome.links):
         name = table.table
         contexts[name] = context = TableContext(
-            database, job, table, targets[name], run.facts, reading.memo, loading
+            database, job, table, targets[name], run.facts, memo, loading
         )
         if loading and _needs_lock(table, context.target):
             database.keep_writers_out(context.target.schema.name)
         try:
             validated = validate_table(
-                context, reading.rows[name], outcome.links, changes, repeats.watcher(context)
+                context,
+                reading.rows[name],
+                outcome.links,
+                changes,
+                completion.ahead_of(repeats.watcher(context), context),
             )
         except SlowPattern as error:
             outcome.halts.append(slow_pattern(error))

@@ -30,6 +30,8 @@ class _Watched:
 class Repeats:
     folder: WorkspaceFolder
     run: Run
+    completed: Sequence[str] = ()
+    """The runs that loaded other rows of this same file, and so are no repeats."""
     halting: str | None = None
     """The earlier run that has loaded most of some table's rows."""
     _watched: dict[str, _Watched] = field(default_factory=dict)
@@ -61,7 +63,7 @@ class Repeats:
         return [
             run_id
             for run_id, running in self.folder.ledger.appended(target)
-            if run_id != self.run.choices.replace_run
+            if run_id not in (self.run.choices.replace_run, *self.completed)
             and (not running or receipts.read(context.database, run_id))
         ]
 

@@ -10,6 +10,8 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs.check import check
+from etl_core.runs.corrections.reading import with_earlier_rows
+from etl_core.runs.corrections.records import Records
 from etl_core.runs.file_reading import read_file
 from etl_core.runs.lifecycle import Consent
 from etl_core.runs.load import StalePlan, load
@@ -45,6 +47,7 @@ def perform(
     if reading is None:
         progress("reading")
         reading = read_file(folder, run, folder.job_of(run), cached)
+        reading = with_earlier_rows(folder, run, reading)
     progress("comparing")
     if run.task == "check":
         return check(folder, run, reading, progress)
@@ -87,6 +90,7 @@ def _check_as_new_run(folder: WorkspaceFolder, stale: Run, job_text: str, cached
     choices = stale.choices.model_copy(update={"force": False, "reason": ""})
     run = Run(job_version=version_of(job_text), choices=choices, **stale.model_dump(include=same))
     with working(folder, run.id):
+        Records(folder.storage).note_new_plan(run.id, stale.id)
         run = folder.lifecycle.start(run, job_text, unattended=False)
         report = perform(folder, run, cached=cached)
         if stale.approved_by:  # the new plan goes back to the approvers

@@ -25,7 +25,7 @@ def test_bad_cells_are_coloured_annotated_and_listed(dock):
         sheet.add_table("A1:C3", {"columns": [{"header": h} for h in ("id", "amount", "name")]})
 
     data = marked(dock, dock.xlsx({"It's": [[], [1, 2], [2, "=1+1", "x"]]}, finish))
-    sheet, index = opened(data).worksheets
+    sheet, index, _ = opened(data).worksheets
     assert coloured(data) == ["C2", "B3"]
     assert sheet["B3"].comment.text == 'Ask finance\nSheetdock: found "=1+1", expected a number.'
     assert [index[cell].hyperlink.location for cell in ("A5", "A6")] == ["'It''s'!C2", "'It''s'!B3"]
@@ -53,7 +53,10 @@ def test_a_second_round_replaces_the_marks_of_the_first(dock):
     first = marked(dock, [["id", "amount"], [1, "x"], [2, "y"]])
     second = marked(dock, edited(first, B2=1))
     book = opened(second)
-    assert (coloured(second), book.sheetnames) == (["B3"], ["Data", "Sheetdock errors"])
+    assert (coloured(second), book.sheetnames) == (
+        ["B3"],
+        ["Data", "Sheetdock errors", "Sheetdock stamp"],
+    )
     assert book["Data"]["B2"].comment is None
     assert values(second, 1)[0][0] == "This workbook has 1 problem."
 

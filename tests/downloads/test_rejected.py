@@ -67,7 +67,7 @@ def test_of_a_grid_only_the_rejected_cells_come_back(sample):
     run = sample.check_and_load("budget", sample.samples("budget")[1].path)
     data = sample.downloads.rejected_rows(run.run_id)
     assert (opened(data).sheetnames, coloured(data)) == (
-        ["South", "Sheetdock errors"],
+        ["South", "Sheetdock errors", "Sheetdock stamp"],
         ["D4", "H5"],
     )
     again = sample.check("budget", io.BytesIO(edited(data, D4=1, H5=2)))

@@ -1,6 +1,6 @@
 """Steps that reshape a table's parsed rows before its rules apply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,7 @@ from etl_core.transform.expressions.variables import StepInputs
 from etl_core.transform.steps.control import AnyStep, check_all, run_all
 from etl_core.transform.steps.step import Halted, StepContext
 
-__all__ = ["AnyStep", "StepInputs", "StepsResult", "check_steps", "run_steps"]
+__all__ = ["AnyStep", "StepInputs", "StepsResult", "check_steps", "every_step", "run_steps"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,15 @@ class StepsResult:
     rows: Rows
     branches: tuple[Branch, ...] = ()
     halts: Problems = field(default_factory=Problems)
+
+
+def every_step(entries: Sequence[AnyStep]) -> Iterator[AnyStep]:
+    """Yield the steps, with those in their branches and loops."""
+    for entry in entries:
+        yield entry
+        paths = [entry.execute_if.then, entry.execute_if.otherwise] if entry.execute_if else []
+        for inner in (*paths, entry.for_each):
+            yield from every_step(inner.steps if inner else ())
 
 
 def check_steps(steps: Sequence[AnyStep], columns: Mapping[str, Column]) -> None:

@@ -40,6 +40,8 @@ def show_report(report: Report) -> None:
 def show_verdict(report: Report) -> None:
     """With the errors that are about the whole run, and belong in none of the tables."""
     alert(_tone(report), report.verdict)
+    if report.details.completes:
+        st.text(report.details.completes)
     whole = report.errors.of_type("FileError", "LoadGuard")
     if report.status == "halted" and report.total("rejected"):  # why bad rows stop all the others
         whole += report.notices.with_code("guard")

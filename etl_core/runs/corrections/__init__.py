@@ -1,0 +1,1 @@
+"""A corrected download completes its run's file, so that each row is in the table once."""

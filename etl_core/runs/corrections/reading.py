@@ -1,0 +1,177 @@
+"""Reads a corrected download together with the kept files of the runs that it goes back to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from etl_core.config.choices import Choices
+from etl_core.config.jobs import Job, Table
+from etl_core.errors import SlowPattern, UnreadableFile, UsageError
+from etl_core.ledger import Run
+from etl_core.read import reader
+from etl_core.read.layout.file import OpenFile, lay_out
+from etl_core.read.layout.stamp import Stamp, read_stamp
+from etl_core.read.reader import Reading
+from etl_core.read.row_pairing import pair_rows
+from etl_core.read.versions import (
+    CORRECTION,
+    HandedOut,
+    TrackedRows,
+    Version,
+    corrected,
+    joined,
+    places,
+)
+from etl_core.results.problems import Problem
+from etl_core.results.report import Question
+from etl_core.runs.corrections.records import Records
+from etl_core.runs.file_reading import opened
+from etl_core.runs.workspace_folder import WorkspaceFolder
+
+T = TypeVar("T")
+_BY_ITSELF = "It is a file of its own: load just its rows"
+_FOREIGN = (
+    "This workbook was downloaded from a run that is not this job's, or is for another table, "
+    "so it is read as a file of its own."
+)
+
+
+class CannotComplete(Exception):
+    """It is not certain which rows an upload stands for. `choices` are the possible answers."""
+
+    def __init__(self, message: str, **choices: str) -> None:
+        super().__init__(message)
+        self.choices = {**choices, "no": _BY_ITSELF}
+
+
+def with_earlier_rows(folder: WorkspaceFolder, run: Run, reading: Reading) -> Reading:
+    """Return the reading of the whole file that an upload corrects, if it corrects one."""
+    stamp = reading.stamp
+    if not stamp or stamp.kind != CORRECTION or len(reading.rows) < len(reading.job.tables):
+        return reading
+    versions = Versions(folder, reading.job, run)
+    if not versions.source(stamp):
+        return replace(reading, notices=reading.notices + [Problem("file_remark", _FOREIGN)])
+    try:
+        whole = versions.reading(run)
+    except CannotComplete as error:
+        answers = " or ".join(f"--set completes={answer}" for answer in error.choices)
+        halt = Problem("open_question", f"{error} Answer with {answers}.", brief=str(error))
+        ask = Question(setting="completes", prompt="What is this workbook?", choices=error.choices)
+        return replace(reading, halts=reading.halts + [halt], questions=(*reading.questions, ask))
+    if not (whole.version and whole.version.completes):
+        return reading
+    return replace(whole, added=reading.added, notices=reading.notices)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """Reads other runs' files as `current` would: under its job, and with its audit values."""
+
+    folder: WorkspaceFolder
+    job: Job
+    current: Run
+    _known: dict[tuple[str, str], Version] = field(default_factory=dict)
+
+    def reading(self, run: Run) -> Reading:
+        """Read the version of the file that a run stands for. Raises `CannotComplete`."""
+        version = self._version(run, run.choices)
+        whole = {name: tracked.rows for name, tracked in version.tables.items()}
+        reading = self._from_file(run, run.choices, lambda file: reader.read(file, {}, whole))
+        return replace(reading, version=version)
+
+    def source(self, stamp: Stamp | None) -> tuple[Run, HandedOut] | None:
+        """Find the download that a stamp names. Whoever may load with a job may see its runs."""
+        if not stamp or not (found := Records(self.folder.storage).handed_out(stamp)):
+            return None
+        try:
+            run = self.folder.ledger.get(found[0])
+        except UsageError:
+            return None
+        is_ours = (run.job, run.table_name) == (self.current.job, self.current.table_name)
+        return (run, found[1]) if is_ours else None
+
+    def _version(self, run: Run, choices: Choices) -> Version:
+        key = run.id, choices.model_dump_json()
+        if key not in self._known:
+            own, stamp = self._from_file(
+                run, choices, lambda file: (self._parsed(run, file), read_stamp(file.book))
+            )
+            source, answer = self.source(stamp), choices.answer("completes")
+            if source and answer != "no":
+                own = self._completed(run, own, *source, answer) or own
+            self._known[key] = own
+        return self._known[key]
+
+    def _parsed(self, run: Run, file: OpenFile) -> Version:
+        parsed = ((t, reader.parse_table(file, lay_out(file, t, {}))) for t in self.job.tables)
+        tables = {t.table: TrackedRows.of(t, rows) for t, rows in parsed if rows is not None}
+        return Version(Records(self.folder.storage).first_run(run.id), tables)
+
+    def _completed(
+        self, run: Run, own: Version, earlier: Run, download: HandedOut, answer: str | None
+    ) -> Version | None:
+        then, now = (self._version(earlier, c) for c in (download.choices, earlier.choices))
+        tables, known, unknown = {}, 0, 0
+        for table in (table for table in self.job.tables if table.table in own.tables):
+            name, rows = table.table, own.tables[table.table].rows
+            if name not in then.tables and download.rows is None:
+                tables[name] = own.tables[name]  # its headers were wrong, so it had no rows
+                continue
+            if name not in then.tables or name not in now.tables:
+                raise CannotComplete(_does_not_fit(earlier))
+            held = _held(table, then.tables[name], download)
+            at, by_column = places(table, held.rows), download.faults.get(name, {})
+            faults = {column: np.isin(at, bad) for column, bad in by_column.items()}
+            pairs = pair_rows(table, rows, held.rows, faults)
+            known += int(pairs.recognised.sum())
+            unknown += int((~pairs.recognised).sum())
+            left = now.tables[name].only(~np.isin(now.tables[name].ids, held.ids))
+            if len(left.ids) and any((c in rows) != (c in left.rows) for c in table.columns):
+                raise CannotComplete(_does_not_fit(earlier))
+            upload = corrected(table, rows, held, pairs, str(run.file_hash))
+            tables[name] = joined(left, upload, earlier.id)
+        if unknown > known and answer != "yes":
+            carries = any(tracked.carried.any() for tracked in tables.values())
+            if not carries and all(table.write.removes for table in self.job.tables):
+                return None  # either answer would write the same rows
+            raise CannotComplete(
+                f"This workbook was downloaded from {_named(earlier)}, but most of its rows "
+                "are not the ones that it held then.",
+                yes=f"It corrects {earlier.file_name}: load what is missing of that file",
+            )
+        return Version(then.first_run, tables, earlier.id)
+
+    def _from_file(self, run: Run, choices: Choices, work: Callable[[OpenFile], T]) -> T:
+        path = self.folder.storage.original(run.file_hash or "none")
+        if not (run.has_original and path.is_file()):
+            raise CannotComplete(
+                f"This workbook goes back to {_named(run)}, whose file is not kept any more, so "
+                "it is not known which of that file's rows are still to be loaded."
+            )
+        try:
+            as_now = {"choices": choices, "job_version": self.current.job_version}
+            with opened(self.folder, run.model_copy(update=as_now), self.job, path) as file:
+                facts = replace(self.current.facts, file_name=run.file_name, choices=choices)
+                return work(replace(file, facts=facts))
+        except (UnreadableFile, SlowPattern) as error:
+            raise CannotComplete(f"{_does_not_fit(run)} {error}") from None
+
+
+def _held(table: Table, tracked: TrackedRows, download: HandedOut) -> TrackedRows:
+    if download.rows is None:
+        return tracked.only(~tracked.carried)
+    return tracked.only(np.isin(places(table, tracked.rows), download.rows.get(table.table, [])))
+
+
+def _named(run: Run) -> str:
+    return f"run {run.id[:8]} ({run.file_name})"
+
+
+def _does_not_fit(run: Run) -> str:
+    return (
+        f"This workbook goes back to {_named(run)}, but the job can no longer read the two files "
+        "as one: their columns differ, or the job has changed."
+    )
