@@ -1,57 +1,20 @@
-"""What a job's tables hold now."""
+"""What a job's tables hold now: to search, to edit in place, or to download."""
 
 import math
+from dataclasses import replace
 
 import streamlit as st
 
-from etl_core.config.jobs import Table
 from etl_core.downloads.writer import LAST_ROW
-from etl_core.wording import counted
+from etl_core.errors import UsageError
 from pages.parts.run.downloading import offer_table
 from pages.parts.setup import page_path, set_up
-from pages.parts.text import alert, distinct, plain
+from pages.parts.tables.address import Address, following
+from pages.parts.tables.browsing import PAGE_ROWS, offer_pages, offer_view, show_rows
+from pages.parts.text import alert
 from pages.parts.visit import this_visit
 
-_PAGE_ROWS = 100
-
-workspace = set_up(
-    "Tables", "What each job's table holds now. Download it, edit it and load it again."
-)
-
-
-def show_table(job: str, table: Table) -> int:
-    """Gives the number of its rows."""
-    key = f"page {job} {table.table}"
-    number = st.session_state.get(key, 1)
-    page = workspace.tables.page(job, table.table, (number - 1) * _PAGE_ROWS, _PAGE_ROWS)
-    last = math.ceil(page.total / _PAGE_ROWS)
-    if not page.total:
-        state = "has no rows yet" if page.exists else "does not exist yet"
-        alert("info", f"The table {table.table} {state}.")
-        st.page_link(page_path("Load"), label="Load a file", icon=":material/upload_file:")
-        return 0
-    if number > last:  # rows have gone since the page was chosen
-        st.session_state[key] = last
-        st.rerun()
-    right = st.column_config.Column(alignment="right")
-    st.dataframe(
-        page.rows.rename_columns(distinct(page.rows.column_names)),
-        hide_index=True,
-        placeholder="",
-        height="content" if len(page.rows) < 15 else 560,
-        column_config={
-            name: right for field, name in page.headers.items() if page.is_number(field)
-        },
-    )
-    first = (number - 1) * _PAGE_ROWS + 1
-    rows = counted(page.total, "row" if table.write.deletes else "current row")
-    span = f"{first:,} to {first + len(page.rows) - 1:,} of " if last > 1 else ""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(f"{span}{rows} in {table.table}"))
-        if last > 1:
-            st.pagination(last, key=key, width=min(last, 7) * 40 + 90)
-    return page.total
-
+workspace = set_up("Tables", "What each job's table holds now. Search it, edit it or download it.")
 
 jobs = {file.name: file for file in workspace.jobs() if file.job and not file.job.is_wildcard}
 if not jobs:
@@ -59,29 +22,60 @@ if not jobs:
     alert("info", f"You have no job with a table to show. {remedy}")
     st.stop()
 
-visit, names = this_visit(), list(jobs)
-asked = st.query_params.get("job")
-if asked and asked not in jobs:
-    alert("warning", f'You have no job "{asked}" with a table to show.')
-recent = (run.job for run in workspace.history.runs(jobs, limit=1))
-start = next(name for name in (asked, visit.job, *recent, names[0]) if name in jobs)
+address, notices = Address.read(), st.container()
+with notices:
+    if address.job and address.job not in jobs:
+        alert("warning", f'You have no job "{address.job}" with a table to show.')
+if address.job not in jobs:
+    recent = (run.job for run in workspace.history.runs(jobs, limit=1))
+    address = Address(next(name for name in (this_visit().job, *recent, *jobs) if name in jobs))
+else:
+    address = replace(address, edits="")
+if address != Address.read():
+    address.go()
 
+job, tables = address.job, [table.table for table in workspace.job(address.job).tables]
+table = address.table if address.table in tables else tables[0]
 top = st.container(horizontal=True, vertical_alignment="bottom")
-name = top.selectbox(
+top.selectbox(
     "Job",
-    names,
-    names.index(start),
+    list(jobs),
     format_func=lambda name: f"{jobs[name].title} ({name})" if jobs[name].title != name else name,
-    key="tables job",
+    **following("tables job", job, Address),
 )
-tables = workspace.job(name).tables
-holders = st.tabs([plain(table.table) for table in tables]) if len(tables) > 1 else [st.container()]
-totals = []
-for table, holder in zip(tables, holders, strict=True):
-    with holder:
-        totals.append(show_table(name, table))
+if len(tables) > 1:
+    choice = following("table", table, lambda name: Address(job, name))
+    top.selectbox("Table", tables, width=280, **choice)
+
+controls = st.container()
+try:
+    page = workspace.tables.page(
+        job, table, (address.page - 1) * PAGE_ROWS, PAGE_ROWS, address.view
+    )
+except UsageError as error:  # the filter at fault must stay in reach, to be taken off
+    with controls:
+        offer_view(address, workspace.tables.page(job, table, limit=0).headers)
+    alert("error", error)
+    st.stop()
+if address.page > (last := max(math.ceil(page.total / PAGE_ROWS), 1)):  # rows have gone since
+    replace(address, page=last).go()
+    st.rerun()
+
+if page.total or address.view.narrows:
+    with controls:
+        offer_view(address, page.headers)
+if page.total:
+    show_rows(address, page)
+    offer_pages(address, page)
+elif address.view.narrows:
+    alert("info", f"No row of {table} matches.")
+else:
+    alert(
+        "info", f"The table {table} {'has no rows yet' if page.exists else 'does not exist yet'}."
+    )
+    st.page_link(page_path("Load"), label="Load a file", icon=":material/upload_file:")
 with top:
-    if max(totals) >= LAST_ROW:
+    if page.total >= LAST_ROW:
         st.caption("Too many rows for a workbook.", width="content")
-    elif any(totals):
-        offer_table(workspace, name)
+    elif page.total or address.view.narrows or len(tables) > 1:
+        offer_table(workspace, job)
