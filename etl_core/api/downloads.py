@@ -7,6 +7,7 @@ from etl_core.api.history import History
 from etl_core.api.permissions import Permissions
 from etl_core.api.tables import contents_of
 from etl_core.downloads.corrected_upload import Upload
+from etl_core.downloads.edited import table_workbook
 from etl_core.downloads.filling import fill_template
 from etl_core.downloads.guide import explained
 from etl_core.downloads.marked_up import marked_up
@@ -40,7 +41,7 @@ class Downloads:
         return fill_template(parsed, parsed.title or job)
 
     def table(self, job: str) -> bytes:
-        """Build the template, filled with what the job's tables hold now."""
+        """Fill the template with the tables' rows. An upload of it loads just its edits."""
         with contents_of(self.permissions, job) as tables:
             for contents in tables:
                 table = contents.table
@@ -50,7 +51,7 @@ class Downloads:
                     raise UsageError(f"{table.table} has more rows than a sheet can hold.")
             held = {contents.table.table: contents.cells() for contents in tables}
         parsed = tables[0].job.with_tables(contents.table for contents in tables)
-        return fill_template(parsed, parsed.title or job, held)
+        return table_workbook(self.permissions.folder.storage.downloads, job, parsed, held)
 
     def marked_up(self, run_id: str) -> bytes:
         """Copy the upload, with its fixes made and its bad cells coloured and annotated."""
@@ -69,6 +70,7 @@ class Downloads:
             raise UsageError(f"The errors of run {run.id} are not kept.")
         job, path = folder.job_of(run), History(self.permissions).original(run_id)
         with opened(folder, run, job, path) as file:
+            job = file.job
             schemas = live_schemas(folder, job)
             layouts = [lay_out(file, table, schemas) for table in job.tables]
         return Upload(

@@ -65,7 +65,7 @@ class Fixing:
         first_table = {pair["sheet"]: pair["table_first"] for pair in pairs.to_pylist()}
         sheets = {}
         with opened(self.permissions.folder, run, job, path) as file:
-            for table in job.tables:
+            for table in file.job.tables:
                 for sheet, header in headed_sheets(file, table, Findings()):
                     if sheet.name not in sheets or first_table.get(sheet.name) == table.table:
                         sheets[sheet.name] = sheet, header

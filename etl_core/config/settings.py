@@ -49,11 +49,13 @@ class AccessSettings(Model):
 
 
 class Keep(Model):
-    """Days, after which each is deleted. By default, all stay."""
+    """Days, after which each is deleted. By default, only downloads' rows go."""
 
     originals_days: PositiveFloat | None = None
     undo_days: PositiveFloat | None = None
     errors_days: PositiveFloat | None = None
+    downloads_days: PositiveFloat = 90
+    """How long a download of a table can be edited and uploaded."""
 
 
 class Workers(Model):

@@ -63,7 +63,7 @@ class Contents:
     def fetch(self, schema: TableSchema, query: sa.Select[Any]) -> dict[str, Cells]:
         """Run `query`, after it has been narrowed or sorted, and return its cells by field."""
         image = self.database.rows.fetch(query)
-        return {name: self._cells(schema, name, image[at]) for at, name in enumerate(self.fields)}
+        return {name: self.cells_of(schema, name, image[at]) for at, name in enumerate(self.fields)}
 
     def query(self, schema: TableSchema) -> sa.Select[Any]:
         table = schema.relation()
@@ -89,7 +89,7 @@ class Contents:
             conditions.append(sa.text(f"({scope})".replace(":", r"\:")))
         return conditions
 
-    def _cells(self, schema: TableSchema, name: str, image: pa.Array) -> Cells:
+    def cells_of(self, schema: TableSchema, name: str, image: pa.Array) -> Cells:
         column, live = self.table.columns[name], schema.find(name)
         assert live
         if not len(image):

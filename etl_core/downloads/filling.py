@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from etl_core.config.jobs import Job, Table
 from etl_core.downloads.guide import Guide
-from etl_core.downloads.records import Records, group_records
+from etl_core.downloads.records import ROW_NUMBERS, Records, group_records
 from etl_core.downloads.sheet_template import (
     Place,
     SheetTemplate,
@@ -19,11 +19,14 @@ from etl_core.downloads.sheet_template import (
     place_of,
     sheet_templates,
 )
+from etl_core.downloads.stamp import stamp_sheet
 from etl_core.downloads.values import UNKNOWN, number_format, sum_of
 from etl_core.downloads.writer import OutputSheet, sheet_title, write
 from etl_core.errors import UsageError
 from etl_core.read.formats import Sheet
 from etl_core.read.formats.sheet import to_cells
+from etl_core.read.layout.headers import ROW_HEADER
+from etl_core.read.layout.stamp import Stamp
 from etl_core.read.types import Column
 from etl_core.tabular.addresses import split_address
 from etl_core.tabular.arrays import Ints, occurrence, row_codes, to_ints
@@ -33,16 +36,18 @@ TableContents = Mapping[str, Mapping[str, Cells]]
 """By table and field."""
 
 
-def fill_template(job: Job, title: str, held: TableContents | None = None) -> bytes:
+def fill_template(
+    job: Job, title: str, held: TableContents | None = None, stamp: Stamp | None = None
+) -> bytes:
     guide, pages = Guide(job, title), list[OutputSheet]()
     if held is not None:
-        guide.warn_of_modes()
+        guide.explain_editing()
     for template in sheet_templates(job):
         records = [group_records(group, held or {}, guide) for group in template.groups]
         for name, sheet_records in _by_sheet(template, records):
             name = sheet_title(name, (str(page.sheet.name) for page in pages))
             pages.append(_SheetBuilder(template, guide, Sheet(name)).draw(sheet_records))
-    return write([*pages, guide.page()])
+    return write([*pages, *([stamp_sheet(stamp)] if stamp else []), guide.page()])
 
 
 def _by_sheet(
@@ -79,6 +84,7 @@ class _SheetBuilder:
     sheet: Sheet
     formats: dict[int, str] = field(default_factory=dict)
     rules: list[tuple[Column, int, int]] = field(default_factory=list)
+    hidden: list[int] = field(default_factory=list)
 
     def draw(self, records: Sequence[Records]) -> OutputSheet:
         varying = self._titles(records)
@@ -94,6 +100,7 @@ class _SheetBuilder:
             tuple(self.template.header_row(group) for group in self.template.groups),
             self.formats,
             inputs=dict.fromkeys(self.template.pinned, "General") | titles,
+            hidden_columns=self.hidden,
         )
         prompts = self.guide.prompts(self.template)
         rules = [self.guide.drop_down(*rule) for rule in self.rules]
@@ -139,6 +146,11 @@ class _SheetBuilder:
             for offset in range(headers.length):
                 self._column(fields_in(group, "grid")[grid].column, header, index + offset)
             index += headers.length
+        if ROW_NUMBERS in records.cells:
+            # Right beside the others, so that a sort takes it along.
+            self._put(header, index, Cells.of_text(ROW_HEADER))
+            self._put(rows, index, records[ROW_NUMBERS])
+            self.hidden.append(index)
         return index
 
     def _column(self, column: Column, header: int, index: int) -> None:

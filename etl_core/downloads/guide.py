@@ -14,7 +14,9 @@ from etl_core.downloads.sheet_template import (
     TableField,
     choices_of,
     place_of,
+    shares_rows,
     sheet_templates,
+    why_not_editable,
 )
 from etl_core.downloads.values import surrounded
 from etl_core.downloads.writer import LAST_ROW, OutputSheet
@@ -84,14 +86,18 @@ class Guide:
             prompt = "".join(filter(str.isprintable, text))[:250]
             yield DataValidation(prompt=prompt, showInputMessage=True, sqref=address)
 
-    def warn_of_modes(self) -> None:
-        for table in self.job.tables:
-            if table.write.mode == "append":
-                self.notes.append(
-                    f"This job only adds rows to {table.table}: upload only new ones."
-                )
-            if table.steps:
-                self.notes.append(f"The values of {table.table} have been through the job's steps.")
+    def explain_editing(self) -> None:
+        if why := why_not_editable(self.job):
+            self.notes.append(f"This workbook is for reading only. {why}")
+        elif shares_rows(self.job):
+            self.notes.append("This workbook loads as a whole, until someone changes its tables.")
+        else:
+            self.notes.append("Edit this workbook and upload it: only your edits are loaded.")
+            for table in self.job.tables:
+                if not table.write.edits_rows:
+                    self.notes.append(f"This job only adds rows to {table.table}, and edits none.")
+                if not table.write.removes_missing:
+                    self.notes.append(f"A row that you delete here stays in {table.table}.")
 
     def warn_of_differing(self, differing: TableField) -> None:
         self.notes.append(

@@ -14,6 +14,10 @@ from etl_core.read.types import Column
 from etl_core.tabular.arrays import Ints, present, row_codes, whole
 from etl_core.tabular.cells import Cells
 
+ROW_NUMBER = "\0row number"
+"""Among a table's fields, the cells of the hidden column that numbers its rows."""
+ROW_NUMBERS = Place("header", ROW_NUMBER)
+
 
 @dataclass(frozen=True)
 class Records:
@@ -42,16 +46,22 @@ def group_records(
 
 
 def _records(table: Table, held: Mapping[str, Cells]) -> Records:
+    numbers = {ROW_NUMBERS: held[ROW_NUMBER]} if ROW_NUMBER in held else {}
+    length = max((cells.length for cells in held.values()), default=0)
+    return Records(length, by_place(table, held) | numbers)
+
+
+def by_place(table: Table, held: Mapping[str, Cells]) -> dict[Place, Cells]:
+    """Make the cells from which these fields' values would be read."""
     shared: dict[Place, list[tuple[Column, Cells]]] = {}
     for name, cells in held.items():
-        if place := place_of(table, name):
+        if name != ROW_NUMBER and (place := place_of(table, name)):
             shared.setdefault(place, []).append((table.columns[name], cells))
-    by_place = {
+    return {
         place: next((cells for column, cells in parts if not column.extract), None)
         or unextracted(parts)
         for place, parts in shared.items()
     }
-    return Records(max((cells.length for cells in held.values()), default=0), by_place)
 
 
 def _joined(lines: Records, other: Records, table: Table, guide: Guide) -> Records:

@@ -12,6 +12,7 @@ from etl_core.downloads.corrected_upload import (
     faulty_rows,
     fields_on,
 )
+from etl_core.downloads.marked_up import marked_up
 from etl_core.downloads.marking import marked_workbook
 from etl_core.downloads.marks import ErrorMarks
 from etl_core.downloads.values import sum_of
@@ -33,6 +34,8 @@ RowsToReturn = list[tuple[Table, Rows, Mask]]
 def rejected_rows(upload: Upload, report: Report) -> bytes:
     if not (report.total("rejected") and upload.parsed):
         raise UsageError(f"Run {report.run_id} rejected no rows.")
+    if upload.file.download:  # a row that it lacked would count as removed
+        return marked_up(upload, report)
     wanted: RowsToReturn = []
     reasons = []
     for table, rows in upload.parsed:

@@ -105,6 +105,21 @@ def sheet_templates(job: Job) -> list[SheetTemplate]:
     return [SheetTemplate(_grouped(tables, _share_rows)) for tables in sheets]
 
 
+def why_not_editable(job: Job) -> str | None:
+    """Say why no edits to this job's rows can be loaded, if none can."""
+    if stepped := next((table.table for table in job.tables if table.steps), None):
+        return (
+            f"The rows of {stepped} have been through the job's steps, and would go through them "
+            "again. Correct the original file and load that."
+        )
+    return None
+
+
+def shares_rows(job: Job) -> bool:
+    """Return whether a sheet holds several tables, so that its rows are not any one table's."""
+    return any(len(template.tables) > 1 for template in sheet_templates(job))
+
+
 def _grouped(tables: Sequence[Table], belong: Callable[[Table, Table], bool]) -> list[list[Table]]:
     groups: list[list[Table]] = []
     for table in tables:

@@ -46,6 +46,7 @@ class OutputSheet:
     inputs: Mapping[tuple[int, int], str] = field(default_factory=dict)
     """Single cells that are to be filled in, with their number formats."""
     visible: bool = True
+    hidden_columns: Sequence[int] = ()
 
 
 def write(pages: Sequence[OutputSheet]) -> bytes:
@@ -94,6 +95,7 @@ def _set_up(frame: Worksheet, page: OutputSheet) -> None:
         column = frame.column_dimensions[column_letter(index)]
         column.width = min(max(longest + 3, 12), 70)
         column.number_format = page.formats.get(index, "General")
+        column.hidden = index in page.hidden_columns
     if 0 < header < 10:
         frame.sheet_view.topLeftCell = "A1"
         frame.freeze_panes = f"A{header + 1}"

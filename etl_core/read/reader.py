@@ -8,18 +8,27 @@ from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
 from etl_core.errors import SlowPattern, UnreadableFile
 from etl_core.read import parsing
+from etl_core.read.edits import Edits, parse_edits
 from etl_core.read.findings import Findings
 from etl_core.read.layout.body import lay_out_sheet
 from etl_core.read.layout.file import OpenFile, Schemas, TableLayout, lay_out
 from etl_core.read.layout.gather import TableCells, gather
+from etl_core.read.layout.headers import ROW_HEADER
 from etl_core.read.layout.stamp import Stamp, read_stamp
 from etl_core.read.layout.totals import check_control_total, totals_rows
+from etl_core.read.remembered import Download
 from etl_core.read.spelling import SpellingResolver
 from etl_core.read.versions import Version
 from etl_core.results.problems import Problem, Problems, slow_pattern
 from etl_core.results.report import Branch, Question
 from etl_core.results.rows import Rows
 from etl_core.transform.steps import StepInputs, run_steps
+
+_UNSTAMPED = (
+    "These rows are from a download of a table, but not in its workbook, so their edits cannot be "
+    "told. Upload the workbook itself. To load all of the rows as they are, delete the column "
+    f'"{ROW_HEADER}", which may be hidden.'
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,9 @@ class Reading:
     """Where the file corrects an earlier run's: what each of its rows was before."""
     memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
     """What checking worked out from these rows alone, so that loading need not do it again."""
+    download: Download | None = None
+    edits: Mapping[str, Edits] = field(default_factory=dict)
+    """By table, where the file is a download and `rows` are just the edited and new ones."""
 
     @property
     def has_nothing_to_check(self) -> bool:
@@ -78,6 +90,7 @@ def _read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows]) -> Readin
     questions: list[Question] = []
     branches: list[Branch] = []
     last_rows: list[int] = []
+    edits: dict[str, Edits] = {}
     for given in job.tables:
         layout = lay_out(file, given, schemas)
         table, findings = layout.table, layout.findings
@@ -85,7 +98,12 @@ def _read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows]) -> Readin
         added[table.table] = tuple(name for name in table.columns if name not in given.columns)
         if not findings.halts:
             last_rows += [int(sheet.row[-1]) for sheet in layout.sheets if len(sheet.row)]
-        if (parsed := parse_table(file, layout)) is not None:
+        if file.download and file.tells_edits:
+            if edited := parse_edits(file, layout, file.download.tables[table.table]):
+                rows[table.table], edits[table.table] = edited
+        elif any(sheet.row_numbers is not None for sheet in layout.sheets):
+            findings.halt("unusable_download", _UNSTAMPED)
+        elif (parsed := parse_table(file, layout)) is not None:
             scope = StepInputs(table.columns, job.extras, answers, dict(rows), job.timezone)
             stepped = run_steps(table.steps, whole.get(table.table, parsed), scope)
             rows[table.table] = stepped.rows
@@ -94,14 +112,16 @@ def _read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows]) -> Readin
         halts += findings.halts
         notices += findings.notices
         questions += [question for question in findings.questions if question not in questions]
-    if rows and not halts and not any(table.read for table in rows.values()):
+    removes = any(len(table.removed) for table in edits.values())
+    if rows and not (halts or removes) and not any(table.read for table in rows.values()):
         halts += [
             Problem("empty_file", "The file has its headers, but no rows of data below them.")
         ]
     remarks = Problems.of(notices), tuple(questions), tuple(branches)
-    return Reading(
+    reading = Reading(
         job.with_tables(tables), rows, added, halts, *remarks, max(last_rows, default=None)
     )
+    return replace(reading, download=file.download, edits=edits)
 
 
 def parse_table(file: OpenFile, layout: TableLayout) -> Rows | None:

@@ -11,7 +11,7 @@ ProblemType = Literal[
     "DbInsertError",
     "LoadGuard",
 ]
-_File = Literal["unreadable_file", "empty_file", "file_remark"]
+_File = Literal["unreadable_file", "empty_file", "unusable_download", "file_remark"]
 _Definition = Literal[
     "wrong_layout",
     "missing_sheet",
@@ -37,6 +37,7 @@ _Rule = Literal[
     "unknown_reference",
     "left_out_together",
     "loaded_already",
+    "edit_conflict",
     "step_remark",
 ]
 _Insert = Literal["refused_row", "refused_duplicate", "missing_parent", "refused_load"]

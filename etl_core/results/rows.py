@@ -11,10 +11,21 @@ from etl_core.errors import SlowPattern
 from etl_core.results.codes import Code
 from etl_core.results.problems import Problem, Problems
 from etl_core.tabular.addresses import column_letter
-from etl_core.tabular.arrays import Ints, Mask, join, occurrence, row_codes, whole, with_column
+from etl_core.tabular.arrays import (
+    Ints,
+    Mask,
+    join,
+    occurrence,
+    row_codes,
+    to_mask,
+    whole,
+    with_column,
+)
 from etl_core.tabular.display import as_text
 
 _LONGEST_QUOTE = 80
+_OF_ONE_CELL = ("broken_rule", "does_not_fit", "duplicate", "unknown_reference", "missing_parent")
+"""The faults that an edited download's untouched cells may keep."""
 
 
 def instants_of(column: str) -> str:
@@ -30,6 +41,11 @@ def names_of(column: str) -> str:
 def pending_of(column: str) -> str:
     """The private column beside a lookup column: true where the parent's id does not exist yet."""
     return f"\0pending {column}"
+
+
+def untouched_of(column: str) -> str:
+    """The private column beside a column of an edited download: true where the cell stays."""
+    return f"\0untouched {column}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,11 @@ class Rows:
         for column in columns:
             mask |= self.faulty.get(column, False)
         return mask
+
+    def is_untouched(self, column: str) -> Mask:
+        """Mark the cells of an edited download that are not written."""
+        name = untouched_of(column)
+        return to_mask(self[name]) if name in self else np.zeros(len(self), dtype=bool)
 
     def take(self, positions: Ints) -> "Rows":
         """These rows only. The counts are left to the caller."""
@@ -130,6 +151,9 @@ class Rows:
             at, code, column, cause, expected, received, detail, suggestions, link
         )
         faulty = dict(self.faulty)
+        if column is not None and code in _OF_ONE_CELL and untouched_of(column) in self:
+            mask = mask & ~self.is_untouched(column)
+            errors, at = errors.filter(mask[at]), np.flatnonzero(mask)
         if column is not None:
             errors = errors.filter(~self.is_faulty(column)[at] & self._first_of_cell(at, column))
             faulty[column] = self.is_faulty(column) | mask

@@ -16,6 +16,7 @@ from etl_core.read.formats import on_disk
 from etl_core.read.layout.file import OpenFile, Schemas, open_file
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
+from etl_core.runs.editing import with_download
 from etl_core.runs.naming import name_for, unnamed
 from etl_core.runs.waiting import in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -52,7 +53,7 @@ def _read(folder: WorkspaceFolder, run: Run, job: Job, file: Path | bytes, cache
         return unnamed(folder, job, run.file_name)
     try:
         with on_disk(file) as path, opened(folder, run, job, path, cached) as source:
-            return reader.read(source, live_schemas(folder, job))
+            return reader.read(source, live_schemas(folder, source.job))
     except UnreadableFile as error:
         return reader.unreadable(job, error)
     except DatabaseUnavailable as error:
@@ -71,6 +72,6 @@ def opened(
         file, stored = OpenFile(job, replace(book, path=path), run.facts), set(book.cache)
     else:
         file, stored = open_file(job, path, limits, run.facts), None
-    yield file
+    yield with_download(folder, run, file)
     if cached and stored != set(file.book.cache):
         folder.storage.save_book(key, file.book)

@@ -141,6 +141,8 @@ class _Attempt:
             outcome.completion.remember(outcome.changes)
         if outcome.repeats:
             outcome.repeats.remember(outcome.changes)
+        if outcome.editing:
+            outcome.editing.remember(outcome.changes)
         report = replace(outcome, rewritten=rewritten).report(run, "running")
         # A plan that was shown has its errors in the ledger already.
         unshown = None if run.fingerprint and not rewritten else report

@@ -9,6 +9,7 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Counts, Details, Preview, Report, Status
 from etl_core.runs.corrections.completing import Completion
+from etl_core.runs.editing import Editing
 from etl_core.runs.repeating import Repeats
 from etl_core.validate.links import Link
 from etl_core.write.change_set import ChangeSet
@@ -28,6 +29,7 @@ class Outcome:
     links: list[Link] = field(default_factory=list)
     repeats: Repeats | None = None
     completion: Completion | None = None
+    editing: Editing | None = None
     bad_rows: str | None = None
     """Why the rejected rows halt the load, if they do."""
     taken_back: Sequence[ImageGroup] = ()

@@ -11,6 +11,7 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, slow_pattern
 from etl_core.results.report import Preview
 from etl_core.runs.corrections.completing import Completion
+from etl_core.runs.editing import Editing, whole_download_halts
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.repeating import Repeats
 from etl_core.runs.replacing import take_back
@@ -40,6 +41,7 @@ def run_stages(
     # 3. Compare the job with its tables.
     targets, outcome.links, mismatches = compare_with_database(database, job, reading)
     outcome.halts += [mismatch.problem for mismatch in mismatches]
+    outcome.halts += whole_download_halts(database, reading)
     if outcome.halts or len(reading.rows) < len(job.tables) or reading.halts.of_type("FileError"):
         return outcome
     outcome.completion = completion = Completion(folder, run, reading)
@@ -55,8 +57,10 @@ def run_stages(
 
     # 4. Apply the rules to each table's rows, and 5. label them as new, changed or gone. These go
     # table by table, parents first, since a child's rules ask what becomes of its parent.
+    outcome.editing = editing = Editing(folder, run, reading)
     contexts, diffs = {}, {}
-    memo = {} if reading.version else reading.memo  # which rows are left depends on other runs
+    # Which rows are left of a correction or of edits depends on other runs.
+    memo = {} if reading.version or reading.edits else reading.memo
     changes: dict[str, ChangeSet] = {}
     outcome.repeats = repeats = Repeats(folder, run, [load.id for load in completion.loads])
     for table in parents_first(job.tables, targets, outcome.links):
@@ -67,12 +71,14 @@ def run_stages(
         if loading and _needs_lock(table, context.target):
             database.keep_writers_out(context.target.schema.name)
         try:
+            merge, rows = editing.merge(context, reading.rows[name])
             validated = validate_table(
                 context,
-                reading.rows[name],
+                rows,
                 outcome.links,
                 changes,
                 completion.ahead_of(repeats.watcher(context), context),
+                merge,
             )
         except SlowPattern as error:
             outcome.halts.append(slow_pattern(error))
@@ -82,6 +88,7 @@ def run_stages(
     outcome.changes = list(spread_rejections(contexts, changes, outcome.links).values())
 
     # Hold the changes against the guards, and preview them. `runs.load` writes them.
+    outcome.halts += editing.halts(outcome.changes)
     outcome.bad_rows = guards.bad_rows(job, outcome.changes)
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.refused_deletes(database, outcome.changes)

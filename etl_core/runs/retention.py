@@ -1,6 +1,7 @@
 """Deletes what `[keep]` in the settings lets expire, and the cache of read files."""
 
 import datetime as dt
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +32,11 @@ def expire(folder: WorkspaceFolder) -> None:
             for path in storage.cache.glob(f"{run.file_hash}-*"):
                 path.unlink(missing_ok=True)
     forgotten(keep.errors_days, "has_details")
+    for download in storage.downloads.glob("*"):
+        with suppress(OSError):
+            if download.stat().st_mtime < time.time() - keep.downloads_days * 86_400:
+                # At one stroke, so that its rows never outlast the record of their edits.
+                shutil.rmtree(download.rename(download.with_suffix(".expired")))
     _sweep(storage.cache, "*")
     _sweep(storage.folder / "uploads", "*.partial")
 

@@ -62,6 +62,11 @@ class Storage:
             partial.unlink(missing_ok=True)
         return hashed.hexdigest()
 
+    @property
+    def downloads(self) -> Path:
+        """Has a folder for each download of a job's tables, with what it held."""
+        return self.folder / "downloads"
+
     def undo_image(self, run_id: str) -> Path:
         return self.folder / "runs" / run_id / "undo"
 

@@ -106,6 +106,30 @@ def find_rows(rows: Sequence[pa.Array], among: Sequence[pa.Array]) -> Ints:
     return position[codes[:count]]
 
 
+def pair_rows(
+    rows: Sequence[pa.Array], among: Sequence[pa.Array], paired: Ints | None = None
+) -> Ints:
+    """Like `find_rows`, but no row is found twice. The pairs in `paired` are kept."""
+    paired = np.full(len(rows[0]), -1) if paired is None else paired.copy()
+    left = np.flatnonzero(paired < 0)
+    free = np.flatnonzero(~flags_at(paired[paired >= 0], len(among[0])))
+    if len(left) and len(free):
+        sides = zip(rows, among, strict=True)
+        codes = row_codes(
+            [pa.concat_arrays([whole(a).take(left), whole(b).take(free)]) for a, b in sides]
+        )
+        ours, theirs = (
+            side * len(codes) + occurrence(side) for side in np.split(codes, [len(left)])
+        )
+        paired[left] = np.append(free, -1)[to_ints(pc.index_in(ours, pa.array(theirs)), -1)]
+    return paired
+
+
+def differing(texts: pa.Array, others: pa.Array | str) -> Mask:
+    """Mark where two texts differ. Null differs from everything."""
+    return ~to_mask(pc.equal(texts, others))
+
+
 def occurrence(codes: Ints) -> Ints:
     """Count, for each code, the equal ones that come before it."""
     order = np.argsort(codes, kind="stable")

@@ -57,6 +57,7 @@ def _not_null(change: ChangeSet) -> Rows:
     for name, column in change.target.columns.items():
         if name in rows and not column.nullable and rows[name].null_count:
             empty = ~present(rows[name]) & np.isin(change.action, (Action.INSERT, Action.UPDATE))
+            empty &= ~rows.is_untouched(name)
             cause = f"expected a value, since {table}.{column.name} may not be empty"
             rows = rows.reject(empty, "refused_row", name, cause, "a value")
         elif name not in rows and name in change.table.columns and unfilled(column):
@@ -171,7 +172,7 @@ def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -
     vacated = mode.vacates(unique) if len(change.labelled) or change.deletions else ()
     hashed = digest(database, table, live.stored) if vacated else sa.literal_column("''")
     # A row that is updated in place is no rival to itself.
-    key = change.target.names(mode.key) if mode.updates and mode.overwrites else []
+    key = change.target.names(mode.key) if mode.matches and mode.updates and mode.overwrites else []
 
     def keys_of(source: sa.FromClause, extra: Sql) -> sa.Subquery:
         job_key = (source.c[name].label(f"key_{at}") for at, name in enumerate(key))

@@ -31,7 +31,7 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
     if job.on_bad_rows == "halt":
         return "This job loads a file only when every row is good."
     for change, count in zip(changes, counts, strict=True):
-        if count.rejected and change.table.write.removes:
+        if count.rejected and change.table.write.removes and change.is_whole_file:
             return (
                 f"Every row for {count.table} must be good, "
                 "since leaving one out would remove its old version."
@@ -50,7 +50,7 @@ def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) 
         return []
     if (lost := counts.deleted - counts.inserted + _outside(context, change, diff)) <= 0:
         return []
-    if not len(change.rows) and not change.table.write.source_filter:
+    if change.is_whole_file and not len(change.rows) and not change.table.write.source_filter:
         brief = (
             f"The file has no rows for {counts.table}, so this load would only remove "
             f"{counted(lost, 'row')} from it."

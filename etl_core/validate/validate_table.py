@@ -12,6 +12,7 @@ from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.validate import duplicates
 from etl_core.validate.constraints import reject_refused
+from etl_core.validate.edits import Merge
 from etl_core.validate.links import Link
 from etl_core.validate.lookups import look_up
 from etl_core.validate.missing_parents import follow_parent, reject_orphans
@@ -37,6 +38,7 @@ def validate_table(
     links: Sequence[Link],
     parents: Mapping[str, ChangeSet],
     drop_repeats: Callable[[Rows], Rows],
+    merge: Merge | None = None,
 ) -> ValidatedTable:
     table, database, zone = context.table, context.database, context.job.timezone
     to_parents = [
@@ -46,9 +48,10 @@ def validate_table(
         itself = link.in_job == table.table
         parent = _as_own_parent(context, rows, link) if itself else parents.get(link.in_job or "")
         rows = look_up(database, rows, table.columns[link.fields[0]], link, parent, zone)
+    rows = merge.completed(rows) if merge else rows
     rows, spared = context.cached("rules", lambda: _by_the_rules(context, rows))
     rows = drop_repeats(rows)
-    change, diff, halts = label(context, rows, spared)
+    change, diff, halts = merge.label(rows) if merge else label(context, rows, spared)
     for link in to_parents:
         parent = {**parents, table.table: change}.get(link.in_job or "")
         if parent and link.kind == "key":

@@ -11,6 +11,7 @@ from etl_core.results.problems import Problems
 from etl_core.tabular.arrays import overlaid, to_ints
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.foresight import sequence_advances
+from etl_core.write.modes import Action
 from etl_core.write.modes.changes import Part
 from etl_core.write.read_back import rewritten_cells
 from etl_core.write.statements import Writer, generations, in_order
@@ -123,9 +124,16 @@ def _delete(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) ->
         result = writer.database.run(f"{verb} {writer.database.dialect.quote(writer.schema.name)}")
         writer.expect(result.rowcount, count)
     else:
-        writer.delete(change.to_delete)
+        _take_out(writer, change.to_delete, change.twins(change.to_delete, Action.DELETE))
     deleted = (_unlabelled(writer, change.to_delete),) if keep else ()
     return replace(image, deleted=image.deleted + deleted)
+
+
+def _take_out(writer: Writer, old: pa.Table, twins: pa.Table | None) -> None:
+    """Delete rows. Their twins cannot but go with them, and are put back."""
+    writer.delete(old)
+    if twins is not None:
+        writer.restore(_unlabelled(writer, twins))
 
 
 def _update(
@@ -137,7 +145,10 @@ def _update(
     image = replace(image, closed=change.table.write.closing(change))
     before = _unlabelled(writer, old)
     after = sent = overlaid(before, new)
-    if writer.schema.has_triggers and not writer.identity(sent):
+    if (twins := change.twins(old, Action.UPDATE)) is not None:
+        _take_out(writer, old, twins)
+        after = writer.insert(sent, keep=True)
+    elif writer.schema.has_triggers and not writer.identity(sent):
         after = writer.observe(sent, lambda: writer.update(old, new))
     else:
         writer.update(old, new)

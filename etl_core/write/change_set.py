@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +37,9 @@ class ChangeSet:
     """The table's other rows that are deleted."""
     stamps: Mapping[str, Any] = field(default_factory=dict)
     """What the mode has settled for the columns that it fills."""
+
+    is_whole_file: ClassVar[bool] = True
+    """Whether `rows` are all of the file's, so that it matters which it lacks."""
 
     def with_rows(self, rows: Rows) -> "ChangeSet":
         """Swap in the same rows in the same order, with more of them rejected or resolved."""
@@ -113,6 +116,13 @@ class ChangeSet:
         values = self.rows.values.select(fields).rename_columns(self.target.names(fields))
         in_order = np.array_equal(positions, np.arange(len(self.rows)))
         return Part(positions, values if in_order else values.take(positions))
+
+    def twins(self, rows: pa.Table, action: Action) -> pa.Table | None:
+        """Return the rows that stay although they are just like one of these.
+
+        None where one statement can single these out. A mode treats equal rows alike.
+        """
+        return None
 
     def pending(self, field: str) -> Mask:
         """Mark where a lookup's value stands in for an id that the parent has yet to be given."""

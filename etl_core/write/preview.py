@@ -46,9 +46,8 @@ def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
     for name, mask in differing.items():
         old = updated[:_MOST_CELLS].filter(mask[:_MOST_CELLS])
         at = to_ints(old[ROW])
-        keys = zip(
-            *(_new_text(change, at, k, timezone) for k in change.table.write.key), strict=True
-        )
+        key = change.table.write.key or names[:1]  # an edited download needs none
+        keys = zip(*(_new_text(change, at, part, timezone) for part in key), strict=True)
         addresses = change.rows.addresses(at, name).to_pylist()
         values = zip(old_text(old, name), _new_text(change, at, name, timezone), strict=True)
         cells += [

@@ -26,7 +26,9 @@ def opened(data, **options):
 
 def values(data, sheet=0):
     book = opened(data, data_only=True)
-    return list((book[sheet] if isinstance(sheet, str) else book.worksheets[sheet]).values)
+    page = book[sheet] if isinstance(sheet, str) else book.worksheets[sheet]
+    hidden = {c.min - 1 for c in page.column_dimensions.values() if c.hidden}
+    return [tuple(v for at, v in enumerate(row) if at not in hidden) for row in page.values]
 
 
 def coloured(data, sheet=0):

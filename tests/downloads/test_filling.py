@@ -80,7 +80,12 @@ def test_only_the_jobs_own_rows_and_columns_are_given(two_docks):
 def test_a_grid_comes_back_as_a_grid(sample):
     sample.check_and_load("budget", sample.samples("budget")[0].path)
     data = sample.downloads.table("budget")
-    assert opened(data).sheetnames == ["East", "North", "South", "Sheetdock guide"]
+    assert [s.title for s in opened(data) if s.sheet_state == "visible"] == [
+        "East",
+        "North",
+        "South",
+        "Sheetdock guide",
+    ]
     assert [row[:2] for row in values(data, "North")[:4]] == [
         ("Budget v1", None),
         (None, None),

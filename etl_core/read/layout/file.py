@@ -15,6 +15,7 @@ from etl_core.read.layout.fixes import with_fixes
 from etl_core.read.layout.header_row import Header, find_header, header_count
 from etl_core.read.layout.headers import locate
 from etl_core.read.layout.sheets import choose_sheets
+from etl_core.read.remembered import Download
 
 Schemas = dict[str, TableSchema | None]
 """The live tables, by the job's names for them. Empty for a job that names all its columns."""
@@ -25,6 +26,10 @@ class OpenFile:
     job: Job
     book: Book
     facts: RunFacts
+    download: Download | None = None
+    """What it held, if it is a download of the job's tables."""
+    tells_edits: bool = False
+    """Whether just its differences from that download are loaded."""
 
 
 @dataclass(frozen=True)

@@ -51,11 +51,14 @@ class _Part:
     cells: dict[str, Cells]
 
 
-def gather(file: OpenFile, layout: TableLayout) -> TableCells:
+def gather(file: OpenFile, layout: TableLayout, empty_grid_cells: bool = False) -> TableCells:
     """Stack a table's sheets, unpivot them, and add the values that come from elsewhere."""
     table, findings = layout.table, layout.findings
     asked = _asked(file, table, findings)
-    parts = [_with_sources(_unpivoted(body, table), file, table, asked) for body in layout.sheets]
+    parts = [
+        _with_sources(_unpivoted(body, table, empty_grid_cells), file, table, asked)
+        for body in layout.sheets
+    ]
     offsets = np.cumsum([0, *(len(part.origins) for part in parts)])
     row = np.concatenate([part.body.row[part.at] for part in parts])
     rows = Rows(
@@ -89,7 +92,7 @@ def gather(file: OpenFile, layout: TableLayout) -> TableCells:
     return TableCells(rows, cells, labelled, surplus, semicolons).without(skipped)
 
 
-def _unpivoted(body: SheetLayout, table: Table) -> _Part:
+def _unpivoted(body: SheetLayout, table: Table, empty_cells: bool) -> _Part:
     count = len(body.row)
     name, cells = body.sheet.name, {n: body.cells[i] for n, i in body.columns.items()}
     if table.unpivot is None:
@@ -98,7 +101,7 @@ def _unpivoted(body: SheetLayout, table: Table) -> _Part:
     into, value = table.unpivot.into, table.unpivot.value
     grid = Cells.concat([body.cells[index] for index in body.grid])
     filled = grid.trimmed().filled().reshape(len(body.grid), count)
-    at, origin = np.nonzero(filled.T)
+    at, origin = np.nonzero(filled.T | empty_cells)
     cells = {field: column.take(at) for field, column in cells.items()}
     cells[into] = Cells.concat(list(body.grid.values())).take(origin)
     cells[value] = grid.take(origin * count + at)

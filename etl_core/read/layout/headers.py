@@ -18,6 +18,9 @@ from etl_core.tabular.arrays import present
 from etl_core.tabular.cells import Cells
 from etl_core.wording import listed, nearest, quoted
 
+ROW_HEADER = "Sheetdock row"
+"""Of the hidden column in which a download of a table numbers its rows."""
+
 
 @dataclass(frozen=True)
 class SheetColumns:
@@ -30,8 +33,13 @@ class SheetColumns:
     """For `unpivot`: each grid column's header cell."""
 
     @property
+    def row_numbers(self) -> int | None:
+        """The sheet column that has `ROW_HEADER`."""
+        return next((i for i, text in self.header.texts.items() if text.endswith(ROW_HEADER)), None)
+
+    @property
     def unknown(self) -> dict[int, str]:
-        used = {*self.columns.values(), *self.grid}
+        used = {*self.columns.values(), *self.grid, self.row_numbers}
         return {index: text for index, text in self.header.texts.items() if index not in used}
 
     def place(self, index: int) -> dict[str, Any]:

@@ -17,6 +17,10 @@ class DeleteInsert(Mode):
     def removes(self) -> bool:
         return True
 
+    @property
+    def removes_missing(self) -> bool:
+        return bool(self.merge_key)
+
     def deletions(self, diff: DiffQuery) -> list[Sql]:
         # Two conditions and not an OR, so that each can use an index.
         if not self.key:

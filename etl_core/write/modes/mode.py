@@ -71,6 +71,16 @@ class Mode(Model):
         return False
 
     @property
+    def removes_missing(self) -> bool:
+        """A row that is taken out of a download of the table is deleted."""
+        return self.removes
+
+    @property
+    def edits_rows(self) -> bool:
+        """A row that is changed in a download of the table is updated."""
+        return self.updates or self.removes
+
+    @property
     def truncates(self) -> bool:
         return False
 
