@@ -1,6 +1,7 @@
 """What a download of a job's tables held, kept so that its upload can be told from it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +11,12 @@ import pyarrow.compute as pc
 
 from etl_core.config.jobs import Job, Table
 from etl_core.read.types import NUMBER_TYPES, Column
-from etl_core.tabular.arrays import only, to_mask
+from etl_core.tabular.arrays import by_value, only, put, to_mask
 from etl_core.tabular.cells import Cells
 
 STAMP_KIND = "table"
 _LONGEST_CELL = 32_767
+_CONTROL, _ESCAPE = r"[\x00-\x08\x0b-\x1f]", r"_x([0-9A-Ca-c][0-9A-Fa-f]{3})_"
 _ABOUT = "download.json"
 _OF_THE_SHEET = ("sheet", "sheets", "header_row", "skip_rows", "stop_at", "unpivot")
 
@@ -72,9 +74,8 @@ def cell_text(cells: Cells, column: Column) -> pa.Array:
     kinds = dict(cells.kinds)
     is_number = column.type in NUMBER_TYPES and not column.lookup
     if (text := kinds.get("text")) is not None:
-        if pc.any(pc.match_substring_regex(text, r"[\x00-\x08\x0b-\x1f]|_x")).as_py():
-            text = pc.replace_substring_regex(text, r"\r\n?|\n\r", "\n")
-            text = pc.replace_substring_regex(text, r"[\x00-\x08\x0b-\x1f]", "")
+        fragile = to_mask(pc.match_substring_regex(text, rf"{_CONTROL}|{_ESCAPE}"))
+        text = put(text, fragile, by_value(text.filter(fragile), _as_saved))
         if (pc.max(pc.binary_length(text)).as_py() or 0) > _LONGEST_CELL:
             text = pc.utf8_slice_codeunits(text, 0, _LONGEST_CELL)
         if is_number:  # one too long for a number cell, with the job's decimal mark
@@ -91,6 +92,12 @@ def cell_text(cells: Cells, column: Column) -> pa.Array:
     if column.type in ("time", "duration"):
         shown = pc.replace_substring_regex(shown, r"^0(\d:)", r"\1")
     return shown.fill_null("")
+
+
+def _as_saved(text: str) -> str:
+    """Do the worst that a program does to control characters, and to what looks like one."""
+    text = re.sub(_ESCAPE, lambda match: chr(int(match[1], 16)), text)
+    return re.sub(_CONTROL, "", re.sub(r"\r\n?|\n\r", "\n", text))
 
 
 def flattened(job: Job, table: Table) -> Job:
