@@ -18,6 +18,7 @@ from etl_core.read.findings import Findings
 from etl_core.read.formats import Sheet
 from etl_core.read.layout.file import headed_sheets
 from etl_core.read.layout.header_row import Header
+from etl_core.read.layout.headers import ROW_HEADER
 from etl_core.results.problems import Problem, Problems
 from etl_core.runs.file_reading import opened
 from etl_core.tabular.addresses import column_index, column_letter
@@ -101,7 +102,8 @@ def _grid(sheet: Sheet, header: Header, errors: Problems, numbers: Ints) -> Shee
     for problem in errors.filter(pc.is_in(errors.arrow["row"], pa.array(numbers))):
         by_row.setdefault(problem.row, []).append(problem)
     faulty = {column_index(p.column) for problems in by_row.values() for p in problems if p.column}
-    indexes = sorted({*sorted({*header.texts, *sheet.columns})[:_MOST_COLUMNS], *faulty})
+    hidden = {index for index, text in header.texts.items() if text.endswith(ROW_HEADER)}
+    indexes = sorted({*sorted({*header.texts, *sheet.columns} - hidden)[:_MOST_COLUMNS], *faulty})
     headers = {column_letter(index): header.texts.get(index, "") for index in indexes}
     lines = zip(*(_texts(sheet, index, numbers).to_pylist() for index in indexes), strict=True)
     rows = (

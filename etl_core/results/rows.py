@@ -24,7 +24,7 @@ from etl_core.tabular.arrays import (
 from etl_core.tabular.display import as_text
 
 _LONGEST_QUOTE = 80
-_OF_ONE_CELL = ("broken_rule", "does_not_fit", "duplicate", "unknown_reference", "missing_parent")
+_OF_ONE_CELL = ("broken_rule", "does_not_fit", "unknown_reference")
 """The faults that an edited download's untouched cells may keep."""
 
 

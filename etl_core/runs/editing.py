@@ -70,6 +70,8 @@ def whole_download_halts(database: Database, reading: Reading) -> list[Problem]:
         is_same = (now.column_names, len(now)) == (was.column_names, len(was))
         if not (table.write.edits_rows or table.write.matches):
             why = f"the job would add all its rows to {table.table} again"
+        elif not table.write.edits_rows:
+            why = f"the job would pass over edits to {table.table}"
         elif not (is_same and np.all(pair_rows(now.columns, was.columns) >= 0)):
             why = f"that would take back what has changed in {table.table} since the download"
         else:

@@ -73,7 +73,11 @@ class Merge:
         rows = _recognised(context, _spelt_as_stored(context, rows, fields), known)
         wanted = np.concatenate([to_ints(rows[SOURCE]), edits.removed])
         held = HeldRows.fetch(context, _narrowing(context, rows, known, wanted, handle))
-        merge = cls(context, edits, known, held, _found(known, held, wanted, handle), handle)
+        found, needed = _found(known, held, wanted, handle), wanted[wanted >= 0]
+        if ((found[needed] < 0) & ~known.gone[needed]).any():  # a query may spell it otherwise
+            held = HeldRows.fetch(context, None)
+            found = _found(known, held, wanted, handle)
+        merge = cls(context, edits, known, held, found, handle)
         return merge, merge._without_conflicts(merge._noting_earlier(rows))
 
     @property

@@ -51,8 +51,7 @@ class HeldRows:
         contents, texts = Contents(context.database, context.job, context.table, live), {}
         for name, column in context.table.columns.items():
             image = self._image(name)
-            has_cells = live and image is not None
-            cells = contents.cells_of(live, name, image) if live and has_cells else None
+            cells = contents.cells_of(live, name, image) if live and image is not None else None
             texts[name] = cell_text(cells or Cells(len(self), {}), column)
         return texts
 

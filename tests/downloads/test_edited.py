@@ -79,6 +79,48 @@ def test_untouched_cells_keep_their_very_values_on_every_database(any_dock):
     assert any_dock.rows() == [(1, "x", before[0][2]), (2, "", Decimal("1.5")), before[2]]
 
 
+def test_each_type_is_edited_beside_untouched_cells(any_dock):
+    kinds = {"flag": "boolean", "day": "date", "at": "datetime", "clock": "time", "x": "float"}
+    any_dock.job({"id": "integer", **kinds, "n": MONEY}, create=True, **UPSERT)
+    old = ["true", "2024-01-31", "2024-01-31 10:11:12", "10:11", "0.1", "1.25"]
+    new = ["false", "2025-02-01", "2025-02-01 01:02:03", "23:00", "2.5", "7"]
+
+    def file(edits):
+        rows = ([str(n), *old[:n], edits[n], *old[n + 1 :]] for n in range(6))
+        return "\n".join(map(",".join, [["id", *kinds, "n"], *rows]))
+
+    any_dock.load(file(old))
+    before, cells = any_dock.rows(), {f"{'BCDEFG'[n]}{n + 2}": new[n] for n in range(6)}
+    report = any_dock.load(edited(download(any_dock), **cells))
+    assert report.details.previews[0].cell_count == 6
+    assert counts(any_dock.check(file(new))) == {"read": 6, "unchanged": 6}
+    any_dock.undo(report)
+    assert any_dock.rows() == before
+
+
+def test_a_new_parent_on_one_sheet_is_looked_up_from_another(two_docks):
+    two_docks.sql(
+        "create sequence ids start 5",
+        "create table p (id int default nextval('ids'), name text)",
+        "insert into p values (1, 'One')",
+        "create table t (id int, p int, v text)",
+        "insert into t values (1, 1, 'a'), (2, 99, 'b')",
+    )
+    lookup = {"type": "integer", "lookup": {"table": "p", "match": "name", "take": "id"}}
+    parents = {"table": "p", "sheet": "P", "columns": {"name": "text"}, **UPSERT, "key": ["name"]}
+    two_docks.jobs(parents, {"sheet": "T", "columns": {**PAIR, "p": lookup}, **UPSERT})
+    two_docks.load(edited(edited(download(two_docks), A3="Two"), 1, C2="Two", B3="x"))
+    assert two_docks.rows() == [(1, 5, "a"), (2, 99, "x")]
+
+
+def test_a_title_is_a_cell_of_each_row_on_its_sheet(sample):
+    sample.check_and_load("budget", sample.samples("budget")[0].path)
+    file = edited(edited(sample.downloads.table("budget"), A1="Budget v2"), 1, B4=1)
+    report = sample.check_and_load("budget", io.BytesIO(file))
+    assert counts(report) == {"read": 180, "updated": 61, "unchanged": 119}
+    assert counts(sample.check("budget", io.BytesIO(file))) == {"read": 180, "unchanged": 180}
+
+
 def test_conflicts_show_three_values_and_hold_nothing_up(two_docks):
     rows = ", ".join(f"({n}, 'old', 'old')" for n in range(1, 7))
     data = table(two_docks, rows, "id int, v text, w text", TRIPLE, **REMOVING["upsert"])
