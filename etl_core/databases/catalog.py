@@ -111,6 +111,10 @@ class Catalog:
         """List what the account lacks. CREATE is for a missing table, and ALTER to add columns."""
         return []
 
+    def column_extras(self, name: TableName, column: str) -> str:
+        """Return what a statement that alters a column must say again, or the column loses it."""
+        return ""
+
     def table_options(self) -> str:
         """Return what must follow the columns of a new table."""
         return ""

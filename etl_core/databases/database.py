@@ -21,6 +21,7 @@ from etl_core.errors import CommitInDoubt, DatabaseBusy, DatabaseUnavailable, Di
 
 TURN_SECONDS = 1.2
 """A little longer than PostgreSQL's autovacuum takes to give way to a waiting lock."""
+_LOCK_TIMEOUT = re.compile(r"(?i)lock (wait |request )?time ?out|database (table )?is locked")
 _NO_ROOM = re.compile(
     r"(?i)no space left|not enough space|disk (is )?full|disk quota|table '[^']*' is full"
 )
@@ -107,6 +108,9 @@ class Database:
     def keep_writers_out(self, name: TableName) -> None:
         """Lock a table against other writers, where the isolation level has not done so."""
 
+    def keep_new_children_out(self, name: TableName) -> None:
+        """Likewise wait for, and keep out, those who add a row that refers to the table."""
+
     def grants_to_lock(self, name: TableName) -> list[Grant]:
         """List what the account lacks for `keep_writers_out`."""
         return []
@@ -156,7 +160,9 @@ class Database:
 
     @classmethod
     def unavailable(cls, url: sa.URL, error: Exception) -> DatabaseUnavailable:
-        advice = f"{cls.reason(url, error)}. Try again later, or tell an owner."
+        why = cls.reason(url, error)
+        why = "another program holds a lock" if _LOCK_TIMEOUT.search(why) else why
+        advice = f"{why}. Try again later, or tell an owner."
         if cls.is_full(url, error):
             return DiskFull.under(f"the database {PurePath(url.database or '').name}")
         if cls.is_busy(error):

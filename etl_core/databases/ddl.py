@@ -46,4 +46,6 @@ def _alter(
 ) -> str | None:
     """Build an ALTER TABLE, or return None where the database has no such statement."""
     parts = {"name": database.dialect.quote(column.name), "type": column.declared}
+    if action and "{extras}" in action:
+        parts["extras"] = database.catalog.column_extras(name, column.name)
     return action and f"ALTER TABLE {database.dialect.quote(name)} {action.format(**parts)};"

@@ -78,9 +78,14 @@ class Dialect:
         """Whether the database can tell that two values are equal, as a key needs."""
         return True
 
-    def same_key(self, held: Sql, given: Sql, column: TargetColumn, type: pa.DataType) -> Sql:
-        """Compare the table's value with a staged one of this type, as a unique index would."""
-        return self.respelt(held, type) == given
+    def same_key(
+        self, held: Sql, given: Sql, column: TargetColumn, type: pa.DataType | None = None
+    ) -> Sql:
+        """Compare a column's value with another, as a unique index or a foreign key would.
+
+        `type` is that of the file's values, which the table may spell otherwise.
+        """
+        return (held if type is None else self.respelt(held, type)) == given
 
     def usual_spelling(self, held: Sql, type: pa.DataType) -> Sql | None:
         """Spell the table's value as `encode` would, or as null where that cannot be done.

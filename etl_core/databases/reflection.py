@@ -131,13 +131,18 @@ def _plain(inspector: sa.Inspector, name: TableName) -> TableName:
 
 
 def references_from(rows: Iterable[tuple[Any, ...]]) -> list[Reference]:
-    """Gather foreign keys from rows of child, parent, key's name, column and parent's column."""
+    """Gather foreign keys from rows of child, parent, key's name, column and parent's column.
+
+    A row may end with the key's ON UPDATE rule.
+    """
     keys: dict[tuple[Any, ...], list[tuple[str, str]]] = {}
-    for child, parent, key, column, parent_column in rows:
-        keys.setdefault((child, parent, key), []).append((column, parent_column))
+    for child, parent, key, column, parent_column, *rule in rows:
+        is_refused = rule in (["NO ACTION"], ["RESTRICT"])
+        follows = ("DELETE",) if is_refused else ("DELETE", "UPDATE")
+        keys.setdefault((child, parent, key, follows), []).append((column, parent_column))
     return [
-        Reference(child, tuple(a for a, _ in pairs), parent, tuple(b for _, b in pairs))
-        for (child, parent, _), pairs in keys.items()
+        Reference(child, tuple(a for a, _ in pairs), parent, tuple(b for _, b in pairs), follows)
+        for (child, parent, _, follows), pairs in keys.items()
     ]
 
 

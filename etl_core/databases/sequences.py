@@ -4,29 +4,37 @@ SQLite's row ids, AUTO_INCREMENT and SQL Server's IDENTITY follow given ids by t
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from etl_core.databases.catalog import Grant
 from etl_core.databases.database import Database
-from etl_core.databases.table_schema import TableName, TargetColumn
+from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 from etl_core.tabular.arrays import Ints
 
 _POSTGRESQL = sa.text("""
-WITH named AS (
-  SELECT CAST(pg_get_serial_sequence(:table, :column) AS regclass) AS id
+WITH tables AS (SELECT CAST(:table AS regclass) AS relid
+                UNION SELECT relid FROM pg_partition_ancestors(CAST(:table AS regclass))),
+named AS (
+  SELECT CAST(pg_get_serial_sequence(CAST(relid AS text), :column) AS regclass) AS id FROM tables
   UNION SELECT refobjid FROM pg_attrdef d
   JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
   JOIN pg_depend ON classid = CAST('pg_attrdef' AS regclass) AND objid = d.oid
-  WHERE adrelid = CAST(:table AS regclass) AND attname = :column
+  WHERE adrelid IN (TABLE tables) AND attname = :column
     AND pg_get_expr(adbin, adrelid) ~ '^nextval[(][^()]*[)]$')
 SELECT CAST(id AS text), seqincrement, seqmin, seqmax,
   CASE WHEN has_sequence_privilege(id, 'SELECT, USAGE') THEN pg_sequence_last_value(id) END,
   has_sequence_privilege(id, 'SELECT') AND has_sequence_privilege(id, 'UPDATE'),
   format('GRANT SELECT, UPDATE ON SEQUENCE %s TO %I;', id, user)
 FROM named JOIN pg_sequence ON seqrelid = id
+""")
+# A partition's column may not show that its parent's has a sequence.
+_OF_PARENTS = sa.text("""
+SELECT attname FROM pg_partition_ancestors(CAST(:table AS regclass))
+JOIN pg_attribute ON attrelid = relid LEFT JOIN pg_attrdef ON adrelid = relid AND adnum = attnum
+WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid) ~ '^nextval'
 """)
 _DUCKDB = sa.text("""
 SELECT increment_by, min_value, max_value, sql FROM duckdb_sequences()
@@ -44,14 +52,29 @@ class Advance:
     missing_grant: str | None = None
 
 
+def filled_columns(database: Database, schema: TableSchema) -> set[str]:
+    """Name the columns that a sequence may fill."""
+    names = {c.name for c in schema.columns if c.is_identity or "nextval" in str(c.default).lower()}
+    if database.connection.dialect.name == "postgresql":
+        place = {"table": database.dialect.quote(schema.name)}
+        names.update(database.connection.scalars(_OF_PARENTS, place))
+    return names
+
+
 def advance(
-    database: Database, table: TableName, column: TargetColumn, ids: Callable[[], Ints]
+    database: Database, table: TableName, column: TargetColumn, ids: Ints
 ) -> Advance | None:
-    """Find what a column's sequence needs, if it has one and may be behind these ids."""
-    if not (column.is_identity or "nextval" in (column.default or "").lower()):
-        return None
+    """Find what a column's sequence needs, if it may be behind these ids."""
     finder = _FINDERS.get(database.connection.dialect.name)
-    return finder(database, table, column, ids()) if finder else None
+    return finder(database, table, column, ids) if finder and len(ids) else None
+
+
+def grants_to_advance(database: Database, table: TableName, column: TargetColumn) -> list[Grant]:
+    """List what the account lacks to move a column's sequence."""
+    if database.connection.dialect.name != "postgresql":
+        return []
+    *_, is_allowed, grant = _postgresql_sequence(database, table, column) or (True, "")
+    return [] if is_allowed else [Grant("UPDATE on a sequence", grant)]
 
 
 def _furthest(ids: Ints, step: int, low: int, high: int) -> int | None:
@@ -60,11 +83,15 @@ def _furthest(ids: Ints, step: int, low: int, high: int) -> int | None:
     return int(ids.min() if step < 0 else ids.max()) if len(ids) else None
 
 
+def _postgresql_sequence(database: Database, table: TableName, column: TargetColumn) -> Any:
+    place = {"table": database.dialect.quote(table), "column": column.name}
+    return database.connection.execute(_POSTGRESQL, place).first()
+
+
 def _postgresql(
     database: Database, table: TableName, column: TargetColumn, ids: Ints
 ) -> Advance | None:
-    place = {"table": database.dialect.quote(table), "column": column.name}
-    if not (row := database.connection.execute(_POSTGRESQL, place).first()):
+    if not (row := _postgresql_sequence(database, table, column)):
         return None
     name, step, low, high, last, is_allowed, grant = row
     goal = _furthest(ids, step, low, high)

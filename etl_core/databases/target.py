@@ -1,6 +1,6 @@
 """A job's table, matched with the database's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -53,6 +53,18 @@ def everything(table: sa.FromClause) -> sa.Select[int]:
     return sa.select(sa.literal_column("1", sa.Integer).label("one")).select_from(table)
 
 
-def equal(table: sa.FromClause, other: sa.FromClause, columns: Iterable[str]) -> Sql:
-    """Join on columns. The live table goes first, since SQLite takes its collation."""
-    return sa.and_(*(table.c[name] == other.c[name] for name in columns))
+def equal(
+    database: Database,
+    schema: TableSchema,
+    table: sa.FromClause,
+    other: sa.FromClause,
+    columns: Sequence[str],
+    other_columns: Sequence[str] = (),
+) -> Sql:
+    """Join on a key of `schema`, whose rows `table` holds, as that table compares it.
+
+    The columns of `other` have the same names, unless they are given.
+    """
+    pairs = zip(columns, other_columns or columns, strict=True)
+    same_key = database.dialect.same_key
+    return sa.and_(*(same_key(table.c[a], other.c[b], schema[a]) for a, b in pairs))

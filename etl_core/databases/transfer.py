@@ -5,7 +5,7 @@ exactly the same values back. Both also take a job's typed values.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 from etl_core.tabular.arrays import Mask, flags_at, occurrence, to_ints, whole
 
 Query = sa.Select[*tuple[Any, ...]] | sa.Insert
+Write = TypeVar("Write", sa.Insert, sa.Update)
 Pairs = Sequence[tuple[Sql, Sql]]
 """A table's expressions, each beside the staged column that it must equal."""
 
@@ -90,7 +91,7 @@ class Transfer:
         keys = [private(f"p{position}") for position in range(rows.num_columns)]
         values: dict[str, Any] = dict(zip(rows.column_names, map(sa.bindparam, keys), strict=True))
         table = relation(name, rows.column_names)
-        statement = table.insert().values(values).compile(self.connection)
+        statement = self.strictly(table.insert()).values(values).compile(self.connection)
         for batch in rows.to_batches(_BATCH_ROWS):
             columns = (self.dialect.encode(column).to_pylist() for column in batch.columns)
             records: list[Any] = list(zip(*columns, strict=True))
@@ -115,7 +116,12 @@ class Transfer:
         where: Sequence[Sql],
     ) -> int:
         """Set columns, and return how many rows were set, or -1 where the driver does not say."""
-        return self.connection.execute(table.update().values(dict(values)).where(*where)).rowcount
+        statement = self.strictly(table.update()).values(dict(values)).where(*where)
+        return self.connection.execute(statement).rowcount
+
+    def strictly(self, statement: Write) -> Write:
+        """Make a statement fail at a conflict, even if its table would drop a row instead."""
+        return statement
 
 
 def matching(pairs: Pairs) -> list[Sql]:

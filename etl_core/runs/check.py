@@ -37,7 +37,12 @@ def dry_run(
     if reading.has_nothing_to_check:
         return Outcome(reading)
     try:
-        return in_turns(folder, lambda: _attempt(folder, run, reading), progress)
+        return in_turns(
+            folder,
+            lambda: _attempt(folder, run, reading),
+            progress,
+            [table.table for table in reading.job.tables],
+        )
     except DatabaseUnavailable as error:
         return Outcome(reading, [Problem(error.code, str(error))])
 

@@ -34,8 +34,11 @@ class StalePlan(Exception):
 
 def load(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Report:
     """Write a run's rows. Raises `StalePlan`. A run with no fingerprint loads what it finds."""
+    tables = [table.table for table in reading.job.tables]
     try:
-        report = in_turns(folder, lambda: _attempt(folder, run, reading, progress), progress)
+        report = in_turns(
+            folder, lambda: _attempt(folder, run, reading, progress), progress, tables
+        )
     except DatabaseUnavailable as error:
         if isinstance(error, CommitInDoubt) and receipts_after(folder, run, error):
             report = folder.ledger.report(folder.ledger.get(run.id))

@@ -22,7 +22,7 @@ from etl_core.validate.missing_parents import spread_rejections
 from etl_core.validate.table_fit import Mismatch, lacking, match_table
 from etl_core.validate.validate_table import validate_table
 from etl_core.write import foresight
-from etl_core.write.blocked_deletes import grants_to_see
+from etl_core.write.blocked_deletes import grants_to_see, lock_for_changes
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.preview import preview
 from etl_core.write.table_context import TableContext
@@ -69,7 +69,7 @@ def run_stages(
             database, job, table, targets[name], run.facts, memo, loading
         )
         if loading and _needs_lock(table, context.target):
-            database.keep_writers_out(context.target.schema.name)
+            _lock(database, table, context.target)
         try:
             merge, rows = editing.merge(context, reading.rows[name])
             validated = validate_table(
@@ -140,6 +140,13 @@ def _needs_lock(table: Table, target: Target) -> bool:
     return bool(key) and not live.identity(key)
 
 
+def _lock(database: Database, table: Table, target: Target) -> None:
+    mode = table.write
+    fields = set(target.columns) - set(mode.key if mode.matches else ())
+    changed = target.names(fields) if mode.updates else []
+    lock_for_changes(database, target.schema, "DELETE" in mode.privileges, changed)
+
+
 def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:
     if not run.choices.force:
         outcome.guards += stops
@@ -181,6 +188,6 @@ def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -
             grants = database.catalog.missing_grants(live.name, ["DELETE"])
             grants += [g for g, _ in grants_to_see(database, live, bool(change.counts.inserted))]
             texts += [f"To undo this load, an owner must first run: {g.statement}" for g in grants]
-            notes += foresight.trigger_notices(database, change)
+        notes += foresight.trigger_notices(database, change, job.undo)
         notes += [Problem("table_altered", text, table=name) for text in texts]
     return notes

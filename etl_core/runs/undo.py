@@ -24,7 +24,9 @@ def undo(folder: WorkspaceFolder, run: Run, progress: Progress) -> Report:
     progress("writing")
     notices: list[Problem] = []
     try:
-        problems = in_turns(folder, lambda: _attempt(folder, run, notices), progress)
+        problems = in_turns(
+            folder, lambda: _attempt(folder, run, notices), progress, tables_of(run)
+        )
     except DatabaseUnavailable as error:
         if isinstance(error, CommitInDoubt) and len(receipts_after(folder, run, error)) > 1:
             return finish_undo(folder, run, notices)

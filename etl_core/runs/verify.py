@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from etl_core.config.jobs import Job
-from etl_core.databases import Database
+from etl_core.databases import Database, sequences
 from etl_core.databases.querying import read_only
 from etl_core.databases.target import Target
 from etl_core.errors import DatabaseUnavailable
@@ -13,6 +13,7 @@ from etl_core.runs.pipeline import compare_with_database
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.table_fit import Mismatch, lacking, mismatch
 from etl_core.write.blocked_deletes import grants_to_see
+from etl_core.write.foresight import numbered_fields
 
 
 @dataclass(frozen=True)
@@ -78,4 +79,7 @@ def _for_later(database: Database, job: Job, targets: dict[str, Target]) -> list
                 database, target.live, deletes, changed if "UPDATE" in needed else ()
             ):
                 mismatches += lacking(table.table, [grant], purpose)
+        for field in numbered_fields(database, table, target, target.columns):
+            grants = sequences.grants_to_advance(database, name, target.columns[field])
+            mismatches += lacking(table.table, grants, f'to load new ids into "{field}"')
     return mismatches

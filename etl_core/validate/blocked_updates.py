@@ -3,7 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
-from etl_core.databases import ROW, Database
+from etl_core.databases import ROW, Database, equal
 from etl_core.databases.table_schema import relation
 from etl_core.tabular.arrays import flags_at, to_ints
 from etl_core.write.change_set import ChangeSet
@@ -27,9 +27,9 @@ def reject_referred(database: Database, change: ChangeSet) -> ChangeSet:
         moved = old.filter(np.logical_or.reduce([changed[field] for field in moving]))
         staged = database.rows.stage([schema[name] for name in keys], moved, keys)
         child = relation(link.child, link.columns)
-        same = (staged.c[b] == child.c[a] for a, b in zip(link.columns, keys, strict=True))
+        same = equal(database, schema, staged, child, keys, link.columns)
         at = to_ints(old[ROW])
-        held = database.rows.flag(sa.select(staged.c[ROW]).where(*same).distinct(), len(rows))[at]
+        held = database.rows.flag(sa.select(staged.c[ROW]).where(same).distinct(), len(rows))[at]
         cause = f"the database cannot change the value while rows of {link.child} refer to this row"
         for field in moving:
             mask = flags_at(at[held & changed[field]], len(rows))

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
@@ -104,11 +103,13 @@ def _partly_given(context: TableContext, change: ChangeSet, link: Reference) -> 
         link.parent, ["SELECT"]
     ):
         return rows
+    if (parent := database.catalog.table_schema(link.parent)) is None:
+        return rows
+    parent_columns = [column.name for column in map(parent.find, link.parent_columns) if column]
     place = f"{link.parent}.{listed(link.parent_columns)}"
     for staged in rows_after_write(context, change, link.columns):
-        mask = _flag(
-            context, change, orphans(staged, link.columns, link.parent, link.parent_columns)
-        )
+        query = orphans(database, staged, link.columns, parent, parent_columns)
+        mask = _flag(context, change, query)
         cause = f"expected a combination of {listed(link.columns)} that is in {place}"
         rows = rows.reject(mask, "missing_parent", given[0], cause, place)
     return rows
@@ -180,7 +181,7 @@ def _unique_in_table(context: TableContext, change: ChangeSet, unique: Unique) -
 
     def same_key(held: Sql, given: Sql, name: str) -> Sql:
         field = _field(change, [name])
-        type = rows[field].type if field else pa.null()
+        type = rows[field].type if field else None
         return database.dialect.same_key(held, given, change.target.schema[name], type)
 
     held = keys_of(table, hashed.label(DIGEST))

@@ -66,7 +66,7 @@ def _not_held(
     staging = context.staged(rows, asked, link.fields, harmless=True)
     if staging and link.kind == "key" and not parent:
         names = context.target.names(link.fields)
-        query = orphans(staging.table, names, link.parent.name, link.parent_columns)
+        query = orphans(context.database, staging.table, names, link.parent, link.parent_columns)
         return context.database.rows.flag(query, len(rows)) & asked
     values = [rows[field].filter(asked) for field in link.fields]
     codes = row_codes(values)

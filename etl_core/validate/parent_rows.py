@@ -8,8 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from etl_core.databases import DIGEST, ROW, Database, TableName, TargetColumn, digest, everything
-from etl_core.databases.table_schema import relation
+from etl_core.databases import (
+    DIGEST,
+    ROW,
+    Database,
+    TableSchema,
+    TargetColumn,
+    digest,
+    equal,
+    everything,
+)
 from etl_core.databases.transfer import Query, numbered
 from etl_core.tabular.arrays import Ints, find_rows, present, to_mask
 from etl_core.tabular.display import as_text
@@ -43,10 +51,8 @@ def held_rows(
     columns = [replace(column, name=n) for n, column in zip(names, like, strict=True)]
     staged = database.rows.stage(columns, numbered(pa.table(values, names)), names)
     table = live.relation()
-    pairs = zip(link.parent_columns, names, strict=True)
-    query = sa.select(staged.c[ROW]).where(
-        *(table.c[column] == staged.c[name] for column, name in pairs)
-    )
+    same = equal(database, live, table, staged, link.parent_columns, names)
+    query = sa.select(staged.c[ROW]).where(same)
     if link.take:
         shown = {"match": link.parent_columns[0], "take": link.take}
         query = query.add_columns(
@@ -75,15 +81,17 @@ def _leaving(link: Link, parent: ChangeSet) -> pa.Table:
 
 
 def orphans(
-    rows: sa.FromClause, columns: Sequence[str], parent: TableName, parent_columns: Sequence[str]
+    database: Database,
+    rows: sa.FromClause,
+    columns: Sequence[str],
+    parent: TableSchema,
+    parent_columns: Sequence[str],
 ) -> Query:
     """Build a query for the staged rows that refer to no row of a table."""
-    table, values = (
-        relation(parent, parent_columns).alias("sheetdock_parent"),
-        [rows.c[n] for n in columns],
-    )
-    held = everything(table).where(*(a == b for a, b in zip(table.c, values, strict=True)))
-    return sa.select(rows.c[ROW]).where(*(value.is_not(None) for value in values), ~held.exists())
+    table = parent.relation().alias("sheetdock_parent")
+    same = equal(database, parent, table, rows, parent_columns, columns)
+    given = (rows.c[name].is_not(None) for name in columns)
+    return sa.select(rows.c[ROW]).where(*given, ~everything(table).where(same).exists())
 
 
 def linked_fields(link: Link, parent: ChangeSet) -> list[str] | None:

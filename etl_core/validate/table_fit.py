@@ -1,5 +1,6 @@
 """Stage 3: compares a job's table with the live one."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,8 @@ from etl_core.wording import asking_about, listed, nearest
 from etl_core.write.table_context import new_column
 
 _WIDEST_DECIMAL = 38
+# The types that one thing may have in a job and in its table: a code, an amount or a day.
+_ALIKE = ({"text", "integer"}, {"integer", "decimal", "float"}, {"date", "datetime"})
 
 
 @dataclass(frozen=True)
@@ -178,7 +181,8 @@ def _differences(
 
 
 def _could_be(column: TargetColumn, kind: str) -> bool:
-    return kind in column.holds and not (column.is_identity or column.computed)
+    is_alike = kind in column.holds or any({kind, column.kind} <= kinds for kinds in _ALIKE)
+    return is_alike and not (column.is_identity or column.computed)
 
 
 def _widening(
@@ -194,7 +198,10 @@ def _widening(
         new = database.dialect.new_column(old.name, "decimal", precision=precision, scale=new.scale)
         keeps = precision <= _WIDEST_DECIMAL
     elif largest:
-        keeps = new.kind == "text" or (new.kind == "float" and largest <= 2**53)
+        is_printed_plainly = not re.search(r"^bit\b|zerofill", old.declared)
+        keeps = (new.kind == "text" and is_printed_plainly) or (
+            new.kind == "float" and largest <= 2**53
+        )
     else:
         keeps = (old.kind, new.kind) == ("date", "datetime")
     restated = (

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from etl_core.databases import ROW, Database, ddl
+from etl_core.databases.triggers import run_deferred_triggers
 from etl_core.results.problems import Problems
 from etl_core.tabular.arrays import overlaid, to_ints
 from etl_core.write.change_set import ChangeSet
@@ -14,8 +15,11 @@ from etl_core.write.foresight import sequence_advances
 from etl_core.write.modes import Action
 from etl_core.write.modes.changes import Part
 from etl_core.write.read_back import rewritten_cells
-from etl_core.write.statements import Writer, generations, in_order
+from etl_core.write.statements import RowsNotWritten, Writer, generations, in_order
 from etl_core.write.undo_image import TableImage
+
+Written = list[tuple[Part, pa.Table]]
+"""The file's rows as they were sent, beside what the table then held."""
 
 
 def structure(database: Database, change: ChangeSet) -> list[tuple[str, str | None]]:
@@ -62,12 +66,13 @@ def write(
         )
         for c in changes
     ]
-    notices = []
+    writers: dict[int, Writer] = {}
+    written: list[tuple[int, ChangeSet, Part, pa.Table]] = []
     updated = [(c.target.schema, c.to_update[1].values.column_names) for c in changes]
     for at, step in in_order(updated):
         change, image = changes[at], images[at]
         live = change.target.live or change.target.schema
-        writer = Writer(database, change.target.schema, image.key, live.stored)
+        writers[at] = writer = Writer(database, change.target.schema, image.key, live.stored)
         if step == "delete":
             images[at] = _delete(writer, change, image, keep)
         else:
@@ -75,8 +80,19 @@ def write(
             # A row may be pointed at a new one of the same table.
             pointed = writer.schema.points_at_itself(updated[at][1])
             for statement in (_insert, _update) if pointed else (_update, _insert):
-                images[at], rewritten = statement(writer, change, images[at], keep)
-                notices.append(rewritten)
+                images[at], parts = statement(writer, change, images[at], keep)
+                written += [(at, change, sent, held) for sent, held in parts]
+    late = [at for at, writer in writers.items() if run_deferred_triggers(database, writer.schema)]
+    for at in late:
+        image, settled = images[at], writers[at].settled
+        inserted, after = (tuple(map(settled, part)) for part in (image.inserted, image.after))
+        images[at] = replace(image, inserted=inserted, after=after)
+    notices = [
+        rewritten_cells(
+            writers[at], change, sent, writers[at].settled(held) if at in late else held
+        )
+        for at, change, sent, held in written
+    ]
     return images, Problems.concat(notices).in_sheet_order()
 
 
@@ -89,15 +105,15 @@ def advance_sequences(database: Database, changes: Sequence[ChangeSet]) -> None:
 
 def _insert(
     writer: Writer, change: ChangeSet, image: TableImage, keep: bool
-) -> tuple[TableImage, Problems]:
-    notices = []
+) -> tuple[TableImage, Written]:
+    written = []
     for part in change.to_insert:
         for rows in generations(writer.schema, part.values.append_column(ROW, [part.positions])):
             sent = Part(to_ints(rows[ROW]), rows.drop_columns(ROW))
             held = writer.insert(sent.values, keep)
-            notices.append(rewritten_cells(writer, change, sent, held))
+            written.append((sent, held))
             image = replace(image, inserted=(*image.inserted, held))
-    return image, Problems.concat(notices)
+    return image, written
 
 
 def _unlabelled(writer: Writer, old: pa.Table) -> pa.Table:
@@ -123,6 +139,8 @@ def _delete(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) ->
         verb = "TRUNCATE TABLE" if change.table.write.truncates else "DELETE FROM"
         result = writer.database.run(f"{verb} {writer.database.dialect.quote(writer.schema.name)}")
         writer.expect(result.rowcount, count)
+        if writer.schema.has_triggers and writer.size():
+            raise RowsNotWritten
     else:
         _take_out(writer, change.to_delete, change.twins(change.to_delete, Action.DELETE))
     deleted = (_unlabelled(writer, change.to_delete),) if keep else ()
@@ -138,10 +156,10 @@ def _take_out(writer: Writer, old: pa.Table, twins: pa.Table | None) -> None:
 
 def _update(
     writer: Writer, change: ChangeSet, image: TableImage, keep: bool
-) -> tuple[TableImage, Problems]:
+) -> tuple[TableImage, Written]:
     old, (positions, new) = change.to_update
     if not len(old):
-        return image, Problems()
+        return image, []
     image = replace(image, closed=change.table.write.closing(change))
     before = _unlabelled(writer, old)
     after = sent = overlaid(before, new)
@@ -153,11 +171,9 @@ def _update(
     else:
         writer.update(old, new)
         after = writer.current(sent) if writer.schema.has_triggers else sent
-    notices = Problems()
-    if change.table.write.overwrites:
-        notices = rewritten_cells(writer, change, Part(positions, sent), after)
+    written = [(Part(positions, sent), after)] if change.table.write.overwrites else []
     if writer.identity(after) and len(after) == len(before):
-        return replace(image, before=(before,), after=(after,)), notices
+        return replace(image, before=(before,), after=(after,)), written
     # With nothing to tell rows apart, the way back is to take these out and put those in.
     deleted, inserted = (*image.deleted, before), (*image.inserted, after)
-    return replace(image, deleted=deleted, inserted=inserted), notices
+    return replace(image, deleted=deleted, inserted=inserted), written

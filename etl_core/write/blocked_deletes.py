@@ -23,6 +23,7 @@ from etl_core.databases import (
 )
 from etl_core.databases.catalog import Grant
 from etl_core.databases.table_schema import relation
+from etl_core.databases.triggers import trigger_effects
 from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Mask, row_codes
 from etl_core.tabular.display import as_text
@@ -54,9 +55,8 @@ class Update:
         return cls(now, {name: c[: len(now)] != c[len(now) :] for name, c in codes.items()})
 
     def moving(self, schema: TableSchema, keys: Sequence[str]) -> pa.Table:
-        """Pick the rows in which a key changes. Any change may move a computed one."""
-        is_computed = not set(keys) <= set(schema.stored)
-        masks = [mask for name, mask in self.changed.items() if is_computed or name in keys]
+        """Pick the rows in which a key changes."""
+        masks = [mask for name, mask in self.changed.items() if _moves(schema, keys, [name])]
         return self.rows.filter(np.logical_or.reduce(masks)) if masks else self.rows[:0]
 
 
@@ -67,6 +67,37 @@ def may_reach_others(database: Database, schema: TableSchema) -> bool:
     return bool(has_heirs or catalog.referrers(name) or catalog.grants_to_see_referrers(name))
 
 
+def moved_by_triggers(database: Database, schema: TableSchema) -> set[str]:
+    """Name the columns that a trigger may set in an update: all, where its code does not tell."""
+    if (effects := trigger_effects(database, schema, ["UPDATE"])) is None:
+        return set()
+    return set(schema.stored if effects.may_set_more else effects.columns)
+
+
+def _moves(schema: TableSchema, keys: Sequence[str], changed: Collection[str]) -> bool:
+    """Whether setting these columns may change a key. Any change may move a computed one."""
+    return bool(changed) and any(key in changed or key not in schema.stored for key in keys)
+
+
+def _is_moved_unseen(schema: TableSchema, link: Reference, by_triggers: Collection[str]) -> bool:
+    """Whether a trigger may change the child. With a key that does not cascade, it is refused."""
+    return "UPDATE" in link.follows and _moves(schema, link.parent_columns, by_triggers)
+
+
+def lock_for_changes(
+    database: Database, schema: TableSchema, deletes: bool, changed: Collection[str]
+) -> None:
+    """Keep other writers out, and new children too if what they would refer to may go."""
+    database.keep_writers_out(schema.name)
+    links = database.catalog.referrers(schema.name) if changed and not deletes else []
+    by_triggers = moved_by_triggers(database, schema) if links else set()
+    if deletes or any(
+        _moves(schema, link.parent_columns, changed) or _is_moved_unseen(schema, link, by_triggers)
+        for link in links
+    ):
+        database.keep_new_children_out(schema.name)
+
+
 def grants_to_see(
     database: Database, schema: TableSchema, deletes: bool, changed: Collection[str] = ()
 ) -> list[tuple[Grant, str]]:
@@ -74,11 +105,13 @@ def grants_to_see(
     catalog, name = database.catalog, schema.name
     if not (deletes or changed):
         return []
-    unseen = catalog.grants_to_see_referrers(name, None if deletes else changed)
+    by_triggers = moved_by_triggers(database, schema) if changed else set()
+    unseen = catalog.grants_to_see_referrers(name, None if deletes else {*changed, *by_triggers})
     needs = [(grant, f"to see which tables refer to {name}") for grant in unseen]
     for link in catalog.referrers(name):
-        moves = changed and any(k in changed or k not in schema.stored for k in link.parent_columns)
-        statements = ["DELETE"] * deletes + ["UPDATE"] * bool(moves)
+        moves = _moves(schema, link.parent_columns, changed)
+        moves |= _is_moved_unseen(schema, link, by_triggers)
+        statements = ["DELETE"] * deletes + ["UPDATE"] * moves
         grants = (g for s in statements for g in catalog.grants_to_see_children(link, s))
         needs += [(grant, f"to see which rows of {link.child} refer to {name}") for grant in grants]
     return list(dict.fromkeys(needs))
@@ -103,12 +136,17 @@ def blocked_changes(
             f"{grant.privilege}, needed {purpose}. An owner can run: {grant.statement}"
         )
         problems.append(Problem("blocked_delete", message, table=table, expected=grant.privilege))
-    for link in () if problems else database.catalog.referrers(schema.name):
+    links = [] if problems else database.catalog.referrers(schema.name)
+    by_triggers = moved_by_triggers(database, schema) if links and changed else set()
+    for link in links:
         keys = link.parent_columns
-        moving = [update.moving(schema, keys) for update in updates]
+        if _is_moved_unseen(schema, link, by_triggers):
+            moving, how = [update.rows for update in updates], "a trigger may change"
+        else:
+            moving, how = [update.moving(schema, keys) for update in updates], "would change"
         for parts, fate in (
             (deleted, "that would be deleted"),
-            (moving, f"whose {listed(keys)} would change"),
+            (moving, f"whose {listed(keys)} {how}"),
         ):
             if count := sum(_count(database, schema, r, link, leaving) for r in parts if len(r)):
                 message = (
@@ -147,7 +185,7 @@ def _among(database: Database, schema: TableSchema, table: sa.TableClause, rows:
     names = list(identity or held)
     staged = database.rows.stage([schema[name] for name in names], rows.select(names), identity)
     if identity:
-        return everything(staged).where(equal(table, staged, identity)).exists()
+        return everything(staged).where(equal(database, schema, table, staged, identity)).exists()
     return digest(database, table, names).in_(sa.select(digest(database, staged, names)))
 
 
@@ -163,11 +201,10 @@ def _count(
         table = schema.relation()
         among = _among(database, schema, table, rows)
         parents = sa.select(*(table.c[name] for name in keys)).where(among).subquery()
-    # The parent goes first, since SQLite takes its collation.
-    same = [parents.c[a] == child.c[b] for a, b in zip(keys, link.columns, strict=True)]
+    same = equal(database, schema, parents, child, keys, link.columns)
     if going is None:
-        return database.rows.count(everything(child).where(*same))
+        return database.rows.count(everything(child).where(same))
     children = database.rows.fetch(
-        sa.select(digest(database, child, going[0]).label(DIGEST)).where(*same)
+        sa.select(digest(database, child, going[0]).label(DIGEST)).where(same)
     )
     return len(children) - (pc.sum(pc.is_in(as_text(children[DIGEST]), going[1])).as_py() or 0)

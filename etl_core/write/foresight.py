@@ -1,16 +1,16 @@
 """What a check can tell of a load's undo, and of the sequences that the load must advance."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from etl_core.databases import DIGEST, Database, sequences
-from etl_core.databases.triggers import columns_set_by_triggers
+from etl_core.config.jobs import Table
+from etl_core.databases import DIGEST, ROW, Database, TableSchema, Target, sequences
+from etl_core.databases.triggers import trigger_effects
 from etl_core.results.problems import Problem
-from etl_core.tabular.arrays import Ints, to_ints, whole
+from etl_core.tabular.arrays import to_ints, whole
 from etl_core.tabular.display import as_text
 from etl_core.wording import listed, quoted
 from etl_core.write.change_set import ChangeSet
@@ -39,34 +39,74 @@ def halts(database: Database, changes: Sequence[ChangeSet], undo: bool) -> list[
     return problems
 
 
-def trigger_notices(database: Database, change: ChangeSet) -> list[Problem]:
-    """Say that triggers will run on the rows that an undo brings back."""
-    live, name = change.target.live, change.table.table
-    if not (live and live.has_triggers and change.counts.updated + change.counts.deleted):
+def trigger_notices(database: Database, change: ChangeSet, undo: bool) -> list[Problem]:
+    """Say what triggers do beyond the plan: to other rows, and to those that an undo restores."""
+    live, name, counts = change.target.live, change.table.table, change.counts
+    if not (live and live.has_triggers):
         return []
-    if (columns := columns_set_by_triggers(database, live)) is None:
+    updates = bool(counts.updated or (counts.deleted and not change.table.write.deletes))
+    adds = bool(
+        counts.inserted or counts.deleted or (updates and not change.table.write.overwrites)
+    )
+    notices = other_rows_notice(database, live, updates, adds)
+    if undo and counts.updated + counts.deleted and (effects := trigger_effects(database, live)):
+        what = listed(quoted(effects.columns)) or "the values that they set"
+        message = (
+            f"The triggers of {name} run in an undo too. An undo may not restore {what} exactly."
+        )
+        notices.append(Problem("run_remark", message, table=name))
+    return notices
+
+
+def other_rows_notice(
+    database: Database, schema: TableSchema, updates: bool, adds_or_removes: bool
+) -> list[Problem]:
+    """Say where triggers and rules write other rows, in a load or in its undo."""
+    events = ["UPDATE"] * updates + ["INSERT", "DELETE"] * adds_or_removes
+    effects = trigger_effects(database, schema, events)
+    if not (effects and (effects.tables or effects.may_write_more)):
         return []
-    what = listed(quoted(columns)) or "the values that they set"
-    message = f"The triggers of {name} run in an undo too. An undo may not restore {what} exactly."
-    return [Problem("run_remark", message, table=name)]
+    if effects.tables:
+        places = [*effects.tables, *["perhaps elsewhere"] * effects.may_write_more]
+        deed = f"write other rows, in {listed(places, len(places))}"
+    else:
+        deed = "may write other rows: their code cannot be read in full"
+    message = (
+        f"The triggers or rules of {schema.name} {deed}. "
+        "The plan does not show those rows, and an undo does not restore them."
+    )
+    return [Problem("run_remark", message, table=str(schema.name))]
 
 
 def sequence_advances(
     database: Database, change: ChangeSet
 ) -> Iterator[tuple[str, sequences.Advance]]:
-    """Find the sequences that the file's ids run ahead of, each with its column."""
+    """Find the sequences that the file's new ids run ahead of, each with its column."""
+    for field in numbered_fields(database, change.table, change.target, change.written):
+        given = change.where(Action.INSERT)
+        if field in change.compared:
+            old = change.matched(Action.UPDATE)
+            if (changed := change.changed_cells(old).get(field)) is not None:
+                given[to_ints(old[ROW])[changed]] = True
+        values = change.rows[field].filter(given & ~change.pending(field)).drop_null()
+        ids, column = to_ints(values.cast(pa.int64(), safe=False)), change.target.columns[field]
+        if step := sequences.advance(database, change.target.schema.name, column, ids):
+            yield column.name, step
 
-    def ids(field: str) -> Ints:
-        given = change.where(Action.INSERT, Action.UPDATE) & ~change.pending(field)
-        values = change.rows[field].filter(given).drop_null()
-        return to_ints(values.cast(pa.int64(), safe=False))
 
-    for field in change.written if change.target.live else ():
-        column = change.target.columns[field]
-        if change.table.columns[field].type in ("integer", "decimal"):
-            table = change.target.schema.name
-            if step := sequences.advance(database, table, column, partial(ids, field)):
-                yield column.name, step
+def numbered_fields(
+    database: Database, table: Table, target: Target, fields: Iterable[str]
+) -> list[str]:
+    """Pick the job's columns that give ids where a sequence would."""
+    numbers = [
+        field
+        for field in fields
+        if field in table.columns and table.columns[field].type in ("integer", "decimal")
+    ]
+    if not (numbers and target.live):
+        return []
+    filled = sequences.filled_columns(database, target.live)
+    return [field for field in numbers if target.columns[field].name in filled]
 
 
 def _obstacles_to_undo(database: Database, change: ChangeSet) -> Iterator[str]:

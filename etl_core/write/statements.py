@@ -20,7 +20,7 @@ from etl_core.databases import (
     images,
 )
 from etl_core.databases.transfer import Pairs, matching, numbered, private
-from etl_core.databases.triggers import columns_set_by_triggers
+from etl_core.databases.triggers import trigger_effects
 from etl_core.tabular.arrays import (
     Ints,
     Mask,
@@ -87,9 +87,19 @@ class Writer:
             tied, old = self._untied(old, mask := circular(self.schema, old))
             if len(tied):
                 self.update(tied, old.filter(mask).select(self.ties))
+        is_watched = len(old) > 0 and bool(trigger_effects(self.database, self.schema, ["DELETE"]))
+        before = self.size() if is_watched and not self.identity(old) else None
         for rows in reversed(generations(self.schema, old)):
             table, _, pairs = self.find(rows)
             self.expect(self.database.rows.delete(table, pairs), len(rows))
+        # A trigger may have put a row back.
+        if is_watched and (
+            len(self.current(old)) if before is None else self.size() > before - len(old)
+        ):
+            raise RowsNotWritten
+
+    def size(self) -> int:
+        return self.database.rows.count(everything(self.schema.relation()))
 
     def restore(self, old: pa.Table) -> None:
         """Insert whole rows again. Those in a circle may get their links only afterwards."""
@@ -133,17 +143,26 @@ class Writer:
             return rows
         if database.capabilities.returns_inserted:
             table, staged = schema.relation(), self.stage(rows)
-            statement = table.insert().from_select(rows.column_names, staged.select())
+            statement = database.rows.strictly(table.insert())
+            statement = statement.from_select(rows.column_names, staged.select())
             image = database.rows.fetch(statement.returning(*images(database, table, schema)))
-            if schema.has_triggers and self.identity(image):
-                image = self.current(image)
-            elif columns_set_by_triggers(database, schema) and not self._holds(image):
-                raise RowsNotWritten  # changed afterwards, and with no key to find them by
+            image = self.settled(image) if schema.has_triggers else image
         else:
             image = self.observe(rows, lambda: database.rows.insert(schema.name, rows))
         if len(image) < len(rows):
             raise RowsNotWritten
         return image
+
+    def settled(self, rows: pa.Table) -> pa.Table:
+        """Return written rows as the triggers that ran after the statement have left them."""
+        if self.identity(rows):
+            if len(held := self.current(rows)) < len(rows):
+                raise RowsNotWritten
+            return held
+        effects = trigger_effects(self.database, self.schema)
+        if effects and effects.columns and not self._holds(rows):
+            raise RowsNotWritten  # changed afterwards, and with no key to find them by
+        return rows
 
     def _holds(self, rows: pa.Table) -> bool:
         _, staged, pairs = self.find(self.hashed(rows), exact=True)
@@ -175,7 +194,8 @@ class Writer:
         table, identity = self.schema.relation(), list(self.identity(rows))
         staged = self.stage(numbered(rows.select(identity)), identity)
         query = sa.select(staged.c[ROW], *images(self.database, table, self.schema))
-        return _by_position(self.database.rows.fetch(query.where(equal(table, staged, identity))))
+        same = equal(self.database, self.schema, table, staged, identity)
+        return _by_position(self.database.rows.fetch(query.where(same)))
 
     def observe(self, rows: pa.Table, write: Callable[[], None]) -> pa.Table:
         """Fetch the rows that appear while `write` runs, for a database that cannot return them."""
@@ -202,7 +222,11 @@ class Writer:
         if not (handle := list(self.identity(rows) or self.key)):
             return sa.true()
         staged = self.stage(rows.select(handle), handle)
-        return everything(staged).where(equal(table, staged, handle)).exists()
+        return (
+            everything(staged)
+            .where(equal(self.database, self.schema, table, staged, handle))
+            .exists()
+        )
 
 
 def _by_position(rows: pa.Table) -> pa.Table:

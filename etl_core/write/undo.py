@@ -12,13 +12,16 @@ import sqlalchemy as sa
 
 from etl_core.databases import DIGEST, ROW, Database, Reference, TargetColumn, digest, equal
 from etl_core.databases.transfer import matching, numbered
+from etl_core.databases.triggers import run_deferred_triggers
 from etl_core.read.types import NUMBER_TYPES
 from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import Ints, Mask, occurrence, row_codes, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.wording import counted, listed
-from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of
+from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of, lock_for_changes
+from etl_core.write.foresight import other_rows_notice
 from etl_core.write.read_back import differences, unequal
+from etl_core.write.renames import may_be_renamed, usurped
 from etl_core.write.statements import RowsNotWritten, Writer, in_order
 from etl_core.write.undo_image import ImageGroup, TableImage
 
@@ -93,6 +96,8 @@ def reverse(reversals: Sequence[Reversal]) -> Reversed:
             _reset(reversal)
             restored[at] = _restore(writer, image.deleted)
     done = Reversed([], [], [])
+    for reversal in reversals:
+        run_deferred_triggers(reversal.writer.database, reversal.writer.schema)
     for reversal, others, deleted in zip(reversals, twins, restored, strict=True):
         writer, image = reversal.writer, reversal.image
         for rows, seen in others:
@@ -106,6 +111,14 @@ def reverse(reversals: Sequence[Reversal]) -> Reversed:
             types={column.name: column.declared for column in writer.schema.columns},
         )
         done.images.append(held.inverse())
+        done.notices.extend(
+            other_rows_notice(
+                writer.database,
+                writer.schema,
+                bool(image.after),
+                bool(image.inserted or image.deleted),
+            )
+        )
     return done
 
 
@@ -180,7 +193,10 @@ def _prepare(database: Database, image: TableImage, problems: list[Problem]) -> 
         problems += [Problem("table_mismatch", message, table=name) for message in messages]
         return None
     if image.inserted or image.after:
-        database.keep_writers_out(schema.name)
+        changed = {
+            n for pair in zip(image.before, image.after, strict=True) for n in _changed(*pair)
+        }
+        lock_for_changes(database, schema, bool(image.inserted), changed)
     recorded = next(iter((*image.inserted, *image.deleted, *image.after))).column_names
     if not (known := [column for column in schema.stored if column in recorded]):
         problems.append(
@@ -229,11 +245,16 @@ def _misfits(writer: Writer, image: TableImage, recorded: Sequence[str]) -> Iter
         *(before.select(_changed(before, after)) for before, after in updated),
     ]
     filled = {n for rows in wanted for n in rows.column_names if rows[n].null_count < len(rows)}
-    # Beside a new column, one that is gone may have been renamed, and changed since.
-    may_be_renamed = not set(schema.stored) <= set(recorded)
+    for name, other in usurped(writer, image):
+        if name in filled:
+            yield (
+                f'In {schema.name}, "{other}" now stands where "{name}" stood, so the old values '
+                "might go to the wrong column. Give the columns their old names and order for "
+                "the undo."
+            )
     for name in recorded:
         if name not in schema.stored:
-            if name in filled or may_be_renamed:
+            if name in filled or may_be_renamed(writer, image, recorded, name):
                 yield (
                     f'{schema.name} no longer has the column "{name}", which the undo needs. '
                     "If it was renamed, give it its old name for the undo."
@@ -290,7 +311,9 @@ def _key_taken(writer: Writer, image: TableImage, rows: pa.Table) -> Mask:
             query = query.where(
                 sa.or_(end.is_(None), end > database.dialect.literal(parse(moment)))
             )
-        rivals = database.rows.fetch(query.where(equal(table, staged, key)))
+        rivals = database.rows.fetch(
+            query.where(equal(database, writer.schema, table, staged, key))
+        )
         ours = to_mask(
             pc.is_in(as_text(rivals[DIGEST]), digests_of([*image.inserted, *image.after]))
         )

@@ -44,3 +44,27 @@ def test_a_column_that_looks_renamed_gets_no_twin(any_dock, now):
     found = mismatches(any_dock)
     assert [m.sql for m in found] == [None, None]
     assert now in found[0].problem.message
+
+
+@pytest.mark.parametrize("declared", ["bit(8)", "int(5) zerofill"])
+def test_a_number_that_would_print_otherwise_is_not_made_text(maria_dock, declared):
+    maria_dock.sql(f"create table t(v {declared})")
+    maria_dock.job({"v": "text"})
+    assert [m.sql for m in mismatches(maria_dock)] == [None]
+
+
+def test_an_altered_column_keeps_its_check_and_comment(maria_dock):
+    extras = "COMMENT 'it''s {0}' CHECK (`{0}` > 0)"
+    maria_dock.sql(
+        f"create table t(v int {extras.format('v')}, w time not null {extras.format('w')})"
+    )
+    maria_dock.job({"v": MONEY})
+    maria_dock.sql(*(m.sql for m in mismatches(maria_dock)))
+    table = maria_dock.sql("show create table t")[0][1]
+    assert (mismatches(maria_dock), [n for n in "vw" if extras.format(n) not in table]) == ([], [])
+
+
+def test_a_code_that_was_a_number_gets_no_twin(dock):
+    dock.sql("create table t(id int, cust_no int)")
+    dock.job({"id": "integer", "account": "text"})
+    assert [(m.sql, "cust_no" in m.problem.message) for m in mismatches(dock)] == [(None, True)]

@@ -148,3 +148,41 @@ def test_500_columns(any_dock, mode):
     report = any_dock.load([names, [1] + [2] * 499, [3] * 500])
     assert any_dock.rows() == [(1,) + (2,) * 499, (3,) * 500]
     assert (any_dock.undo(report).status, any_dock.rows()) == ("undone", [(1,) * 500])
+
+
+def test_an_array_is_judged_by_its_elements(pg_dock):
+    cases = [  # a type, a value that it keeps whole, and one that it does not
+        ("hstore", "a=>x,b=>x", "a=>x,a=>y"),
+        ("hstore[]", '{"a=>x"}', '{"a=>x,a=>y"}'),
+        ("jsonb[]", '{"[1]",NULL}', r'{"{\"a\":\"x\",\"a\":\"y\"}"}'),
+        ("name[]", "{{a},{b}}", "{a," + "x" * 70 + "}"),
+        ("char(2)[]", "{a}", "{abc}"),
+        ("interval(0)[]", '{"90 minutes"}', '{"1.5 seconds"}'),
+        ("timestamptz[]", '{"2024-03-05 15:30+02"}', '{"2024-03-05 15:30:00.1234567"}'),
+        ("timestamp[]", '{"2024-03-05 3:30 pm"}', '{"2024-03-05 15:30+02:17"}'),
+        ("date[]", "{2024-01-02}", '{"2024-01-02 10:00"}'),
+        ("date[]", "{}", "{01/02/2024}"),
+        ("real[]", "{0.1,NaN}", "{16777217}"),
+        ("boolean[]", "{1,no}", "{2}"),
+    ]
+    header, good = [f"c{at}" for at in range(len(cases))], [case[1] for case in cases]
+    columns = ", ".join(f"c{at} {case[0]}" for at, case in enumerate(cases))
+    pg_dock.sql("create extension hstore", f"create table t({columns})")
+    pg_dock.job(dict.fromkeys(header, "text"))
+    report = pg_dock.load([header, good, [case[2] for case in cases]])
+    assert [(error.row, error.field) for error in report.errors] == [(3, name) for name in header]
+    assert pg_dock.rows(columns="c5::text") == [("{01:30:00}",)]
+
+
+@pytest.mark.parametrize(
+    "encoding, cell", [("LATIN1", "A3"), ("WIN1251", "A2"), ("SQL_ASCII", "A2")]
+)
+def test_text_that_the_encoding_cannot_hold_is_named_by_cell(pg_dock, encoding, cell):
+    name = f"{pg_dock.root.name}x"
+    pg_dock.sql(f"create database {name} encoding '{encoding}' locale 'C' template template0")
+    pg_dock.settings(url=f"{pg_dock.url}x")
+    pg_dock.url += "x?client_encoding=utf8"
+    pg_dock.sql("create table t(v varchar(3))")
+    pg_dock.job({"v": "text"})
+    assert faults(pg_dock.load("v\néé\n€\n")) == [(cell, "DataTypeMismatch")]
+    assert len(pg_dock.rows()) == 1

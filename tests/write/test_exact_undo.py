@@ -244,3 +244,40 @@ def test_a_row_with_no_key_that_a_trigger_changes_afterwards_is_refused(pg_dock)
     assert (report.status, [error.row for error in report.errors]) == ("failed", [3])
     assert pg_dock.undo(pg_dock.load("id,v\n1,A\n1,A\n")).status == "undone"
     assert pg_dock.rows() == []
+
+
+@pytest.mark.parametrize(
+    "since",
+    [
+        ["rename column v to v_old", "add v text"],
+        ["rename column v to x", "rename column w to v", "rename column x to w"],
+    ],
+)
+def test_undo_refuses_where_a_name_has_passed_to_another_column(any_dock, since):
+    dock = any_dock
+    dock.sql("create table t(id int, v text, w text)")
+    dock.sql("insert into t values (1, 'a', 'x'), (2, 'b', 'y')")
+    dock.job({**COLUMNS, "w": "text"}, mode="upsert", key=["id"], delete_missing=True)
+    report = dock.load("id,v,w\n1,a,x\n")
+    dock.sql(*(f"alter table t {change}" for change in since))
+    assert 'now stands where "v" stood' in messages(dock.undo(report))
+    assert len(dock.rows()) == 1
+
+
+def test_a_column_that_was_put_in_between_does_not_hinder_an_undo(maria_dock):
+    maria_dock.sql("create table t(id int, v text)", "insert into t values (1, 'a')")
+    maria_dock.job(COLUMNS, mode="replace")
+    report = maria_dock.load("id,v\n2,b\n")
+    maria_dock.sql("alter table t add note text after id")
+    assert (maria_dock.undo(report).errors, maria_dock.rows()) == ([], [(1, None, "a")])
+
+
+def test_an_empty_column_may_give_way_to_a_new_one(two_docks):
+    dock = two_docks
+    dock.sql("create table t(id int, v text, unused text)")
+    dock.job(COLUMNS)
+    report = dock.load("id,v\n1,b\n")
+    dock.sql("alter table t drop unused", "alter table t add n int", "update t set n = 1")
+    assert dock.undo(report).status == "halted"
+    dock.sql("update t set n = null")
+    assert (dock.undo(report).errors, dock.rows()) == ([], [])

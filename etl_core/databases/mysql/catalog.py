@@ -31,8 +31,11 @@ WHERE constraint_schema = coalesce(:schema, database()) AND table_name = :name
 """)
 _REFERRERS = sa.text("""
 SELECT table_name, nullif(table_schema, database()), constraint_name,
-  column_name, referenced_column_name
-FROM information_schema.key_column_usage
+  column_name, referenced_column_name,
+  (SELECT update_rule FROM information_schema.referential_constraints r
+   WHERE r.constraint_schema = k.table_schema AND r.table_name = k.table_name
+     AND r.constraint_name = k.constraint_name LIMIT 1)
+FROM information_schema.key_column_usage k
 WHERE referenced_table_schema = coalesce(:schema, database()) AND referenced_table_name = :name
 ORDER BY ordinal_position
 """)
@@ -42,6 +45,9 @@ WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND co
   SELECT column_name FROM information_schema.statistics
   WHERE table_schema = coalesce(:schema, database()) AND table_name = :name)
 """)
+_STRING = r"'(?:[^'\\]|\\.|'')*'"
+# Names and strings are matched only to be passed over.
+_EXTRAS = re.compile(rf"`[^`]*`|{_STRING}|( INVISIBLE| COMMENT {_STRING}| CHECK \(.*\))")
 _SEES_ALL_KEYS = re.compile(
     r"^GRANT [A-Z_, ]*\b(ALL PRIVILEGES|REFERENCES)\b[A-Z_, ]* ON \*\.\* TO ", re.MULTILINE
 )
@@ -122,6 +128,13 @@ class MySQLCatalog(Catalog):
         )
         account = f"{self.dialect.quote(user)}@{self.dialect.quote(host)}"
         return Grant(privilege, f"GRANT {privilege} ON {on} TO {account};")
+
+    def column_extras(self, name: TableName, column: str) -> str:
+        facts = self.facts(name)
+        shown = run_sql(self.connection, f"SHOW CREATE TABLE {self.dialect.quote(name)}")
+        table = shown.scalars(1).one()
+        lines = dict(zip(facts.columns if facts else (), table.split("\n")[1:], strict=False))
+        return "".join(_EXTRAS.findall(lines.get(column, "")))
 
     def table_options(self) -> str:
         return " ENGINE=InnoDB"

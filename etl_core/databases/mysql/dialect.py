@@ -78,9 +78,9 @@ class MySQLDialect(Dialect):
         longest_name=64,
         rolls_back_ddl=False,
         sums_rows=True,
-        retype_column="MODIFY {name} {type}",
+        retype_column="MODIFY {name} {type}{extras}",
         retype_forgets_not_null=True,
-        allow_nulls="MODIFY {name} {type} NULL",
+        allow_nulls="MODIFY {name} {type} NULL{extras}",
     )
 
     def describe(self, name: str, type: str) -> TargetColumn:

@@ -59,7 +59,9 @@ class PostgreSQL(Database):
         self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def keep_writers_out(self, name: TableName) -> None:
-        """This mode also waits for, and keeps out, those who add a row that refers to it."""
+        self.run(f"LOCK TABLE {self.dialect.quote(name)} IN SHARE ROW EXCLUSIVE MODE")
+
+    def keep_new_children_out(self, name: TableName) -> None:
         self.run(f"LOCK TABLE {self.dialect.quote(name)} IN EXCLUSIVE MODE")
 
     def grants_to_lock(self, name: TableName) -> list[Grant]:

@@ -19,7 +19,8 @@ WHERE tbl_name = :name OR type = 'trigger' AND tbl_name = :name COLLATE NOCASE O
 """)
 # A foreign key that names no columns refers to the primary key.
 _REFERENCES = sa.text("""
-SELECT child.name, coalesce(parent.name, k."table"), k.id, k."from", coalesce(c.name, k."to", '')
+SELECT child.name, coalesce(parent.name, k."table"), k.id, k."from", coalesce(c.name, k."to", ''),
+  k.on_update
 FROM sqlite_master child JOIN pragma_foreign_key_list(child.name) k
 LEFT JOIN sqlite_master parent ON parent.type = 'table' AND parent.name = k."table" COLLATE NOCASE
 LEFT JOIN pragma_table_xinfo(parent.name) c

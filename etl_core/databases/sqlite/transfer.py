@@ -1,5 +1,6 @@
 """How rows go into and out of SQLite."""
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -7,7 +8,9 @@ import sqlalchemy as sa
 
 from etl_core.databases.dialect import run_sql
 from etl_core.databases.table_schema import TargetColumn
-from etl_core.databases.transfer import Pairs, Transfer
+from etl_core.databases.transfer import Pairs, Transfer, Write
+
+_DEFINITION = sa.text("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = :name")
 
 
 class SQLiteTransfer(Transfer):
@@ -20,6 +23,12 @@ class SQLiteTransfer(Transfer):
         if index:
             columns_sql = ", ".join(map(self.dialect.quote, index))
             run_sql(self.connection, f"CREATE INDEX {name}_index ON {name} ({columns_sql})")
+
+    def strictly(self, statement: Write) -> Write:
+        # Only where it is needed, since it also overrules an INSERT OR REPLACE in a trigger.
+        sql = self.connection.scalar(_DEFINITION, {"name": statement.table.description})
+        has_clause = re.search(r"(?i)\bON\s+CONFLICT\b", sql or "")
+        return statement.prefix_with("OR ABORT") if has_clause else statement
 
     def delete(self, table: sa.TableClause, pairs: Pairs) -> int:
         live, staged = zip(*pairs, strict=True)
