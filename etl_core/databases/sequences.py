@@ -11,14 +11,18 @@ import sqlalchemy as sa
 
 from etl_core.databases.catalog import Grant
 from etl_core.databases.database import Database
+from etl_core.databases.postgresql.catalog import TABLE_ID
 from etl_core.databases.table_schema import TableName, TableSchema, TargetColumn
 from etl_core.tabular.arrays import Ints
 
-_POSTGRESQL = sa.text("""
-WITH tables AS (SELECT CAST(:table AS regclass) AS relid
-                UNION SELECT relid FROM pg_partition_ancestors(CAST(:table AS regclass))),
+_POSTGRESQL = sa.text(f"""
+WITH tables AS (SELECT {TABLE_ID} AS relid
+                UNION SELECT relid FROM pg_partition_ancestors({TABLE_ID})),
 named AS (
-  SELECT CAST(pg_get_serial_sequence(CAST(relid AS text), :column) AS regclass) AS id FROM tables
+  SELECT CAST(objid AS regclass) AS id FROM pg_depend
+  JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+  WHERE classid = CAST('pg_class' AS regclass) AND refclassid = classid AND deptype IN ('a', 'i')
+    AND refobjid IN (TABLE tables) AND attname = :column
   UNION SELECT refobjid FROM pg_attrdef d
   JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
   JOIN pg_depend ON classid = CAST('pg_attrdef' AS regclass) AND objid = d.oid
@@ -31,8 +35,8 @@ SELECT CAST(id AS text), seqincrement, seqmin, seqmax,
 FROM named JOIN pg_sequence ON seqrelid = id
 """)
 # A partition's column may not show that its parent's has a sequence.
-_OF_PARENTS = sa.text("""
-SELECT attname FROM pg_partition_ancestors(CAST(:table AS regclass))
+_OF_PARENTS = sa.text(f"""
+SELECT attname FROM pg_partition_ancestors({TABLE_ID})
 JOIN pg_attribute ON attrelid = relid LEFT JOIN pg_attrdef ON adrelid = relid AND adnum = attnum
 WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid) ~ '^nextval'
 """)
@@ -56,8 +60,7 @@ def filled_columns(database: Database, schema: TableSchema) -> set[str]:
     """Name the columns that a sequence may fill."""
     names = {c.name for c in schema.columns if c.is_identity or "nextval" in str(c.default).lower()}
     if database.connection.dialect.name == "postgresql":
-        place = {"table": database.dialect.quote(schema.name)}
-        names.update(database.connection.scalars(_OF_PARENTS, place))
+        names.update(database.connection.scalars(_OF_PARENTS, vars(schema.name)))
     return names
 
 
@@ -84,7 +87,7 @@ def _furthest(ids: Ints, step: int, low: int, high: int) -> int | None:
 
 
 def _postgresql_sequence(database: Database, table: TableName, column: TargetColumn) -> Any:
-    place = {"table": database.dialect.quote(table), "column": column.name}
+    place = {**vars(table), "column": column.name}
     return database.connection.execute(_POSTGRESQL, place).first()
 
 

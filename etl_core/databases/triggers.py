@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from etl_core.databases.database import Database
+from etl_core.databases.postgresql.catalog import TABLE_ID
 from etl_core.databases.table_schema import TableSchema
 
 EVENTS = ("INSERT", "UPDATE", "DELETE")
 
-_IS_ON_TABLE = """(tgrelid = to_regclass(:quoted)
-  OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass(:quoted))))"""
+_IS_ON_TABLE = f"""(tgrelid = {TABLE_ID}
+  OR tgrelid IN (SELECT relid FROM pg_partition_tree({TABLE_ID})))"""
 # With the functions that a trigger calls, where those may write.
 _POSTGRESQL = f"""
 WITH RECURSIVE functions AS (
@@ -31,7 +32,7 @@ SELECT event, code FROM called
 JOIN (VALUES (4, 'INSERT'), (16, 'UPDATE'), (40, 'DELETE')) e(bits, event) ON tgtype & bits > 0
 UNION ALL
 SELECT NULL, pg_get_ruledef(oid) FROM pg_rewrite
-WHERE ev_class = to_regclass(:quoted) AND ev_type <> '1' AND ev_enabled <> 'D'"""
+WHERE ev_class = {TABLE_ID} AND ev_type <> '1' AND ev_enabled <> 'D'"""
 # The code is null for an account without the right to make triggers.
 _MYSQL = """
 SELECT event_manipulation, action_statement FROM information_schema.triggers
@@ -95,10 +96,8 @@ def trigger_effects(
     query = _CODE.get(database.connection.dialect.name)
     if not (schema.has_triggers and query and events):
         return None
-    place = {"name": schema.name.name, "schema": schema.name.schema}
-    place["quoted"] = database.dialect.quote(schema.name)
     bodies = []
-    for event, text in database.connection.execute(sa.text(query), place):
+    for event, text in database.connection.execute(sa.text(query), vars(schema.name)):
         body = _NOT_CODE.sub(" ", text or "")
         if event is None and (heading := _HEADING.match(body)):
             event, body = heading[1].upper(), body[heading.end() :]
@@ -139,7 +138,6 @@ def run_deferred_triggers(database: Database, schema: TableSchema) -> bool:
     """Run now the triggers that would wait for the commit, and return whether there are any."""
     if not (schema.has_triggers and database.connection.dialect.name == "postgresql"):
         return False
-    place = {"quoted": database.dialect.quote(schema.name)}
-    if names := ", ".join(database.connection.scalars(_DEFERRED, place)):
+    if names := ", ".join(database.connection.scalars(_DEFERRED, vars(schema.name))):
         database.run(f"SET CONSTRAINTS {names} IMMEDIATE; SET CONSTRAINTS {names} DEFERRED")
     return bool(names)

@@ -15,6 +15,8 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relname = CAST(:name AS text) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
   AND coalesce(n.nspname = :schema, pg_table_is_visible(c.oid))
 """
+TABLE_ID = f"(SELECT c.oid {_TABLE})"
+"""Unlike a cast of the name, it needs no right to the schema."""
 _TREE = "ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) || c.oid"
 # Each column's type, and below a domain the types that it stands on.
 _TYPES = """
