@@ -87,12 +87,14 @@ def pair_rows(table: Table, rows: Rows, before: Rows, faults: Mapping[str, Mask]
     for among in (bad, everyone):
         for alike in _all_but_one(list(codes.values())) if (earlier < 0).any() else ():
             pair(alike, among)
+    # Any one cell may be the one to mend where the error is the whole row's.
+    whole = faults.get(WHOLE_ROW, nobody)
+    recognised |= np.append(whole, False)[earlier]
     # A key that is new makes a new row, unless the old row needed mending.
     for among in (bad,) if key else (bad, everyone):
         for alike in sorted(codes.values(), key=lambda code: -code.max(initial=0)):
             pair(alike, among)
-    # Any cell may be the one to mend where the error is the whole row's.
-    recognised |= np.append(faults.get(WHOLE_ROW, nobody), False)[earlier]
+    recognised |= np.append(whole & before.rejected, False)[earlier]  # its values had slid
     pair(alike_in([]), bad)
     if not key:
         pair(place, everyone)

@@ -145,6 +145,11 @@ def test_next_months_rows_in_the_workbook_raise_a_question(dock, job, kind):
     assert dock.rows() == [(7, 7), (8, 8), (9, 9)]
 
 
+def test_rows_that_are_pasted_back_in_are_not_doubled(dock, job):
+    dock.load(edited(corrected(dock, dock.check(FILE)), A3=1, B3=10, A4=4, B4=40))
+    assert dock.rows() == [*WHOLE, (4, 40)]
+
+
 def test_a_stamp_of_another_job_brings_no_rows(dock, job):
     dock.jobs({"table": "u", "columns": COLUMNS, "create": True}, name="other")
     report = dock.load(corrected(dock, dock.check(FILE)), "other")

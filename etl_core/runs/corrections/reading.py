@@ -14,7 +14,7 @@ from etl_core.read import reader
 from etl_core.read.layout.file import OpenFile, lay_out
 from etl_core.read.layout.stamp import Stamp, read_stamp
 from etl_core.read.reader import Reading
-from etl_core.read.row_pairing import pair_rows
+from etl_core.read.row_pairing import Pairs, pair_rows
 from etl_core.read.versions import (
     CORRECTION,
     HandedOut,
@@ -26,6 +26,7 @@ from etl_core.read.versions import (
 )
 from etl_core.results.problems import Problem
 from etl_core.results.report import Question
+from etl_core.results.rows import Rows
 from etl_core.runs.corrections.records import Records
 from etl_core.runs.file_reading import opened
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -59,7 +60,7 @@ def with_earlier_rows(folder: WorkspaceFolder, run: Run, reading: Reading) -> Re
     except CannotComplete as error:
         answers = " or ".join(f"--set completes={answer}" for answer in error.choices)
         halt = Problem("open_question", f"{error} Answer with {answers}.", brief=str(error))
-        ask = Question(setting="completes", prompt="What is this workbook?", choices=error.choices)
+        ask = Question(setting="completes", prompt=f"{error} What is it?", choices=error.choices)
         return replace(reading, halts=reading.halts + [halt], questions=(*reading.questions, ask))
     if not (whole.version and whole.version.completes):
         return reading
@@ -122,10 +123,7 @@ class Versions:
                 continue
             if name not in then.tables or name not in now.tables:
                 raise CannotComplete(_does_not_fit(earlier))
-            held = _held(table, then.tables[name], download)
-            at, by_column = places(table, held.rows), download.faults.get(name, {})
-            faults = {column: np.isin(at, bad) for column, bad in by_column.items()}
-            pairs = pair_rows(table, rows, held.rows, faults)
+            held, pairs = _paired(table, rows, then.tables[name], download)
             known += int(pairs.recognised.sum())
             unknown += int((~pairs.recognised).sum())
             left = now.tables[name].only(~np.isin(now.tables[name].ids, held.ids))
@@ -160,10 +158,30 @@ class Versions:
             raise CannotComplete(f"{_does_not_fit(run)} {error}") from None
 
 
-def _held(table: Table, tracked: TrackedRows, download: HandedOut) -> TrackedRows:
-    if download.rows is None:
-        return tracked.only(~tracked.carried)
-    return tracked.only(np.isin(places(table, tracked.rows), download.rows.get(table.table, [])))
+def _paired(
+    table: Table, rows: Rows, before: TrackedRows, download: HandedOut
+) -> tuple[TrackedRows, Pairs]:
+    """Return the earlier rows that an upload stands in for, and pair its own with them."""
+    at, by_column = places(table, before.rows), download.faults.get(table.table, {})
+    held = (
+        ~before.carried
+        if download.rows is None
+        else np.isin(at, download.rows.get(table.table, []))
+    )
+
+    def pair() -> tuple[TrackedRows, Pairs]:
+        faults = {column: np.isin(at[held], bad) for column, bad in by_column.items()}
+        tracked = before.only(held)
+        return tracked, pair_rows(table, rows, tracked.rows, faults)
+
+    tracked, pairs = pair()
+    added, left = np.flatnonzero(pairs.earlier < 0), np.flatnonzero(~held)
+    if not (len(added) and len(left)):
+        return tracked, pairs
+    # Someone who pastes the file's other rows back in does not mean to have them twice.
+    pasted = pair_rows(table, rows.take(added), before.rows.take(left), {})
+    held[left[pasted.earlier[pasted.same]]] = True
+    return pair()
 
 
 def _named(run: Run) -> str:
