@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from etl_core.api.batches import Batch, BatchFile
+from pages.parts.batch_steps import offer_next_step, planned_batch
 from pages.parts.errors import plainly
-from pages.parts.progress import wait_for_batch
 from pages.parts.run.report import show_report
 from pages.parts.setup import page_path, set_up
 from pages.parts.text import TONES, alert, grid, plain, when
@@ -46,26 +46,23 @@ def offer_load(batch: Batch) -> None:
     with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
         who = "another person approves each file" if needs_approval else "you confirm"
         st.text(f"Nothing is written until {who}.", width="stretch")
-        if st.button(str(batch.action), key=f"{batch.id} {batch.fingerprints}", type="primary"):
-            batches.start_load(batch)
-            st.rerun()
+        offer_next_step(workspace, batch)
 
 
 def row(item: BatchFile) -> list[object]:
-    counts = [item.total(name) if item.total("read") else None for name in ("read", "rejected")]
+    counts = [
+        item.total(name) if item.total("read") else None for name in ("read", "rejected", "deleted")
+    ]
     tables = ", ".join(name for name in item.tables if "*" not in name)
-    words = f"{batches.outcome(item)[0]} {item.note}".strip()
+    words = f"{batches.outcome(item)[0]} {item.notes}".strip()
     return [item.name, tables, item.outcome, *counts, words]
 
 
 def show_files(batch: Batch) -> None:
     if batch.stage == "checked" and len(batch.having("ready")) > 1:
-        st.caption(
-            "The files load in this order. Each was checked against the tables as they are now, "
-            "and is planned again if a file before it changes its table."
-        )
+        st.caption("The files load in this order. Each is planned on the result of those above it.")
     rows = kept("batch rows", batch, lambda: [row(item) for item in batch.items])
-    grid(["File", "Table", "Status", "Rows", "With errors", "Verdict"], rows)
+    grid(["File", "Table", "Status", "Rows", "With errors", "Deleted", "Verdict"], rows)
     with_runs = {at: item for at, item in enumerate(batch.items) if item.run and not item.passed}
     if not with_runs:
         return
@@ -79,8 +76,8 @@ def show_files(batch: Batch) -> None:
         width=360,
     )
     item = with_runs[chosen]
-    if item.note:
-        st.text(item.note)
+    if item.notes:
+        st.text(item.notes)
     if report := kept("batch report", item, lambda: batches.report(item)):
         show_report(report)
     st.page_link(
@@ -99,7 +96,7 @@ def show_batch(batch: Batch) -> None:
         alert("warning", batch.warning)
     if batch.items:
         show_files(batch)
-    if batch.action:
+    if batch.action or batch.offer:
         offer_load(batch)
 
 
@@ -128,7 +125,7 @@ if pressed:
         st.query_params["batch"] = batches.start_check(job)
         st.rerun()
 if shown:
-    show_batch(wait_for_batch(workspace, shown))
+    show_batch(planned_batch(workspace, shown))
 if recent := batches.recent(job, 20):
     with bar:
         st.space("stretch")

@@ -56,10 +56,16 @@ class Batches:
         scheduler: str | None = None,
         progress: Progress = silently,
     ) -> Batch:
-        """Make a plan for each file against the tables as they are now, and change nothing."""
+        """Plan each file on the result of those before it, and change nothing."""
         with ExitStack() as lock:
             batch = self._open(lock, job, uploads, choices, "checking")
             return self._work(batch, scheduler, progress)
+
+    def check_again(self, batch_id: str) -> Batch:
+        """Plan in order the files that are still open, each with its fixes and answers."""
+        with ExitStack() as lock:
+            batch = self._reopen(lock, batch_id)
+            return self._work(batch, None, silently) if batch else self.get(batch_id)
 
     def load(
         self, seen: Batch | str, scheduler: str | None = None, progress: Progress = silently
@@ -80,6 +86,11 @@ class Batches:
     ) -> str:
         with ExitStack() as lock:
             return self._start(lock, self._open(lock, job, uploads, choices, "checking"))
+
+    def start_check_again(self, batch_id: str) -> str:
+        with ExitStack() as lock:
+            batch = self._reopen(lock, batch_id)
+            return self._start(lock, batch) if batch else batch_id
 
     def start_load(self, seen: Batch | str) -> str:
         seen = self.get(seen) if isinstance(seen, str) else seen
@@ -124,7 +135,8 @@ class Batches:
         if item.passed or not (run := item.run):
             return item.passed or "The batch has not come to this file.", None
         if run.status not in ("halted", "failed") or not (report := self.report(item)):
-            return run.summary.verdict, None
+            removes = item.plan and (run.total("deleted") or run.total("updated"))
+            return run.summary.verdict + f" {run.summary.action}." * bool(removes), None
         return report.verdict, next(iter(report.errors[:1]), None)
 
     def to_json(self, batch: Batch) -> Iterator[dict[str, Any]]:
@@ -136,7 +148,13 @@ class Batches:
                 reason = Problems.of([Problem("file_not_taken", self.verdict(item), item.name)])
                 document = Report("", "ready", notices=reason).to_json()
                 document |= {"run_id": None, "status": item.status}
-            yield {"file": item.name, **document, "path": item.path, "note": item.note or None}
+            yield {"file": item.name, **document, "path": item.path, "note": item.notes or None}
+
+    def _described(self, batch: Batch) -> Batch:
+        run = next((item.run for item in batch.having("ready")), None)
+        if batch.stage != "checked" or not run:
+            return batch
+        return replace(batch, needs_approval=bool(self.folder.job_of(run).access.approve))
 
     def _may_see(self, batch: Batch) -> bool:
         return self.permissions.is_owner or (
@@ -159,22 +177,41 @@ class Batches:
 
     def _confirm(self, lock: ExitStack, seen: Batch) -> Batch | None:
         """Mark a checked batch as loading. None if it has been confirmed already."""
-        batch = self.get(seen.id)
+        if not (batch := self._own(seen.id, "checked")):
+            return None
+        if batch.fingerprints != seen.fingerprints:
+            raise UsageError("A file has been checked again since. Look at its plan, then confirm.")
+        return self._move(lock, batch, "loading" if batch.items else "done")
+
+    def _reopen(self, lock: ExitStack, batch_id: str) -> Batch | None:
+        """Mark a batch as being checked. None if it is at work, or has no file left to plan."""
+        batch = self._own(batch_id, "checked", "done")
+        if not (batch and (batch.stage == "checked" or batch.offer)):
+            return None
+        return self._move(lock, replace(batch, fault=None), "checking")
+
+    def _own(self, batch_id: str, *stages: Stage) -> Batch | None:
+        """Return a batch that this person may go on with, if it is at one of these stages."""
+        batch = self.get(batch_id)
         text = self.permissions.job_text(batch.job, "load")
         if not self.permissions.person.acts_for(batch.person):
             raise AccessDenied(f"This batch belongs to {batch.person}. Check the files yourself.")
-        if batch.stage != "checked":
+        if batch.stage not in stages:
             return None
         if version_of(text) != batch.job_version:
             raise UsageError(JOB_CHANGED)
-        if batch.fingerprints != seen.fingerprints:
-            raise UsageError("A file has been checked again since. Look at its plan, then confirm.")
+        return batch
+
+    def _move(self, lock: ExitStack, batch: Batch, stage: Stage) -> Batch | None:
+        """Take a batch to its next stage. None if there is no work, or someone else has it."""
         try:
             lock.enter_context(self.folder.storage.holding(batch.id, "queue", HANDOVER_SECONDS))
         except Timeout:
             return None
-        batch = replace(batch, stage="loading" if batch.items else "done")
-        return batch if records.save(self.folder.ledger, batch, "checked") and batch.items else None
+        moved = replace(batch, stage=stage)
+        return (
+            moved if records.save(self.folder.ledger, moved, batch.stage) and batch.items else None
+        )
 
     def _start(self, lock: ExitStack, batch: Batch) -> str:
         work = partial(self._work, batch, None, silently)
@@ -187,4 +224,4 @@ class Batches:
 
     def _told(self, batch: Batch) -> Batch:
         warning = batch.warning and told_to(self.permissions.is_owner, batch.warning)
-        return replace(batch, warning=warning)
+        return self._described(replace(batch, warning=warning))

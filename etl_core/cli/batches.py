@@ -75,7 +75,7 @@ def _line(batches: "Batches", item: "BatchFile", position: str) -> None:
     tables = f" -> {', '.join(item.tables)}" if item.status == "ready" else ""
     faulty = item.status in ("halted", "failed")
     more = item.run and item.run.error_count and not item.passed
-    words = [batches.verdict(item), item.note]
+    words = [batches.verdict(item), item.notes]
     words += [f"For its errors: sheetdock runs {item.run_id[:8]}"] if more else []
     style = "red" if faulty else "yellow" if more else "dim" if item.passed else None
     terminal.say(f"{position} {item.name}{tables}: {' '.join(filter(None, words))}", style)

@@ -25,6 +25,12 @@ class Catalog:
 
     def __init__(self, dialect: Dialect) -> None:
         self.dialect, self.connection = dialect, dialect.connection
+        self.copies: dict[TableName, TableSchema] = {}
+        """The tables as the earlier files of a batch would leave them."""
+
+    def rows_of(self, name: TableName) -> TableName:
+        """Name the table that holds this one's rows: itself, or its copy."""
+        return (self.copies[name].copy or name) if name in self.copies else name
 
     def resolve(self, name: TableName) -> TableName:
         """Spell a name so that it leads to one table in any statement, present or yet to be made.
@@ -44,6 +50,8 @@ class Catalog:
 
     def table_schema(self, given: TableName) -> TableSchema | None:
         name = self.resolve(given)
+        if name in self.copies:
+            return self.copies[name]
         if (facts := self.facts(name)) is None:
             other = spelt_like(name.name, self.table_names(given.schema))
             if other not in (None, name.name):

@@ -7,7 +7,7 @@ SQLAlchemy dialect, and an adapter overrides only where its database differs.
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
@@ -104,6 +104,17 @@ class Database:
 
     def freeze(self) -> None:
         """Make all queries see one snapshot. Call it first in a transaction that only reads."""
+
+    def read_without_locks(self) -> None:
+        """Let a table be copied without holding up its writers. Call it first in a transaction."""
+
+    @contextmanager
+    def scratch(self, file: Path) -> Iterator[TableName]:
+        """Open the place for private tables that outlast a transaction, and give a name in it.
+
+        They are temporary tables, unless the connection cannot be held for long.
+        """
+        yield TableName("")
 
     def keep_writers_out(self, name: TableName) -> None:
         """Lock a table against other writers, where the isolation level has not done so."""

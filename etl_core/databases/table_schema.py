@@ -1,11 +1,17 @@
 """A database table's structure, as plain values."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import sqlalchemy as sa
+
+_LITERAL = r"('([^']|'')*'|-?[\d.]+|true|false)"
+_CONSTANT = re.compile(
+    rf"\(?{_LITERAL}\)?(::[\w .\"]+)?|CAST\({_LITERAL} AS [\w(), ]+\)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,12 @@ class TargetColumn:
         return "text" in self.holds and self.kind != "text"
 
     @property
+    def is_generated(self) -> bool:
+        """Whether a row that leaves it out gets a value that cannot be known beforehand."""
+        is_constant = _CONSTANT.fullmatch(self.default or "0")
+        return self.is_identity or self.is_stamped or self.computed or not is_constant
+
+    @property
     def tick(self) -> int:
         """The smallest step of a time in this column, in microseconds."""
         return int(10 ** (6 - min(6 if self.scale is None else self.scale, 6)))
@@ -107,6 +119,8 @@ class TableSchema:
     """Triggers or policies may make a row differ from what was sent."""
     unfit: str | None = None
     """Why nothing can be loaded here, such as "it is a view"."""
+    copy: TableName | None = field(default=None, repr=False, compare=False)
+    """The private table that queries read in its place, while a batch is being planned."""
 
     def __getitem__(self, name: str) -> TargetColumn:
         return self._by_name[name]
@@ -139,7 +153,7 @@ class TableSchema:
         return any(name in names for link in to_itself for name in link.columns)
 
     def relation(self) -> sa.TableClause:
-        return relation(self.name, (column.name for column in self.columns))
+        return relation(self.copy or self.name, (column.name for column in self.columns))
 
 
 def relation(name: TableName, columns: Iterable[str]) -> sa.TableClause:

@@ -4,6 +4,7 @@ Rows that are fetched come back as an *image*: in whatever form lets `stage` and
 exactly the same values back. Both also take a job's typed values.
 """
 
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -40,6 +41,8 @@ class Transfer:
     inserts_circles = False
     """One `insert` can take rows that refer to each other."""
     inserts_self_references = True
+    copy_table: str | None = None
+    """Creates a private table that outlasts its transaction, where `temporary_table` does not."""
 
     def __init__(self, dialect: Dialect) -> None:
         self.dialect, self.connection = dialect, dialect.connection
@@ -85,6 +88,25 @@ class Transfer:
             ),
         )
         self.insert(TableName(name), rows)
+
+    def create_copy(self, name: TableName, columns: Sequence[TargetColumn]) -> None:
+        """Create an empty table in `Database.scratch`, with just the constant defaults."""
+        definitions = (
+            f"{self.dialect.definition(column)} NULL"
+            + (f" DEFAULT {column.default}" if column.default and not column.is_generated else "")
+            for column in columns
+        )
+        statement = self.copy_table or self.dialect.capabilities.temporary_table
+        table = self.dialect.quote(name)
+        run_sql(self.connection, statement.format(name=table, columns=", ".join(definitions)))
+
+    def index_copy(self, name: TableName, columns: Sequence[TargetColumn]) -> None:
+        if self.dialect.capabilities.gains_from_indexes:
+            index, table = f"sheetdock_{uuid.uuid4().hex}", self.dialect.quote(name)
+            run_sql(self.connection, f"CREATE INDEX {index} ON {table} ({self._indexed(columns)})")
+
+    def _indexed(self, columns: Sequence[TargetColumn]) -> str:
+        return ", ".join(self.dialect.quote(column.name) for column in columns)
 
     def insert(self, name: TableName, rows: pa.Table) -> None:
         """Insert rows by the database's fastest path."""

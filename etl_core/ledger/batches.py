@@ -31,6 +31,7 @@ batches = sa.Table(
     sa.Column("fault", Long),
     sa.Column("warning", Long),
 )
+_STALE = "The table was not as its first plan expected, so that plan was not loaded."
 _OUTCOMES = {
     "ready": "ready to load",
     "succeeded": "loaded",
@@ -67,7 +68,22 @@ class BatchFile:
     """Why it is passed over."""
     note: str = ""
     """What became of the file."""
+    planned: str = ""
+    """Its `plan` when the files were last planned in order."""
+    remark: str = ""
+    """What that plan does to the rows of earlier files."""
     run: Run | None = None
+
+    @property
+    def plan(self) -> str:
+        """Stands for what the file is yet to write. Empty if it is to write nothing."""
+        is_open = self.status in ("ready", "awaiting_approval")
+        return str(self.run.fingerprint) if self.run and is_open else ""
+
+    @property
+    def notes(self) -> str:
+        stands = self.plan == self.planned or (self.run and self.run.is_loaded)
+        return f"{self.remark if stands else ''} {self.note}".strip()
 
     @property
     def status(self) -> Status | Literal["skipped", "waiting"]:
@@ -107,6 +123,8 @@ class Batch:
     """Why the batch as a whole stopped."""
     warning: str | None = None
     """What went wrong with the workflow after it."""
+    needs_approval: bool = field(default=False, compare=False)
+    """Whether confirming only sends the files to an approver. It is not stored."""
 
     @property
     def at_work(self) -> bool:
@@ -116,6 +134,25 @@ class Batch:
     def fingerprints(self) -> list[str | None]:
         """Those of its files' plans, which is what confirming agrees to."""
         return [item.run.fingerprint if item.run else None for item in self.items]
+
+    def takes(self, item: BatchFile) -> bool:
+        """Whether the work under way is for this file too."""
+        # What halted a check may have been an earlier file, which may have been fixed since.
+        halted = item.status == "halted" and item.run and not item.run.fingerprint
+        return item.status in ("waiting", "ready") or bool(halted and self.stage == "checking")
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a file has been fixed, loaded or stopped since the others were planned on it."""
+        if self.stage != "checked" or len(self.items) < 2 or self.having("running"):
+            return False
+        return bool(self.having("ready", "halted")) and any(i.plan != i.planned for i in self.items)
+
+    @property
+    def offer(self) -> str | None:
+        """What checking again does, once a load has left files with new plans."""
+        ready = self.having("ready") if self.stage == "done" else []
+        return f"Check {counted(len(ready), 'file')} again" if ready else None
 
     def having(self, *statuses: str) -> list[BatchFile]:
         return [item for item in self.items if item.status in statuses]
@@ -132,7 +169,7 @@ class Batch:
 
     @property
     def exit_status(self) -> int:
-        if self.fault or self.having("halted", "failed", "running", "waiting"):
+        if self.fault or self.offer or self.having("halted", "failed", "running", "waiting"):
             return 1
         return 3 if any(item.total("rejected") for item in self.items) else 0
 
@@ -142,6 +179,8 @@ class Batch:
         if not self.items:
             return self.fault or "No file is waiting."
         counts = {words: len(self.having(status)) for status, words in _OUTCOMES.items()}
+        if self.offer:
+            counts["not loaded"] = counts.pop(_OUTCOMES["ready"])
         parts = [f"{count:,} {words}" for words, count in counts.items() if count]
         return f"{counted(len(self.items), 'file')}: {listed(parts)}. {self.fault or ''}".strip()
 
@@ -155,7 +194,12 @@ class Batch:
             return f"Clear away {counted(due, 'file')} loaded before" if due else None
         rejected = sum(item.total("rejected") for item in ready)
         out = [counted(n, noun) for n, noun in self._left_out(rejected) if n]
-        return f"Load {counted(len(ready), 'file')}" + (f", leave out {listed(out)}" if out else "")
+        files, deleted = counted(len(ready), "file"), sum(item.total("deleted") for item in ready)
+        parts = [f"Send {files} for approval" if self.needs_approval else f"Load {files}"]
+        parts += (
+            [f"delete {counted(deleted, 'row')}"] if deleted and not self.needs_approval else []
+        )
+        return ", ".join(parts + ([f"leave out {listed(out)}"] if out else []))
 
     def _left_out(self, rejected: int) -> list[tuple[int, str]]:
         return [(len(self.having("halted", "failed")), "file"), (rejected, "row")]
@@ -181,7 +225,21 @@ def find(ledger: Ledger, limit: int = 1, **equal: Any) -> list[Batch]:
     query = sa.select(batches).where(*(batches.c[name] == value for name, value in equal.items()))
     rows = ledger.rows(query.order_by(batches.c.started_at.desc()).limit(limit))
     runs = {run.id: run for run in ledger.find(batch=[row.id for row in rows])}
-    return [_recalled(row._asdict(), runs) for row in rows]
+    return [_followed(ledger, _recalled(row._asdict(), runs), runs) for row in rows]
+
+
+def _followed(ledger: Ledger, batch: Batch, runs: dict[str, Run]) -> Batch:
+    """Put the new plan in the place of each that went stale."""
+
+    def newest(item: BatchFile) -> BatchFile:
+        while item.run and item.run.status == "halted" and item.run.fingerprint:
+            if not (run := runs.get(ledger.details(item.run).next_run or "")):
+                break
+            note = item.note if run.is_loaded else _STALE
+            item = replace(item, run_id=run.id, run=run, note=note, remark="")
+        return item
+
+    return batch if batch.at_work else replace(batch, items=tuple(map(newest, batch.items)))
 
 
 def _stored(batch: Batch) -> dict[str, Any]:
@@ -190,7 +248,8 @@ def _stored(batch: Batch) -> dict[str, Any]:
         for item in batch.items
     ]
     choices = batch.choices.model_dump_json(exclude_defaults=True)
-    return {**vars(batch), "items": json.dumps(items), "choices": choices}
+    stored = {column.name: getattr(batch, column.name) for column in batches.c}
+    return stored | {"items": json.dumps(items), "choices": choices}
 
 
 def _recalled(row: dict[str, Any], runs: dict[str, Run]) -> Batch:

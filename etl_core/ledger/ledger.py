@@ -122,6 +122,10 @@ class Ledger:
     def job_text(self, run: Run) -> str:
         return str(self.rows(sa.select(runs.c.job_text).where(runs.c.id == run.id))[0][0])
 
+    def details(self, run: Run) -> Details:
+        stored = self.rows(sa.select(runs.c.details).where(runs.c.id == run.id))[0][0]
+        return Details.model_validate_json(stored or "{}")
+
     def report(self, run: Run) -> Report:
         with self.transaction() as database:
             details = database.connection.scalar(

@@ -10,6 +10,7 @@ from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.runs.outcome import Outcome
 from etl_core.runs.pipeline import run_stages
+from etl_core.runs.rehearsal import Rehearsal
 from etl_core.runs.replacing import tables_to_lock
 from etl_core.runs.waiting import Progress, in_turns, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -22,8 +23,14 @@ class Plan(Report):
     reading: Reading | None = field(default=None, repr=False, compare=False)
 
 
-def check(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress) -> Plan:
-    outcome = dry_run(folder, run, reading, progress)
+def check(
+    folder: WorkspaceFolder,
+    run: Run,
+    reading: Reading,
+    progress: Progress,
+    rehearsal: Rehearsal | None = None,
+) -> Plan:
+    outcome = dry_run(folder, run, reading, progress, rehearsal)
     fingerprint = None if outcome.halted else outcome.fingerprint(run)
     report = replace(outcome.report(run, "ready"), fingerprint=fingerprint)
     folder.lifecycle.finish_check(run, report)
@@ -31,7 +38,11 @@ def check(folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progres
 
 
 def dry_run(
-    folder: WorkspaceFolder, run: Run, reading: Reading, progress: Progress = silently
+    folder: WorkspaceFolder,
+    run: Run,
+    reading: Reading,
+    progress: Progress = silently,
+    rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     """Run the pipeline in a transaction that is rolled back."""
     if reading.has_nothing_to_check:
@@ -39,7 +50,7 @@ def dry_run(
     try:
         return in_turns(
             folder,
-            lambda: _attempt(folder, run, reading),
+            lambda: _attempt(folder, run, reading, rehearsal),
             progress,
             [table.table for table in reading.job.tables],
         )
@@ -47,11 +58,16 @@ def dry_run(
         return Outcome(reading, [Problem(error.code, str(error))])
 
 
-def _attempt(folder: WorkspaceFolder, run: Run, reading: Reading) -> Outcome:
+def _attempt(
+    folder: WorkspaceFolder, run: Run, reading: Reading, rehearsal: Rehearsal | None
+) -> Outcome:
     url = folder.url(reading.job.connection)
     locks = tables_to_lock(folder, reading.job, run) if run.choices.replace_run else ()
     with connect(url) as database:
         try:
+            # Undoing an earlier run takes the real tables, so such a file is planned alone.
+            if rehearsal and not locks and rehearsal.concerns(run, reading.job):
+                return rehearsal.plan(database, run, reading)
             with database.transaction(locks):
                 if not locks:
                     database.freeze()

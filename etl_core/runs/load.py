@@ -11,9 +11,10 @@ from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs.check import query_failed
-from etl_core.runs.outcome import Outcome
+from etl_core.runs.outcome import FORESEEN, Outcome
 from etl_core.runs.pipeline import run_stages
 from etl_core.runs.receipts import receipts_after
+from etl_core.runs.rehearsal import foreseen
 from etl_core.runs.replacing import tables_to_lock, take_back
 from etl_core.runs.waiting import Progress, in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -87,6 +88,8 @@ class _Attempt:
         try:
             with database.transaction(tables_to_lock(folder, reading.job, run)):
                 self.outcome = run_stages(folder, database, run, reading, loading=True)
+                if (run.fingerprint or "").startswith(FORESEEN) and not self.outcome.halted:
+                    self.outcome.foreseen = foreseen(database, self.outcome)
                 if run.fingerprint and (
                     self.outcome.halted or self.outcome.fingerprint(run) != run.fingerprint
                 ):

@@ -15,6 +15,9 @@ from etl_core.validate.links import Link
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.undo_image import ImageGroup
 
+FORESEEN = "after:"
+"""Starts the fingerprint of a plan that rests on files which were yet to be loaded."""
+
 
 @dataclass
 class Outcome:
@@ -36,6 +39,8 @@ class Outcome:
     """What was done to undo the run that this one replaces."""
     rewritten: Problems = field(default_factory=Problems)
     """The written values that triggers changed."""
+    foreseen: list[ChangeSet] = field(default_factory=list)
+    """In a plan that rests on earlier files: as much of `changes` as can be known beforehand."""
 
     @property
     def halted(self) -> bool:
@@ -45,9 +50,9 @@ class Outcome:
         hashed = hashlib.sha256(f"{run.job_version} {run.choices.model_dump_json()}".encode())
         for earlier in self.completion.loads if self.completion else ():
             hashed.update(earlier.id.encode())
-        for change in self.changes:
+        for change in self.foreseen or self.changes:
             hashed.update(change.fingerprint())
-        return hashed.hexdigest()
+        return (FORESEEN * bool(self.foreseen) + hashed.hexdigest())[:64]
 
     def report(self, run: Run, status: Status) -> Report:
         """Make the report. It has this status, unless the run has halted."""

@@ -13,7 +13,7 @@ from etl_core.results.report import Preview
 from etl_core.runs.corrections.completing import Completion
 from etl_core.runs.editing import Editing, whole_download_halts
 from etl_core.runs.outcome import Outcome
-from etl_core.runs.repeating import Repeats
+from etl_core.runs.repeating import Planned, Repeats
 from etl_core.runs.replacing import take_back
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate import guards
@@ -31,7 +31,12 @@ _MERGE = "For {}, mode: merge means {}, the database's first merge strategy."
 
 
 def run_stages(
-    folder: WorkspaceFolder, database: Database, run: Run, reading: Reading, loading: bool
+    folder: WorkspaceFolder,
+    database: Database,
+    run: Run,
+    reading: Reading,
+    loading: bool,
+    planned: dict[str, Planned] | None = None,
 ) -> Outcome:
     """Work out a load inside the caller's transaction, which it commits only after writing."""
     # 1. Read the file, and 2. compare its headers with the job. These need no database, so
@@ -62,7 +67,9 @@ def run_stages(
     # Which rows are left of a correction or of edits depends on other runs.
     memo = {} if reading.version or reading.edits else reading.memo
     changes: dict[str, ChangeSet] = {}
-    outcome.repeats = repeats = Repeats(folder, run, [load.id for load in completion.loads])
+    outcome.repeats = repeats = Repeats(
+        folder, run, [load.id for load in completion.loads], {} if planned is None else planned
+    )
     for table in parents_first(job.tables, targets, outcome.links):
         name = table.table
         contexts[name] = context = TableContext(

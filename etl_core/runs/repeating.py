@@ -27,11 +27,22 @@ class _Watched:
 
 
 @dataclass
+class Planned:
+    """What the earlier files of a batch are to append to one table."""
+
+    was_empty: bool
+    hashes: dict[str, Hashes] = field(default_factory=dict)
+    """Sorted, by run."""
+
+
+@dataclass
 class Repeats:
     folder: WorkspaceFolder
     run: Run
     completed: Sequence[str] = ()
     """The runs that loaded other rows of this same file, and so are no repeats."""
+    planned: dict[str, Planned] = field(default_factory=dict)
+    """By target."""
     halting: str | None = None
     """The earlier run that has loaded most of some table's rows."""
     _watched: dict[str, _Watched] = field(default_factory=dict)
@@ -58,18 +69,21 @@ class Repeats:
         return watch
 
     def _earlier(self, context: TableContext, target: str) -> list[str]:
-        if context.is_empty:
-            return []  # whatever was loaded is gone
+        planned = self.planned.get(target, Planned(context.is_empty))
+        if planned.was_empty:
+            return [*planned.hashes]  # whatever was loaded is gone
         return [
             run_id
             for run_id, running in self.folder.ledger.appended(target)
             if run_id not in (self.run.choices.replace_run, *self.completed)
             and (not running or receipts.read(context.database, run_id))
-        ]
+        ] + [*planned.hashes]
 
     def _overlap(self, watched: _Watched, hashes: Hashes) -> Overlap:
+        planned = self.planned.get(watched.target, Planned(False)).hashes
+        stored = self.folder.storage.hashes
         known = (
-            (run_id, self.folder.storage.hashes(run_id, watched.target))
+            (run_id, planned[run_id] if run_id in planned else stored(run_id, watched.target))
             for run_id in watched.earlier
         )
         return overlap(hashes, known)
@@ -85,6 +99,13 @@ class Repeats:
                     (stops if halts else notices).append(problem)
                     self.halting = shared.run_id if halts else self.halting
         return stops
+
+    def foresee(self, changes: Sequence[ChangeSet]) -> None:
+        """Hold the later files of a batch against these rows, as if they had been loaded."""
+        for change in changes:
+            if watched := self._watched.get(change.table.table):
+                planned = self.planned.setdefault(watched.target, Planned(change.was_empty))
+                planned.hashes[self.run.id] = np.sort(watched.hashes[change.where(Action.INSERT)])
 
     def remember(self, changes: Sequence[ChangeSet]) -> None:
         """Store the rows' hashes, before the commit. A run that fails is later passed over."""

@@ -15,7 +15,9 @@ from etl_core.runs.corrections.records import Records
 from etl_core.runs.file_reading import read_file
 from etl_core.runs.lifecycle import Consent
 from etl_core.runs.load import StalePlan, load
+from etl_core.runs.outcome import FORESEEN
 from etl_core.runs.recovery import recover
+from etl_core.runs.rehearsal import Rehearsal
 from etl_core.runs.undo import undo
 from etl_core.runs.waiting import Progress, silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -38,6 +40,7 @@ def perform(
     reading: Reading | None = None,
     progress: Progress = silently,
     cached: bool = False,
+    rehearsal: Rehearsal | None = None,
 ) -> Report:
     """Do the run's task, within `working`. Pass `reading` if its file has been read already."""
     if run.task == "undo":
@@ -50,11 +53,14 @@ def perform(
         reading = with_earlier_rows(folder, run, reading)
     progress("comparing")
     if run.task == "check":
-        return check(folder, run, reading, progress)
+        return check(folder, run, reading, progress, rehearsal)
     try:
         return load(folder, run, reading, progress)
     except StalePlan:
-        return _replan(folder, run, "The table has changed", cached)
+        why = "The table has changed"
+        if str(run.fingerprint).startswith(FORESEEN):
+            why = "A file that goes before this one is not loaded, or the table has changed"
+        return _replan(folder, run, why, cached)
 
 
 def _job_changed(folder: WorkspaceFolder, run: Run) -> bool:

@@ -26,7 +26,7 @@ def reject_referred(database: Database, change: ChangeSet) -> ChangeSet:
             continue  # `guards.refused_deletes` halts the load
         moved = old.filter(np.logical_or.reduce([changed[field] for field in moving]))
         staged = database.rows.stage([schema[name] for name in keys], moved, keys)
-        child = relation(link.child, link.columns)
+        child = relation(database.catalog.rows_of(link.child), link.columns)
         same = equal(database, schema, staged, child, keys, link.columns)
         at = to_ints(old[ROW])
         held = database.rows.flag(sa.select(staged.c[ROW]).where(same).distinct(), len(rows))[at]

@@ -1,6 +1,5 @@
 """The rows that a load writes, staged as they would stand in the table, to try SQL on."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
@@ -12,11 +11,6 @@ from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action
 from etl_core.write.modes.changes import Part
 from etl_core.write.table_context import TableContext
-
-_LITERAL = r"('([^']|'')*'|-?[\d.]+|true|false)"
-_CONSTANT = re.compile(
-    rf"\(?{_LITERAL}\)?(::[\w .\"]+)?|CAST\({_LITERAL} AS [\w(), ]+\)", re.IGNORECASE
-)
 
 
 def rows_after_write(
@@ -55,9 +49,7 @@ def _completed(
     """Stage rows with defaults in the columns that they lack, if those can be known."""
     schema = context.target.schema
     lacking = [schema[name] for name in names if name not in part.values.column_names]
-    if any(
-        c.is_identity or c.computed or not _CONSTANT.fullmatch(c.default or "0") for c in lacking
-    ):
+    if any(column.is_generated for column in lacking):
         return
     empty = pa.nulls(len(part.positions), pa.string())
     values = {name: empty if schema[name] in lacking else part.values[name] for name in names}

@@ -20,7 +20,7 @@ def unreadable_keys(context: TableContext, change: ChangeSet) -> Iterator[Proble
         column = change.target.columns.get(field)
         if column is None or not live.find(column.name) or field not in change.rows:
             continue
-        value = relation(live.name, [column.name]).c[column.name]
+        value = relation(live.copy or live.name, [column.name]).c[column.name]
         if (usual := database.dialect.usual_spelling(value, change.rows[field].type)) is None:
             continue
         query = sa.select(value).where(value != "", usual.is_(None)).limit(1)

@@ -164,7 +164,7 @@ def blocked_changes(
 
 def _inherited(database: Database, schema: TableSchema, parts: Sequence[pa.Table]) -> list[Problem]:
     """Report rows of inheriting tables, which an undo could not put back there."""
-    if (heir := database.catalog.heir_of_row(schema.name)) is None:
+    if schema.copy or (heir := database.catalog.heir_of_row(schema.name)) is None:
         return []
     table, heirs = schema.relation(), set()
     for rows in filter(len, parts):
@@ -193,7 +193,8 @@ def _count(
     database: Database, schema: TableSchema, rows: pa.Table, link: Reference, leaving: Leaving
 ) -> int:
     keys, going = list(link.parent_columns), leaving(link)
-    child = relation(link.child, dict.fromkeys([*link.columns, *(going[0] if going else ())]))
+    names = dict.fromkeys([*link.columns, *(going[0] if going else ())])
+    child = relation(database.catalog.rows_of(link.child), names)
     parents: sa.FromClause
     if set(keys) <= set(rows.column_names):
         parents = database.rows.stage([schema[name] for name in keys], rows.select(keys), keys)

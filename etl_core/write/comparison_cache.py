@@ -28,7 +28,7 @@ def compare_or_reuse(context: TableContext, diff: DiffQuery, compare: Callable[[
 def _is_reusable(context: TableContext, diff: DiffQuery) -> bool:
     # A scope may look at other tables, a policy may hide rows by who is asking, and a check that
     # first undoes a run sees no single snapshot.
-    is_unknowable = diff.scope or diff.merge_key or diff.live.has_triggers
+    is_unknowable = diff.scope or diff.merge_key or diff.live.has_triggers or diff.live.copy
     if is_unknowable or context.facts.choices.replace_run or not context.table.write.matches:
         return False
     return (

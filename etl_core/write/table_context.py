@@ -47,8 +47,9 @@ class TableContext:
 
     @cached_property
     def is_empty(self) -> bool:
-        live = self.target.live
-        return live is None or not self.database.rows.count(everything(relation(live.name, ())), 1)
+        if (live := self.target.live) is None:
+            return True
+        return not self.database.rows.count(everything(relation(live.copy or live.name, ())), 1)
 
     def staged_as(self, name: str) -> TargetColumn:
         """Return the table's column, or one that would do for a column that is not written."""

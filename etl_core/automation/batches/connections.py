@@ -25,6 +25,9 @@ _PATIENCE = 10
 class HeldConnections:
     folder: WorkspaceFolder
     url: sa.URL
+    lasting: bool = False
+    """Keep a connection that holds nobody up to the end, since it has temporary tables."""
+    _kept: ExitStack = field(default_factory=ExitStack)
     _held: ExitStack = field(default_factory=ExitStack)
     _ends: float = 0
     _down: Problem | None = None
@@ -34,12 +37,14 @@ class HeldConnections:
         if time.monotonic() < self._ends:
             return self._down
         if self._ends:
-            self.close()
+            self._let_go()
             time.sleep(_PAUSE_SECONDS)
         self._held.enter_context(self.folder.ledger.held())
         started, self._down = time.monotonic(), None
         try:
-            database = in_turns(self.folder, lambda: self._held.enter_context(connect(self.url)))
+            stays = self.lasting and self.url.get_backend_name() != "duckdb"
+            holder = self._kept if stays else self._held
+            database = in_turns(self.folder, lambda: holder.enter_context(connect(self.url)))
             if isinstance(database, DuckDB):
                 self._held.enter_context(database.steady())
             self._ends = time.monotonic() + _HOLD_SECONDS
@@ -52,9 +57,13 @@ class HeldConnections:
     def wait_for(self, future: "Future[Any]") -> None:
         """Nobody else is kept waiting while a large file is read."""
         if not self._down and wait([future], _IDLE_SECONDS).not_done:
-            self.close()
+            self._let_go()
         wait([future])
 
     def close(self) -> None:
+        self._let_go()
+        self._kept.close()
+
+    def _let_go(self) -> None:
         self._held.close()
         self._ends = 0

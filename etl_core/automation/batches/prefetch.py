@@ -1,7 +1,7 @@
 """Reads a few files ahead of the one that is being loaded, and hands them over in order."""
 
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from etl_core.automation.batches.inbox import CHANGED, Changed, Inbox
 from etl_core.automation.batches.readers import FileReader, ReadRequest
 from etl_core.config.facts import RunFacts
 from etl_core.config.jobs import Job
+from etl_core.databases import TableSchema
 from etl_core.errors import DatabaseUnavailable, SheetdockError, UnreadableFile
 from etl_core.ledger import now
 from etl_core.ledger.batches import Batch, BatchFile
@@ -51,6 +52,8 @@ class Prefetcher:
     inbox: Inbox | None
     reader: FileReader
     connections: HeldConnections
+    planned: Mapping[str, TableSchema]
+    """The tables as the files so far would leave them."""
 
     def files(self, items: Sequence[BatchFile]) -> Generator[PrefetchedFile]:
         waiting, in_progress = deque(items), deque[tuple[int, Future[PrefetchedFile]]]()
@@ -85,7 +88,8 @@ class Prefetcher:
         """Empty while the database cannot be asked, which then stops the file in its turn."""
         with suppress(DatabaseUnavailable):
             if reader.needs_schemas(job) and not self.connections.renew():
-                return live_schemas(self.folder, job)
+                live = live_schemas(self.folder, job)
+                return {name: self.planned.get(name, table) for name, table in live.items()}
         return {}
 
     def _wait_for(

@@ -11,6 +11,7 @@ from etl_core.results.report import Report
 from etl_core.runs import tasks
 from etl_core.runs.lifecycle import Consent
 from etl_core.runs.outcome import Outcome
+from etl_core.runs.rehearsal import Rehearsal
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
 
@@ -21,26 +22,24 @@ class BatchRuns:
     text: str
     batch: Batch
     actor: str
-    loaded: set[str]
-    """The tables that this batch has written to."""
+    rehearsal: Rehearsal | None
+    """None where each file is loaded before the next is planned."""
 
     def take(self, file: PrefetchedFile) -> tuple[BatchFile, Report | None]:
         """Check or load one file. There is no report if somebody else is busy with its run."""
         item, ledger = file.item, self.folder.ledger
-        if item.run and ledger.get(item.run_id).status != "ready":
-            return replace(item, run=ledger.get(item.run_id)), None
+        if item.run and (run := ledger.get(item.run_id)).status != item.run.status:
+            return replace(item, run=run), None
         try:
             with tasks.working(self.folder, item.run_id):
                 report = self._carry_out(file)
         except DatabaseUnavailable as error:  # at the commit; the receipt tells what came of it
             report, item = ledger.report(ledger.get(item.run_id)), replace(item, note=str(error))
-        run = ledger.get(item.run_id)
-        if run.is_loaded:
-            self.loaded.update(tables_of(run))
-            if item.run and item.run.tables != run.tables:
-                shown = Report(run.id, "ready", tables=item.run.tables).action
-                item = replace(item, note=f'Files before it changed its plan, which was "{shown}".')
-        return replace(item, run=run), report
+        item = replace(item, run=ledger.get(item.run_id))
+        if self.rehearsal:
+            remark = self.rehearsal.remarks.get(item.run_id, "")
+            item = replace(item, planned=item.plan, remark=remark)
+        return item, report
 
     def _carry_out(self, file: PrefetchedFile) -> Report | None:
         folder, needs_approval = self.folder, bool(self.job.access.approve)
@@ -49,8 +48,13 @@ class BatchRuns:
         if file.stop:
             report = Outcome(file.read, [file.stop]).report(run, "halted")
             return report if folder.lifecycle.stop(run, report) else None
-        if not file.item.run:
-            report = tasks.perform(folder, run, file.read)
+        if file.item.run and not loading:
+            again = (self.actor, self.text, run.choices, run.table_name)
+            if not (checking := folder.lifecycle.check_again(run, *again)):
+                return None
+            run = checking
+        if run.task:
+            report = tasks.perform(folder, run, file.read, rehearsal=self.rehearsal)
             if not loading or report.status != "ready":
                 return report
             run = folder.ledger.get(run.id)
@@ -58,10 +62,6 @@ class BatchRuns:
         confirmed = folder.lifecycle.confirm(run, consent, needs_approval)
         if not (confirmed and confirmed.task):
             return None
-        # A file is planned again if one before it has changed its table. A guard was passed for
-        # the figures of one plan only, so that plan always binds.
-        if self.loaded & tables_of(run) and not run.choices.force:
-            confirmed = confirmed.model_copy(update={"fingerprint": None})
         return tasks.perform(folder, confirmed, file.read)
 
     def _start(self, file: PrefetchedFile, unattended: bool) -> Run:
@@ -79,7 +79,3 @@ class BatchRuns:
             choices=self.batch.choices,
         )
         return self.folder.lifecycle.start(run, self.text, unattended)
-
-
-def tables_of(*runs: Run) -> set[str]:
-    return {counts.table.lower() for run in runs for counts in run.tables}

@@ -13,7 +13,7 @@ from etl_core.automation.batches.memory import Memory
 from etl_core.automation.batches.prefetch import PrefetchedFile, Prefetcher
 from etl_core.automation.batches.readers import reader_for
 from etl_core.automation.batches.selection import in_order
-from etl_core.automation.batches.taking import BatchRuns, tables_of
+from etl_core.automation.batches.taking import BatchRuns
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
 from etl_core.errors import SheetdockError, UnreadableFile, UsageError
@@ -22,6 +22,7 @@ from etl_core.ledger.batches import Batch, BatchFile, Stage
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.runs import naming, recovery, retention
+from etl_core.runs.rehearsal import Rehearsal
 from etl_core.runs.uploads import File, keep_file
 from etl_core.runs.waiting import silently
 from etl_core.runs.workspace_folder import WorkspaceFolder
@@ -102,19 +103,17 @@ def _take_files(
         if memory:
             batch = _listed(batch, memory)
             batches.save(folder.ledger, batch)
-        taken = [item for item in batch.items if _is_open(item)]
+        taken = [item for item in batch.items if batch.takes(item)]
         sizes = [item.size for item in taken]
         reader = stack.enter_context(reader_for(sizes, folder.settings.workers.count, scheduler))
-        connections = stack.enter_context(
-            closing(HeldConnections(folder, folder.url(job.connection)))
-        )
-        prefetcher = Prefetcher(
-            folder, job, batch, memory.inbox if memory else None, reader, connections
-        )
-        loaded = tables_of(*batch.loaded_runs)  # a person may have confirmed some one by one
-        sequence = _Sequence(
-            batch, memory, connections, BatchRuns(folder, job, text, batch, actor, loaded)
-        )
+        if rehearsal := _rehearsal(folder, batch, job, taken):
+            stack.callback(rehearsal.close)
+        connections = HeldConnections(folder, folder.url(job.connection), lasting=bool(rehearsal))
+        stack.callback(connections.close)
+        inbox, planned = memory.inbox if memory else None, rehearsal.tables if rehearsal else {}
+        prefetcher = Prefetcher(folder, job, batch, inbox, reader, connections, planned)
+        runs = BatchRuns(folder, job, text, batch, actor, rehearsal)
+        sequence = _Sequence(batch, memory, connections, runs)
         items = []
         for item in sequence.items(stack.enter_context(closing(prefetcher.files(taken)))):
             items.append(item)
@@ -163,8 +162,19 @@ def _listed(batch: Batch, memory: Memory) -> Batch:
     return replace(batch, items=tuple(items))
 
 
-def _is_open(item: BatchFile) -> bool:
-    return item.status in ("waiting", "ready")
+def _rehearsal(
+    folder: WorkspaceFolder, batch: Batch, job: Job, taken: list[BatchFile]
+) -> Rehearsal | None:
+    """Start a rehearsal if the files are to be planned now and loaded later."""
+    waits = job.access.approve and not any(item.run for item in taken)
+    if batch.stage == "loading" and not waits:
+        return None
+    last_runs = {}
+    for item in taken:
+        name = item.run.table_name if item.run else naming.name_for(folder, job, item.name).name
+        for table in (job.named(name) if name else job).tables:
+            last_runs[table.table.lower()] = item.run_id
+    return Rehearsal(folder, folder.storage.cache / f"{new_id()}.copies", last_runs)
 
 
 def _conclude(folder: WorkspaceFolder, batch: Batch) -> Batch:
@@ -188,7 +198,7 @@ class _Sequence:
     def items(self, files: Iterator[PrefetchedFile]) -> Iterator[BatchFile]:
         for item in self.batch.items:
             report = None
-            if _is_open(item):
+            if self.batch.takes(item):
                 item, report = self.runs.take(self._vetted(next(files)))
             yield self._cleared(item, report)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -13,6 +14,7 @@ from etl_core.databases.database import TURN_SECONDS, Database, driver_error
 from etl_core.databases.duckdb.catalog import DuckDBCatalog, driver_connection
 from etl_core.databases.duckdb.dialect import DuckDBDialect
 from etl_core.databases.duckdb.transfer import DuckDBTransfer
+from etl_core.databases.table_schema import TableName
 from etl_core.tabular import sql
 
 _LOCK_SECONDS = 600
@@ -62,6 +64,17 @@ class DuckDB(Database):
             yield
         finally:
             self.catalog.remembered = None
+
+    @contextmanager
+    def scratch(self, file: Path) -> Iterator[TableName]:
+        """Attach a file, since a connection keeps every other process out of the database."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        name, path = f"{self.capabilities.temporary_prefix}scratch", str(file).replace("'", "''")
+        driver_connection(self.connection).execute(f"ATTACH '{path}' AS {name}")
+        try:
+            yield TableName("", "main", database=name)
+        finally:
+            driver_connection(self.connection).execute(f"DETACH {name}")
 
     def run(self, sql: str) -> sa.CursorResult[Any]:
         self.catalog.is_altering = True

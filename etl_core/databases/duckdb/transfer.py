@@ -14,6 +14,7 @@ from etl_core.databases.transfer import Query, Transfer
 
 class DuckDBTransfer(Transfer):
     inserts_self_references = False
+    copy_table = "CREATE TABLE {name} ({columns})"
 
     def update(
         self,

@@ -38,6 +38,9 @@ class MySQL(Database):
         if not self.connection.scalar(sa.select(sa.func.get_lock(key, _LOCK_SECONDS))):
             raise DatabaseBusy(f"The database is busy: another load holds {name}. Try again later.")
 
+    def read_without_locks(self) -> None:
+        self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
     def limit_waiting(self) -> None:
         seconds = int(TURN_SECONDS)
         self.run(f"SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")

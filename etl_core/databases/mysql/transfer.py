@@ -52,9 +52,14 @@ class MySQLTransfer(Transfer):
         self, name: str, columns: Sequence[TargetColumn], rows: pa.Table, index: Sequence[str]
     ) -> None:
         # A CREATE INDEX would commit, even on a temporary table.
-        long = {c.name for c in columns if c.bytes or (c.length or 0) > 40 or "blob" in c.declared}
-        parts = [self.dialect.quote(column) + "(40)" * (column in long) for column in index[:16]]
+        by_name = {column.name: column for column in columns}
         definitions = [f"{self.dialect.definition(column)} NULL" for column in columns]
-        definitions += [f"INDEX ({', '.join(parts)})"] if parts else []
+        definitions += [f"INDEX ({self._indexed([by_name[n] for n in index])})"] if index else []
         run_sql(self.connection, f"CREATE TEMPORARY TABLE {name} ({', '.join(definitions)})")
         self.insert(TableName(name), rows)
+
+    def _indexed(self, columns: Sequence[TargetColumn]) -> str:
+        long = {c.name for c in columns if c.bytes or (c.length or 0) > 40 or "blob" in c.declared}
+        return ", ".join(
+            self.dialect.quote(c.name) + "(40)" * (c.name in long) for c in columns[:16]
+        )

@@ -18,6 +18,7 @@ _COPY_ROWS = 4_096
 class PostgreSQLTransfer(Transfer):
     images_are_exact = True
     inserts_circles = True
+    copy_table = "CREATE TEMPORARY TABLE {name} ({columns})"
 
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
@@ -50,6 +51,10 @@ class PostgreSQLTransfer(Transfer):
                 self.connection,
                 f"ANALYZE {self.dialect.quote(name)} ({', '.join(map(self.dialect.quote, index))})",
             )
+
+    def index_copy(self, name: TableName, columns: Sequence[TargetColumn]) -> None:
+        super().index_copy(name, columns)
+        run_sql(self.connection, f"ANALYZE {self.dialect.quote(name)} ({self._indexed(columns)})")
 
     def insert(self, name: TableName, rows: pa.Table) -> None:
         columns = ", ".join(map(self.dialect.quote, rows.column_names))

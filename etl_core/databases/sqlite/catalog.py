@@ -65,8 +65,8 @@ class SQLiteCatalog(Catalog):
 
     def table_schema(self, given: TableName) -> TableSchema | None:
         """SQLAlchemy misses some unique constraints, and the collations of all."""
-        if (schema := super().table_schema(given)) is None:
-            return None
+        if (schema := super().table_schema(given)) is None or schema.copy:
+            return schema
         uniques = list(schema.uniques)
         collated: dict[str, str] = {}
         for index in run_sql(

@@ -64,7 +64,7 @@ class Staging:
         if placeholder == "staging_table":
             return quote(self.table.name)
         if placeholder == "table" and self.target.live:
-            return quote(self.target.live.name)
+            return quote(self.target.live.copy or self.target.live.name)
         if placeholder == "table":  # not created yet, so an empty one stands in
             columns = self.target.schema.columns
             empty = pa.table({column.name: pa.array([], pa.string()) for column in columns})

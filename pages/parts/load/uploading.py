@@ -3,6 +3,7 @@
 import streamlit as st
 
 from etl_core import Workspace
+from pages.parts.load.refused_files import show_refused_files
 from pages.parts.text import plain
 from pages.parts.visit import Visit
 
@@ -16,6 +17,7 @@ def take_files(workspace: Workspace, visit: Visit, job: str) -> None:
         key=f"upload {number}",
         max_upload_size=workspace.settings.limits.file_mb,
     )
+    show_refused_files()
     _offer_samples(workspace, visit, job)
     workspace.background.pool  # noqa: B018 (the workers warm up while the person finds a file)
     if not files:

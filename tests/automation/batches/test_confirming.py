@@ -32,14 +32,14 @@ def test_what_was_checked_is_what_is_taken(dock):
     assert len(dock.workspace().history.runs()) == 4
 
 
-def test_uploads_load_in_order_though_each_changes_the_next_ones_plan(two_docks):
+def test_uploads_load_in_order_each_planned_on_the_one_before(two_docks):
     (dock := two_docks).job({**ID, "v": "text"}, EVERYONE, create=True, mode="upsert", key=["id"])
     files = [upload("z.csv", "id,v\n1,old\n2,old"), upload("a.csv", "id,v\n2,new\n3,new")]
     batches = dock.workspace(ANN).batches
     done = batches.load(batches.check("job", files).id)
     assert statuses(done) == [("z.csv", "succeeded"), ("a.csv", "succeeded")]
     assert dock.rows() == [(1, "old"), (2, "new"), (3, "new")]
-    assert 'its plan, which was "Load 2 rows into t"' in done.items[1].note
+    assert done.items[1].notes == "Its updates include 1 row from z.csv."
 
 
 def test_the_guards_still_hold_between_files(dock):

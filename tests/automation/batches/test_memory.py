@@ -52,9 +52,8 @@ def test_files_wait_for_approval_once_and_move_after_it(dock):
     approver = dock.workspace(BO)
     a, b, c = approver.history.waiting()
     approver.approve(a.summary)
-    fresh = approver.approve(
-        b.summary
-    ).details.next_run  # the table that it was to create exists now
+    dock.sql("alter table t add column note text")
+    fresh = approver.approve(b.summary).details.next_run
     approver.decline(c.id, "Not this one")
     run(dock)
     assert (names(dock), [r.id for r in approver.history.waiting()]) == (
