@@ -11,6 +11,8 @@ from pages.parts.run.downloading import offer_table
 from pages.parts.setup import page_path, set_up
 from pages.parts.tables.address import Address, following
 from pages.parts.tables.browsing import PAGE_ROWS, offer_pages, offer_view, show_rows
+from pages.parts.tables.drafts import current_draft
+from pages.parts.tables.editing import offer_editing, show_editor
 from pages.parts.text import alert
 from pages.parts.visit import this_visit
 
@@ -26,7 +28,10 @@ address, notices = Address.read(), st.container()
 with notices:
     if address.job and address.job not in jobs:
         alert("warning", f'You have no job "{address.job}" with a table to show.')
-if address.job not in jobs:
+    draft = current_draft(workspace, address, jobs)
+if draft:
+    address = draft.address
+elif address.job not in jobs:
     recent = (run.job for run in workspace.history.runs(jobs, limit=1))
     address = Address(next(name for name in (this_visit().job, *recent, *jobs) if name in jobs))
 else:
@@ -41,11 +46,15 @@ top.selectbox(
     "Job",
     list(jobs),
     format_func=lambda name: f"{jobs[name].title} ({name})" if jobs[name].title != name else name,
+    disabled=bool(draft),
     **following("tables job", job, Address),
 )
 if len(tables) > 1:
     choice = following("table", table, lambda name: Address(job, name))
-    top.selectbox("Table", tables, width=280, **choice)
+    top.selectbox("Table", tables, disabled=bool(draft), width=280, **choice)
+if draft:
+    show_editor(workspace, draft)
+    st.stop()
 
 controls = st.container()
 try:
@@ -75,6 +84,7 @@ else:
     )
     st.page_link(page_path("Load"), label="Load a file", icon=":material/upload_file:")
 with top:
+    offer_editing(workspace, address, page)
     if page.total >= LAST_ROW:
         st.caption("Too many rows for a workbook.", width="content")
     elif page.total or address.view.narrows or len(tables) > 1:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from etl_core.api.page_edits import Allowed, PageEdits, allowed_in
 from etl_core.api.permissions import Permissions
 from etl_core.config.jobs import Table
 from etl_core.databases.querying import read_only
 from etl_core.downloads.contents import Contents
+from etl_core.downloads.edited import edited_workbook
 from etl_core.downloads.searching import viewed
 from etl_core.downloads.values import displayed
 from etl_core.downloads.view import View
@@ -29,6 +31,7 @@ class TablePage:
     """With its columns, also where the job takes them from the database."""
     cells: Mapping[str, Cells]
     """The rows as they were fetched, by field."""
+    allowed: Allowed
 
     @property
     def headers(self) -> dict[str, str]:
@@ -66,7 +69,18 @@ class Tables:
         names = headers if len(set(headers)) == len(headers) else list(cells)
         columns = [contents.table.columns[name] for name in cells]
         rows = pa.table([*map(displayed, cells.values(), columns)], names)
-        return TablePage(rows, total, bool(schema), contents.table, cells)
+        allowed = allowed_in(contents.job, contents.table)
+        return TablePage(rows, total, bool(schema), contents.table, cells, allowed)
+
+    def edited(self, job: str, page: TablePage, edits: PageEdits) -> bytes:
+        """Make a workbook of the edits to a page, to be checked and loaded like any file."""
+        self.permissions.job(job, "load")
+        with contents_of(self.permissions, job) as tables:
+            contents = replace(tables[0], table=page.table)
+        folder = self.permissions.folder.storage.downloads
+        return edited_workbook(
+            folder, job, contents, page.cells, edits.changed, edits.added, edits.removed
+        )
 
 
 @contextmanager

@@ -1,3 +1,5 @@
+import pytest
+
 from etl_core import Person
 from tests.pages.conftest import click, labelled, shown
 
@@ -61,3 +63,90 @@ def test_a_filter_that_cannot_be_read_can_be_taken_off(dock, visit):
     at = visit("tables", job="job", filter="id:is:ten", sort="id")
     assert 'id cannot be "ten"' in shown(at)
     assert ids(click(at, "id is ten")) == [1]
+
+
+@pytest.fixture
+def notes(dock):
+    dock.sql("create table t (id int primary key, note text, town text)")
+    dock.sql("insert into t values (1, 'a', ' York '), (2, 'b', 'Hull'), (3, 'c', 'Bath')")
+
+    def job(top=None, **mode):
+        dock.job({"id": "integer", "note": "text", "town": "text"}, top, key=["id"], **mode)
+
+    return job
+
+
+def edit(at, changed=None, added=()):
+    """The grid's columns are named by their places."""
+    edits = {"edited_rows": changed or {}, "added_rows": list(added), "deleted_rows": []}
+    at.session_state[at.data_editor[0].key] = edits
+    return at
+
+
+def review(at, visit, person=None):
+    click(at, "Review the changes")
+    return visit("load", person, run=at.session_state["table draft"].run_id)
+
+
+def confirm(at):
+    return click(at, next(b.label for b in at.button if (b.key or "").startswith("confirm")))
+
+
+def test_just_the_edits_are_written_and_a_colleagues_changes_stand(dock, visit, notes):
+    notes(mode="upsert", delete_missing=True, max_shrink=1)
+    dock.sql("insert into t values (40, 'x', 'Elsewhere')")
+    at = click(visit("tables", job="job", filter="id:is at most:3"), "Edit these rows")
+    dock.sql("update t set town = 'Leeds' where id = 2", "insert into t values (0, 'new', null)")
+    edit(at, {0: {"1": None}, 1: {"1": "=1+1"}, 2: {"delete": True}}, [{"0": "5", "1": "007"}, {}])
+    confirm(review(at, visit))
+    assert dock.rows() == [
+        (0, "new", None), (1, None, " York "), (2, "=1+1", "Leeds"), (5, "007", None),
+        (40, "x", "Elsewhere"),
+    ]  # fmt: skip
+    assert not at.switch_page("pages/tables.py").run().data_editor
+
+
+def test_a_cell_that_changed_after_the_page_was_drawn_is_a_conflict(dock, visit, notes):
+    notes(mode="upsert")
+    at = visit("tables")
+    dock.sql("update t set note = 'theirs' where id = 1")
+    text = shown(review(edit(click(at, "Edit these rows"), {0: {"1": "mine"}}), visit))
+    assert [value for value in ('"a"', '"theirs"', "mine") if value not in text] == []
+
+
+def test_edits_outlast_another_address_and_a_reload_but_are_their_makers_own(dock, visit, notes):
+    notes({"access": {"load": ["*"]}}, mode="upsert")
+    at = click(visit("tables", ANN), "Edit these rows")
+    assert "none can be deleted here" in shown(at)
+    assert "delete" not in at.data_editor[0].proto.column_order
+    address = dict(edit(at, {0: {"1": "mine"}}).run().query_params)
+    at.query_params = {"job": "job", "search": "Hull"}
+    assert "1 changed cell" in shown(at.run())
+    assert "mine" not in shown(visit("tables", Person("bob@example.com"), **address))
+
+    reloaded = visit("tables", ANN, **address)
+    assert "1,mine" in shown(reloaded)
+    assert "1,a," in shown(click(reloaded, "Yes, discard 1 changed cell"))
+    assert "no longer open" in shown(visit("tables", ANN, **address))
+
+
+def test_editing_goes_on_after_a_review(dock, visit, notes):
+    notes()
+    at = click(visit("tables"), "Add rows")
+    assert "This job only adds rows" in shown(at)
+    review(edit(at, {0: {"0": "4"}}), visit)
+    assert "1 new row: checked, but not loaded." in shown(at.switch_page("pages/tables.py").run())
+    click(at, "Go on editing")
+    confirm(review(edit(at, {0: {"1": "d"}}), visit))
+    assert dock.rows()[3:] == [(4, "d", None)]
+
+
+def test_edits_need_the_right_to_load_and_the_jobs_approval(dock, visit, notes):
+    bob = Person("bob@example.com")
+    notes({"access": {"load": [ANN.name], "approve": [bob.name]}}, mode="upsert")
+    assert not [button for button in visit("tables", bob).button if "rows" in button.label]
+    at = edit(click(visit("tables", ANN), "Edit these rows"), {1: {"1": "mine"}})
+    confirm(review(at, visit, ANN))
+    assert dock.rows(columns="note") == [("a",), ("b",), ("c",)]
+    click(visit("approvals", bob), "Approve")
+    assert dock.rows(columns="note") == [("a",), ("c",), ("mine",)]
