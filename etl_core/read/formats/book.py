@@ -16,7 +16,7 @@ from python_calamine import CalamineError, PasswordError
 
 from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
-from etl_core.read.formats.sheet import Sheet
+from etl_core.read.formats.sheet import Merge, Sheet
 
 PASSWORD = "The file is protected by a password. Save a copy without one and upload that."
 DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload the new copy."
@@ -35,6 +35,18 @@ _BROKEN: tuple[type[Exception], ...] = (
 )
 
 
+@dataclass(frozen=True)
+class NamedRange:
+    """An Excel table, or a defined name that stands for one rectangle of cells."""
+
+    name: str
+    sheet: str
+    cells: Merge
+    """For a table, with its header and its totals."""
+    header_rows: int = 0
+    total_rows: int = 0
+
+
 @dataclass
 class Book:
     """An open file. It holds no handle, so it can be pickled with the sheets that it has read."""
@@ -45,6 +57,9 @@ class Book:
     """Every sheet's name, in order, and whether it is visible."""
     notices: list[str] = field(default_factory=list)
     cache: dict[str | None, Sheet] = field(default_factory=dict)
+    tables: tuple[NamedRange, ...] = field(default=(), kw_only=True)
+    defined_names: tuple[NamedRange, ...] = field(default=(), kw_only=True)
+    """Several sheets may each have the same name."""
 
     def read(self, names: Sequence[str | None]) -> list[Sheet]:
         if unread := [name for name in dict.fromkeys(names) if name not in self.cache]:

@@ -14,7 +14,8 @@ import pyarrow as pa
 from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
 from etl_core.read.formats.book import PASSWORD, Book
-from etl_core.read.formats.formulas import is_total, padded, padding
+from etl_core.read.formats.formulas import is_total
+from etl_core.read.formats.number_formats import padded, padding
 from etl_core.read.formats.sheet import Merge, Sheet
 from etl_core.read.formats.xls import opened, read_rows, worksheets
 from etl_core.read.types import Spelling, duration

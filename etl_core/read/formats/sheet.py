@@ -1,13 +1,14 @@
 """A sheet's cells, by column."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from python_calamine import CellError
 
 from etl_core.config.limits import Limits
@@ -20,6 +21,17 @@ class Merge(NamedTuple):
     left: int
     bottom: int
     right: int
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a cell looks, as far as that tells what it means."""
+
+    indent: int = 0
+    bold: bool = False
+    struck: bool = False
+    number_format: str = "General"
+    """Excel's code. `number_formats.formatted` reads numbers by it."""
 
 
 class Digits(str):
@@ -48,9 +60,20 @@ class Sheet:
     separator: str | None = None
     widths: Ints | None = None
     """In delimited text, how many values each row has."""
+    styles: tuple[Style, ...] = (Style(),)
+    """The styles that cells may have. The first is that of a cell with no id."""
+    style_ids: Mapping[int, NDArray[np.integer]] = field(default_factory=dict)
+    """By column, each held row's place in `styles`. A column of zeros may be missing."""
+    outline: Mapping[int, int] = field(default_factory=dict)
+    """The outline level of each grouped row, by its number."""
 
     def column(self, index: int) -> Cells:
         return self.columns.get(index) or Cells(len(self.row), {})
+
+    def styled(self, index: int, trait: Callable[[Style], Any]) -> NDArray[Any]:
+        """Return one trait of each held row's style in a column, such as its indent."""
+        ids = self.style_ids.get(index, np.zeros(len(self.row), dtype=np.uint8))
+        return np.take([trait(style) for style in self.styles], ids)
 
     def below(self, row: int, index: int) -> Cells:
         """Return a column's cells below a row."""
@@ -84,29 +107,42 @@ class Sheet:
         numbers = np.union1d(self.row, rows)
         old = np.isin(numbers, self.row)
         columns = {i: Cells(len(numbers), {}).put(old, c) for i, c in self.columns.items()}
-        widths = None
-        if self.widths is not None:
-            widths = np.zeros(len(numbers), dtype=np.int64)
-            widths[old] = self.widths
-        return replace(self, row=numbers, columns=columns, widths=widths)
+
+        def widened(values: NDArray[Any]) -> NDArray[Any]:
+            wide = np.zeros(len(numbers), dtype=values.dtype)
+            wide[old] = values
+            return wide
+
+        widths = None if self.widths is None else widened(self.widths)
+        ids = {index: widened(ids) for index, ids in self.style_ids.items()}
+        return replace(self, row=numbers, columns=columns, widths=widths, style_ids=ids)
 
 
 def stack(name: str | None, blocks: Sequence[Sheet], limits: Limits) -> Sheet:
-    """Joins consecutive blocks of rows into one sheet."""
+    """Joins consecutive blocks of rows, which have the same `styles`, into one sheet."""
     row = np.concatenate([no_rows(), *(block.row for block in blocks)])
     indexes = sorted({index for block in blocks for index in block.columns})
     limits.allow_cells(len(row) * len(indexes))
     columns = {i: Cells.concat([block.column(i) for block in blocks]) for i in indexes}
+    style_ids = {
+        i: np.concatenate([b.style_ids.get(i, np.zeros(len(b.row), np.uint8)) for b in blocks])
+        for i in indexes
+        if any(i in block.style_ids for block in blocks)
+    }
     if (np.diff(row) <= 0).any():
         used = np.flatnonzero(np.logical_or.reduce([c.filled() for c in columns.values()]))
         order = used[np.argsort(row[used], kind="stable")]
         row, columns = row[order], {i: cells.take(order) for i, cells in columns.items()}
+        style_ids = {i: ids[order] for i, ids in style_ids.items()}
     return Sheet(
         name,
         row,
         columns,
         hidden=np.concatenate([no_rows(), *(block.hidden for block in blocks)]),
         sums=frozenset().union(*(block.sums for block in blocks)),
+        styles=max((block.styles for block in blocks), key=len, default=Sheet.styles),
+        style_ids=style_ids,
+        outline={row: level for block in blocks for row, level in block.outline.items()},
     )
 
 

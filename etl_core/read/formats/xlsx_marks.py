@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.config.limits import Limits
-from etl_core.read.formats.formulas import is_total, padded
+from etl_core.read.formats.formulas import is_total
+from etl_core.read.formats.number_formats import padded
 from etl_core.read.formats.sheet import Merge, Sheet, no_rows
 from etl_core.read.formats.xlsx_package import WorkbookIndex
 from etl_core.tabular.addresses import column_index, column_letter, split_address

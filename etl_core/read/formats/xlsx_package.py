@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from isal import isal_zlib
 
-from etl_core.read.formats.formulas import padding
+from etl_core.read.formats.number_formats import padding
 from etl_core.read.formats.sheet import Merge
 from etl_core.tabular.addresses import split_address
 
