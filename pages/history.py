@@ -31,7 +31,9 @@ def choose_some(column: DeltaGenerator, label: str, options: dict[T, str]) -> li
 def filtered(titles: dict[str, str]) -> list[Run]:
     job, status, person, date = st.columns(4)
     jobs = choose_some(job, "Job", titles)
-    statuses = choose_some(status, "Status", STATUSES)
+    statuses = choose_some(
+        status, "Status", {**STATUSES, "halted": "Halted, declined or withdrawn"}
+    )
     people = choose_some(person, "Person", {name: name for name in workspace.trends.people()})
     days = date.date_input("Dates", [], format="YYYY-MM-DD", key="dates", **_KEPT)
     starts = [dt.datetime.combine(day, dt.time(), visitor_zone()) for day in days]
@@ -58,10 +60,18 @@ def show_runs(runs: list[Run], titles: dict[str, str]) -> None:
             jobs={run.job for run in runs},
             in_worker=False,
         )
+    decisions = workspace.history.decisions([run for run in runs if run.status == "halted"])
+
+    def status(run: Run) -> str:
+        last = decisions.get(run.id)
+        if last and last.action in ("declined", "withdrawn"):
+            return f"{last.action.capitalize()} by {last.person}"
+        return STATUSES[run.status]
+
     rows = (
         [
             *(when(run.started_at), titles.get(run.job, run.job), run.file_name, run.person),
-            *(STATUSES[run.status], *map(run.total, _COUNTS), run.error_count),
+            *(status(run), *map(run.total, _COUNTS), run.error_count),
         ]
         for run in runs
     )

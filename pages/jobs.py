@@ -5,7 +5,7 @@ import streamlit as st
 from etl_core.api.workspace import JobFile
 from pages.parts.errors import plainly
 from pages.parts.jobs.drafts import offer_drafts
-from pages.parts.jobs.editor import Editing, edit, show_editor, show_fit
+from pages.parts.jobs.editor import Editing, current_editing, edit, show_editor, show_fit
 from pages.parts.progress import result_of
 from pages.parts.setup import set_up
 from pages.parts.text import alert, plain
@@ -55,7 +55,7 @@ def show_jobs(jobs: list[JobFile]) -> None:
                 show_fit(verdict)
 
 
-if editing := st.session_state.get("editing"):
+if editing := current_editing(workspace):
     show_editor(workspace, editing)
 else:
     with st.container(border=True):

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.parts.errors import plainly
+from pages.parts.load.address import follow_address, void_left_plans, write_address
 from pages.parts.load.job_card import choose_job
 from pages.parts.load.outcome import show_run
 from pages.parts.load.several import show_files
@@ -13,23 +14,17 @@ from pages.parts.visit import this_visit
 workspace = set_up("Load", "Nothing is written until you have seen what would change, and confirm.")
 visit = this_visit()
 
-asked = {name: value for name in ("run", "batch") if (value := st.query_params.get(name))}
-if asked and asked != visit.last_address:
-    visit.open()
-    with st.container(), plainly():
-        if "batch" in asked:
-            batch = workspace.batches.get(asked["batch"])
-            visit.job, visit.batch_id = batch.job, batch.id
-        if "run" in asked:
-            run = workspace.history.run(asked["run"])
-            visit.job, visit.run_id = run.job, run.id
-if asked != visit.address:
-    st.query_params.from_dict(visit.address)
-visit.last_address = visit.address
+with st.container(), plainly():
+    follow_address(workspace, visit)
 
 with st.container(border=True), plainly():
-    if job := choose_job(workspace, visit):
+    job = choose_job(workspace, visit)
+    write_address(visit)
+    if job:
         take_files(workspace, visit, job)
+
+with st.container(), plainly():
+    void_left_plans(workspace, visit)
 
 if visit.run_id:
     if visit.batch_id and st.button("Back to all the files", icon=":material/arrow_back:"):

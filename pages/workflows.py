@@ -1,6 +1,8 @@
 """Read a workflow, run it, and follow its steps."""
 
 import time
+from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
@@ -8,6 +10,7 @@ import streamlit as st
 from etl_core.automation.workflows.workflow_files import WorkflowFile
 from etl_core.ledger.workflows import WorkflowReport, WorkflowRun
 from pages.parts.errors import plainly
+from pages.parts.run.downloading import offer_download
 from pages.parts.setup import set_up
 from pages.parts.text import TONES, alert, plain, when
 
@@ -87,6 +90,16 @@ def follow(run_id: str) -> None:
     st.rerun()
 
 
+def offer_exports(run_id: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for file in workflows.exports(run_id):
+            if file.is_intact:
+                read, name = partial(workflows.export, run_id, file.name), PurePath(file.name).name
+                offer_download(workspace, plain(file.name), name, read, key=run_id, in_worker=False)
+            else:
+                st.caption(plain(file.why_gone), width="content")
+
+
 def show_runs(name: str, runs: dict[str, WorkflowRun]) -> None:
     if not runs:
         st.caption("This workflow has not been run yet.")
@@ -94,6 +107,7 @@ def show_runs(name: str, runs: dict[str, WorkflowRun]) -> None:
         follow(run_id)
     else:
         show_log(workflows.report(run_id))
+        offer_exports(run_id)
 
 
 files = {file.name: file for file in workflows.files()}

@@ -16,7 +16,10 @@ from etl_core.errors import UsageError
 from etl_core.ledger import Event, Run
 from etl_core.results.report import COUNTS, Report, Status
 from etl_core.runs import recovery, retention
+from etl_core.runs.approval import needs_approval, standing_decision, unstranded
 from etl_core.tabular.csv_text import to_csv
+
+_RUNS_RECALLED = 100
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ class History:
         with folder.ledger.held():
             recovery.recover_abandoned(folder)
             retention.expire(folder)
-            return folder.ledger.find(since, until, limit, job=jobs, status=statuses, person=people)
+            runs = folder.ledger.find(since, until, limit, job=jobs, status=statuses, person=people)
+            runs = [unstranded(folder, run) for run in runs]
+        return [run for run in runs if statuses is None or run.status in statuses]
 
     def waiting(self) -> list[Run]:
         """The runs that this person could approve now, oldest first."""
@@ -53,7 +58,7 @@ class History:
         """Return a run as it is now. It is quick enough to poll."""
         run = self.permissions.run(run_id)
         if not run.task:
-            return run
+            return unstranded(self.permissions.folder, run)
         recovery.recover_abandoned(self.permissions.folder, [run])
         return self.permissions.folder.ledger.get(run.id)
 
@@ -63,6 +68,33 @@ class History:
     def events(self, run_id: str) -> list[Event]:
         run = self.permissions.run(run_id)
         return self._events([run.id])[run.id]
+
+    def needs_approval(self, run: Run) -> bool:
+        return needs_approval(self.permissions.folder, run)
+
+    def decisions(self, runs: list[Run]) -> dict[str, Event]:
+        """Return, by run, who approved, declined or withdrew those that no longer wait."""
+        events = self.permissions.folder.ledger.events([run.id for run in self._visible(runs)])
+        return {id: last for id in events if (last := standing_decision(events[id]))}
+
+    def earlier_declines(self, run: Run) -> list[Event]:
+        """Return the declines of this run, and of its file since that was last loaded.
+
+        Its file is one with the same content, or from the same person under the same name.
+        """
+        ledger, tries = self.permissions.folder.ledger, [self.permissions.run(run.id).id]
+        for other in ledger.find(until=run.started_at, limit=_RUNS_RECALLED, job=[run.job]):
+            same_name = (other.person, other.file_name) == (run.person, run.file_name)
+            if same_name or other.file_hash == run.file_hash:
+                if other.is_loaded:
+                    break
+                tries.insert(0, other.id)
+        events = ledger.events(tries)
+        return [event for id in tries for event in events[id] if event.action == "declined"]
+
+    def _visible(self, runs: list[Run]) -> list[Run]:
+        allowed = None if self.permissions.is_owner else self.permissions.job_names()
+        return [run for run in runs if allowed is None or run.job in allowed]
 
     def job_text(self, run_id: str) -> str:
         """Return the job's text as it was when the run was checked."""
@@ -80,8 +112,7 @@ class History:
 
     def audit(self, runs: list[Run]) -> list[dict[str, Any]]:
         """One plain record for each run: who did what, when, with which file and job."""
-        allowed = None if self.permissions.is_owner else self.permissions.job_names()
-        runs = [run for run in runs if allowed is None or run.job in allowed]
+        runs = self._visible(runs)
         events = self._events([run.id for run in runs])
         return [_record(run, events[run.id]) for run in runs]
 

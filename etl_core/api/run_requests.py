@@ -14,6 +14,7 @@ from etl_core.results.codes import Code
 from etl_core.results.problems import Problem
 from etl_core.results.report import Report
 from etl_core.runs import naming, recovery
+from etl_core.runs.approval import in_words, needs_approval, standing_decision, unstranded
 from etl_core.runs.check import Plan
 from etl_core.runs.lifecycle import Consent
 from etl_core.runs.storage import HANDOVER_SECONDS
@@ -68,8 +69,8 @@ class RunRequests:
             message = f"Run {run.id} has been checked again since. Confirm its new plan."
             return _refused(run, "stale_plan", message)
         # If the job file has changed since, loading finds the plan stale in any case.
-        approval = run.status == "ready" and bool(self.folder.job_of(run).access.approve)
-        if approval:
+        had_approvers = run.status == "ready" and self.folder.job_of(run).access.approve
+        if had_approvers and needs_approval(self.folder, run):
             self.folder.lifecycle.confirm(run, consent, needs_approval=True)
             return self.folder.ledger.report(self.folder.ledger.get(run.id))
         if queued := self._queue(run, lambda: self.folder.lifecycle.confirm(run, consent, False)):
@@ -78,23 +79,29 @@ class RunRequests:
         return _refused(run, "confirmed_already", message)
 
     def approve(self, seen: Report, comment: str) -> QueuedRun:
-        run, consent = self._waiting_run(seen.run_id), Consent(self.name, seen.fingerprint, comment)
-        if not consent.covers(run):
-            raise UsageError(f"Run {run.id} has a new plan since you opened it. Look at it again.")
+        run, consent = self._others_run(seen.run_id), Consent(self.name, seen.fingerprint, comment)
+        self._require_waiting(run, seen)
         if queued := self._queue(run, lambda: self.folder.lifecycle.approve(run, consent)):
             return queued
-        raise UsageError(f"Someone else has just decided on run {run.id}.")
+        raise self._too_late(run)
 
-    def decline(self, run_id: str, comment: str) -> Report:
+    def decline(self, seen: Report | str, comment: str) -> Report:
         """An approver may decline a run, and the person who sent it may withdraw it."""
-        run = self.permissions.run(run_id)
-        sender = run.status == "awaiting_approval" and self.permissions.person.is_named(run.person)
-        run = run if sender else self._waiting_run(run_id)
+        run = self.permissions.run(seen if isinstance(seen, str) else seen.run_id)
+        sender = self.permissions.person.is_named(run.person)
+        run = run if sender else self._others_run(run.id)
+        self._require_waiting(run, run.id if sender else seen)
         if not comment.strip():
             raise UsageError("Say why, so that the file can be put right.")
         if report := self.folder.lifecycle.decline(run, self.name, comment, withdrawn=sender):
             return report
-        raise UsageError(f"Someone else has just decided on run {run.id}.")
+        raise self._too_late(run)
+
+    def void(self, run_id: str) -> None:
+        """Halt a ready plan of this person's, which they have left for another file or job."""
+        run = self.folder.ledger.get(run_id)
+        if self.permissions.person.is_named(run.person):
+            self.folder.lifecycle.void(run)
 
     def undo(self, run_id: str) -> QueuedRun | Report:
         recovery.recover_abandoned(self.folder)
@@ -114,15 +121,30 @@ class RunRequests:
             raise AccessDenied(
                 f"Run {run.id} belongs to {run.person}. Upload the file for a run of your own."
             )
-        return run
+        return unstranded(self.folder, run)
 
-    def _waiting_run(self, run_id: str) -> Run:
+    def _others_run(self, run_id: str) -> Run:
         run, person = self.permissions.run(run_id, "approve"), self.permissions.person
         if person.is_named(run.person) or person.is_named(run.confirmed_by or ""):
             raise AccessDenied("Nobody approves their own run. Another approver must.")
-        if run.status != "awaiting_approval":
-            raise UsageError(f"Run {run.id} is not waiting for approval.")
         return run
+
+    def _require_waiting(self, run: Run, seen: Report | str) -> None:
+        if run.status != "awaiting_approval":
+            raise self._too_late(run)
+        if isinstance(seen, Report) and not Consent(self.name, seen.fingerprint).covers(run):
+            raise UsageError(
+                f"{run.file_name} has a new plan since you opened it, so nothing was decided. "
+                "Look at it again."
+            )
+
+    def _too_late(self, run: Run) -> UsageError:
+        decision = standing_decision(self.folder.ledger.events([run.id])[run.id])
+        if not decision:
+            return UsageError(f"Run {run.id} is not waiting for approval.")
+        if decision.action == "returned":
+            return UsageError(in_words(decision))
+        return UsageError(f"Too late: {decision.person} has {decision.action} {run.file_name}.")
 
     def _verified(self, choices: Choices, job_name: str, connection: str) -> Choices:
         choices.verify()

@@ -12,9 +12,10 @@ from etl_core.api.permissions import Permissions
 from etl_core.automation.after import due_for, outcome_of, told_to
 from etl_core.automation.workflows import readiness, records, workflow_files
 from etl_core.automation.workflows.document import Workflow, parse_workflow
+from etl_core.automation.workflows.exported import ExportedFile, exports_of
 from etl_core.automation.workflows.workflow_files import WorkflowFile
 from etl_core.config.jobs import line_of
-from etl_core.errors import JobError
+from etl_core.errors import JobError, UsageError
 from etl_core.ledger import new_id
 from etl_core.ledger import workflows as stored
 from etl_core.ledger.workflows import WorkflowReport, WorkflowRun
@@ -94,6 +95,16 @@ class Workflows:
         """Quick enough to poll."""
         self.permissions.require_owner(_DEED)
         return records.report(self.folder, run_id)
+
+    def exports(self, run_id: str) -> list[ExportedFile]:
+        return exports_of(self.folder, self.report(run_id).run.id)
+
+    def export(self, run_id: str, name: str) -> bytes:
+        """Return a file that the run exported, if it is still as the run wrote it."""
+        for file in self.exports(run_id):
+            if file.name == name:
+                return file.read()
+        raise UsageError(f'This run wrote no file "{name}".')
 
     def after(self, run_id: str) -> tuple[str, str] | None:
         """The status and verdict of the workflow after a load, for anyone who may see the load."""

@@ -179,7 +179,11 @@ class Workspace:
         return self._perform(self._requests.approve(plan, comment))
 
     def decline(self, plan: Report | str, comment: str) -> Report:
-        return self._requests.decline(_id(plan), comment)
+        return self._requests.decline(plan, comment)
+
+    def void(self, plan: Report | str) -> None:
+        """Give a ready plan up, so that it cannot be loaded without a new check."""
+        self._requests.void(_id(plan))
 
     def undo(self, run: Report | str) -> Report:
         """Take a load back. The report is `undone`, or `halted` with the reasons why it stands."""

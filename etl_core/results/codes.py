@@ -47,6 +47,7 @@ _Guard = Literal[
     "outdated_copy",
     "declined",
     "withdrawn",
+    "voided",
     "interrupted",
     "undo_refused",
     "confirmed_already",

@@ -23,8 +23,7 @@ LOADED: tuple[Status, ...] = ("succeeded", "completed_with_errors")
 
 # Why nothing was written. An ending outranks whatever else is wrong with the file.
 _ENDINGS: dict[Code, str] = {
-    "declined": "an approver declined the load",
-    "withdrawn": "its sender withdrew the load",
+    "voided": "this plan was left for another file or job",
     "stale_plan": "things have changed since this plan was made",
     "outdated_copy": "this copy of the file is out of date",
     "interrupted": "the run was cut short",
@@ -180,14 +179,21 @@ class Report:
     @property
     def action(self) -> str:
         """What confirming does, such as "Load 98 rows into orders, leave out 2"."""
-        return self._doing("Load", "update", "delete", "leave out")
+        return self._doing("load", "update", "delete", "leave out", "change")
 
-    def _doing(self, load: str, update: str, delete: str, leave: str) -> str:
-        rows = counted(self.total("inserted"), "row")
-        parts = [f"{load} {rows} into {listed([counts.table for counts in self.tables])}"]
-        others = {"updated": update, "deleted": delete, "rejected": leave}
-        parts += [f"{verb} {self.total(n):,}" for n, verb in others.items() if self.total(n)]
-        return ", ".join(parts)
+    def _doing(self, load: str, update: str, delete: str, leave: str, change: str) -> str:
+        """Name only the deeds that touch a row. The first of them also names the tables."""
+        tables = listed([counts.table for counts in self.tables])
+        deeds = {"inserted": (load, "into"), "updated": (update, "in"), "deleted": (delete, "from")}
+        parts: list[str] = []
+        for name, (verb, place) in deeds.items():
+            if count := self.total(name):
+                rows = f"{count:,}" if parts else f"{counted(count, 'row')} {place} {tables}"
+                parts.append(f"{verb} {rows}")
+        parts = parts or [f"{change} nothing in {tables}"]
+        parts += [f"{leave} {self.total('rejected'):,}"] if self.total("rejected") else []
+        sentence = ", ".join(parts)
+        return sentence[0].upper() + sentence[1:]
 
     @property
     def verdict(self) -> str:
@@ -202,7 +208,9 @@ class Report:
             case "ready":
                 return "The file has no errors and is ready to load."
             case "succeeded" | "completed_with_errors":
-                return self._doing("Loaded", "updated", "deleted", "left out") + "."
+                return self._doing("loaded", "updated", "deleted", "left out", "changed") + "."
+            case "halted" if refusals := self.errors.with_code("declined", "withdrawn"):
+                return f"{refusals[0].message.partition(': ')[0]}, so nothing was written."
             case "halted" | "failed":
                 return f"Nothing was written, because {self._obstacle()}."
             case "awaiting_approval":

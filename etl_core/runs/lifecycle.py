@@ -47,6 +47,9 @@ _CONFIRM = Transition({State.READY}, State.LOADING, "confirmed")
 _SEND_FOR_APPROVAL = Transition({State.READY}, State.AWAITING_APPROVAL, "confirmed")
 _APPROVE = Transition({State.AWAITING_APPROVAL}, State.LOADING, "approved")
 _DECLINE = Transition({State.AWAITING_APPROVAL}, State.HALTED, "declined")
+_WITHDRAW = Transition({State.AWAITING_APPROVAL}, State.HALTED, "withdrawn")
+_RETURN = Transition({State.AWAITING_APPROVAL}, State.READY, "returned")
+_VOID = Transition({State.READY}, State.HALTED, "voided")
 _HALT = Transition({State.CHECKING, State.READY, State.LOADING}, State.HALTED)
 _FAIL = Transition({State.LOADING}, State.FAILED)
 _INTERRUPT = Transition({State.CHECKING, State.LOADING}, State.FAILED, "interrupted")
@@ -107,7 +110,20 @@ class Lifecycle:
         code: Literal["withdrawn", "declined"] = "withdrawn" if withdrawn else "declined"
         problem = Problem(code, f"{code.title()} by {person}: {comment}", run.file_name)
         report = self.ledger.report(run).stopped_by([problem])
-        return report if self._apply(_DECLINE, run, person, comment, report) else None
+        transition = _WITHDRAW if withdrawn else _DECLINE
+        return report if self._apply(transition, run, person, comment, report) else None
+
+    def return_to_sender(self, run: Run) -> Run | None:
+        comment = "The job no longer needs approval, so the load is back with its sender."
+        return self._apply(_RETURN, run, comment=comment, confirmed_by=None)
+
+    def void(self, run: Run) -> None:
+        """Halt a ready plan that its maker has left."""
+        if State.of(run) in _VOID.sources:
+            problem = Problem(
+                "voided", "To load this file after all, check it again.", run.file_name
+            )
+            self._apply(_VOID, run, report=self.ledger.report(run).stopped_by([problem]))
 
     def stop(self, run: Run, report: Report) -> Run | None:
         """Record that nothing was written."""

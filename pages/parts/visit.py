@@ -25,6 +25,10 @@ class Visit:
     """A new number empties the upload field."""
     confirmed: Run | None = None
     """The run as it was drawn beside the button that has just been pressed."""
+    decided: tuple[str, Run, str] | None = None
+    """The deed, the run as it was drawn, and the comment, once an approval's form is sent."""
+    left: list[tuple[str | None, str | None]] = field(default_factory=list)
+    """The run and batch of each plan that was left for another, until it has been voided."""
     renewed: str | None = None
     """The run that took the place of a stale plan."""
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -32,10 +36,13 @@ class Visit:
 
     @property
     def address(self) -> dict[str, str]:
-        named = {"run": self.run_id, "batch": self.batch_id}
+        named = {"job": self.job, "run": self.run_id, "batch": self.batch_id}
         return {name: value for name, value in named.items() if value}
 
     def open(self, run_id: str | None = None, batch_id: str | None = None) -> None:
+        """Leave what is shown, for another file or job."""
+        if self.run_id or self.batch_id:
+            self.left.append((self.run_id, self.batch_id))
         self.run_id, self.batch_id = run_id, batch_id
 
 

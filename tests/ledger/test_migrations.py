@@ -34,7 +34,7 @@ def test_format_1_gains_codes(any_dock, undone):
     assert sorted((e.code, e.message) for e in report.errors) == sorted(
         (e.code, e.message) for e in declined.errors
     )
-    assert report.verdict == "Nothing was written, because an approver declined the load."
+    assert report.verdict == "Declined by bob@example.com, so nothing was written."
     assert [notice.type for notice in report.notices] == ["TargetMismatch"]
     assert any_dock.rows("ledger_format") == [(schema.FORMAT,)]
 

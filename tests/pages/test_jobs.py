@@ -58,3 +58,14 @@ def test_someone_elses_change_is_shown_before_it_is_overwritten(dock, visit):
     assert dock.workspace().job("job").title == "Theirs"
     click(at, "Save mine over theirs")
     assert dock.workspace().job("job").title == "Mine"
+
+
+def test_the_editor_keeps_its_text_over_a_reload_and_checks_again(dock, visit):
+    dock.job({"id": "integer"}, {"title": "First"})
+    at = retype(click(visit("jobs"), "Edit"), "First", "Mine")
+    at = visit("jobs", **at.query_params)
+    assert "title: Mine" in at.text_area[0].value
+    assert "does not fit the database" in shown(at)
+    dock.sql("create table t (id bigint)")
+    assert "and fits the database" in shown(click(at, "Check again"))
+    assert not click(at, "Discard").query_params

@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 
 import pytest
 
@@ -76,7 +77,8 @@ def test_another_job_or_file_voids_the_plan(dock, send):
     at = upload(send("id,name\n1,a\n"), dock.file("id,name\n1,a\n2,b\n"))
     assert labelled(at.button, "Load ").label == "Load 2 rows into t"
     at.selectbox(key="job").select("other").run()
-    assert (list(at.button), dict(at.query_params), len(runs(dock))) == ([], {}, 2)
+    assert [button.label for button in at.button] == ["Template"]
+    assert (dict(at.query_params), len(runs(dock))) == ({"job": "other"}, 2)
 
 
 def test_a_stale_plan_is_shown_anew(dock, send):
@@ -84,11 +86,11 @@ def test_a_stale_plan_is_shown_anew(dock, send):
     dock.load("id,name\n1,a\n")
     at = send("id,name\n1,b\n")
     dock.sql("update t set name = 'c'")
-    click(at, "Load 0 rows into t, update 1")
+    click(at, "Update 1 row in t")
     assert "This is the new plan." in shown(at)
     assert ",name,c,b" in shown(at)
     assert dock.rows() == [(1, "c")]
-    click(at, "Load 0 rows into t, update 1")
+    click(at, "Update 1 row in t")
     assert dock.rows() == [(1, "b")]
 
 
@@ -205,3 +207,64 @@ def test_several_files_are_checked_together_and_one_is_fixed_before_all_load(doc
     click(click(click(at, "Open"), "Replace"), "Back to all")
     assert "2 files: 2 loaded." in shown(click(visit(**at.query_params), "Load 2 files"))
     assert dock.rows() == [("North",), ("South",)]
+
+
+def edit_grid(at, rows):
+    at.session_state[at.data_editor[0].key] = {
+        "edited_rows": rows,
+        "added_rows": [],
+        "deleted_rows": [],
+    }
+    return at
+
+
+def test_a_cleared_cell_is_emptied(dock, send):
+    dock.job({"id": "integer", "n": "integer", "name": "text"}, create=True)
+    at = edit_grid(send("id,n,name\n1,x,a\n"), {0: {"B": None, "C": None}})
+    click(click(at, "Apply the edits"), "Load 1 row")
+    assert dock.rows() == [(1, None, None)]
+
+
+def test_unapplied_edits_outlast_a_visit_to_another_page(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = edit_grid(send("id,name\n1,a\nx,b\n"), {0: {"A": "2"}}).run()
+    at.switch_page("pages/history.py").run().switch_page("pages/load.py").run()
+    click(click(at, "Apply the edits"), "Load 2 rows")
+    assert dock.rows() == [(1, "a"), (2, "b")]
+
+
+def test_nothing_loads_while_a_typed_value_is_not_in_the_plan(dock, visit):
+    dock.job({"id": "integer", "quarter": {"type": "text", "from": "ask"}}, create=True)
+    at = visit(run=dock.check("id\n1\nx\nx\n", answers={"extras.quarter": "Q1"}).run_id)
+    labelled(at.text_input, "quarter").input("Q2")
+    assert "Apply your edits first" in shown(click(at, "Load 1 row"))
+    labelled(at.text_input, "quarter").input("Q1").run()
+    labelled(at.text_input, "Replace").input("2")
+    assert "Apply your edits first" in shown(click(at, "Load 1 row"))
+    labelled(at.text_input, "quarter").input("Q2")
+    click(click(at, "Check with these values"), "Load 3 rows")
+    assert dock.rows() == [(1, "Q2"), (2, "Q2"), (2, "Q2")]
+
+
+def test_a_reload_keeps_the_chosen_job(dock, visit):
+    dock.jobs({"columns": COLUMNS, "create": True}, name="other")
+    dock.job(COLUMNS, create=True)
+    at = visit().selectbox(key="job").select("other").run()
+    assert visit(**at.query_params).selectbox(key="job").value == "other"
+    assert 'no job "gone"' in shown(visit(job="gone"))
+
+
+@pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.parametrize("left_for", ["job", "file"])
+def test_a_plan_that_was_left_cannot_be_loaded_from_its_address(dock, visit, left_for, files):
+    dock.jobs({"columns": COLUMNS, "create": True}, name="other")
+    dock.job(COLUMNS, create=True)
+    at = upload(visit(), *(dock.write(f"{n}.csv", f"id,name\n{n},a\n") for n in range(files)))
+    address = dict(at.query_params)
+    if left_for == "job":
+        at.selectbox(key="job").select("other").run()
+    else:
+        upload(at, dock.file("id,name\n7,b\n"))
+    back = visit(**address)
+    assert "left for another file or job" in shown(back)
+    assert not [button for button in back.button if re.match(r"Load \d", button.label)]

@@ -43,3 +43,11 @@ def test_it_is_for_owners(dock, visit):
     dock.write("workflows/w.md", "Private words.\n" + scripts("SELECT 1"))
     text = shown(visit("workflows", person=Person("ann@example.com")))
     assert "Only an owner" in text and "Private words" not in text
+
+
+def test_exports_are_offered_while_they_are_as_the_run_wrote_them(dock, visit):
+    run(dock, section("EXPORTS") + item(query="SELECT 1 AS a", path="out/a.csv"))
+    at = visit("workflows")
+    assert labelled(at.button, "out/a.csv")
+    dock.write("out/a.csv", "later")
+    assert "out/a.csv has been changed or removed since" in shown(at.run())

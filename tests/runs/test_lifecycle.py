@@ -17,7 +17,7 @@ def test_an_approval_is_void_once_the_plan_has_changed(dock):
         sender.load(sender.check("job", dock.file("amount\n80\n"))).run_id
     )
     withdrawn = sender.decline(seen, "A typo")
-    assert withdrawn.verdict == "Nothing was written, because its sender withdrew the load."
+    assert withdrawn.verdict == "Withdrawn by ann@example.com, so nothing was written."
     sender.load(sender.recheck(seen, THOUSANDFOLD))
     with pytest.raises(UsageError, match="has a new plan since you opened it"):
         approver.approve(seen)

@@ -64,11 +64,11 @@ class Memory:
             if not (following := self.ledger.report(run).details.next_run):
                 break
             run = self.ledger.get(following)
-        turned_down = None
+        turned_down: str | None = None
         if run.status == "undone" or (run.status == "halted" and run.fingerprint):
             last = self.ledger.events([run.id])[run.id][-1]
-            if last.action == "declined":
-                turned_down = "declined"
+            if last.action in ("declined", "withdrawn"):
+                turned_down = last.action
             elif last.action == "undone" and last.comment:
                 turned_down = "replaced by another file"
         return _Earlier(taken, run, turned_down)

@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from etl_core.automation.workflows.copying import Copy
 from etl_core.automation.workflows.faults import StatementRefused, StepFailed
 from etl_core.automation.workflows.placeholders import Placeholders
 from etl_core.automation.workflows.scripts import Script, SqlSource
@@ -50,6 +52,8 @@ class Transaction:
     """On a database where DDL commits what came before it. The step must not be repeated."""
     generated: list[tuple[str, list[str]]] = field(default_factory=list)
     """Each dynamic query's name, and its statements."""
+    copied_to: list[Path] = field(default_factory=list)
+    """The target of each `COPY ... TO`."""
 
     def run_step(self, work: "Work | None") -> str | None:
         """Do the work between the before and after SQL. None if the condition is false."""
@@ -140,6 +144,8 @@ class Transaction:
             return 0
         commits = not self.session.database.capabilities.rolls_back_ddl and statement.starts(_DDL)
         self.partly_committed |= commits and self.position > 1
+        if (copy := Copy.of(statement)) and copy.outward:
+            self.copied_to.append(Path(copy.file).expanduser().absolute())
         return self.session.run(statement)
 
     def _run_all_but_last(self, statements: list[Statement]) -> Statement:

@@ -37,6 +37,14 @@ def upgrade(operations: Operations) -> None:
         sa.Column("subject", Long, nullable=False),
         sa.Column("taken_by", Id, index=True),
     ).create(operations.get_bind(), checkfirst=True)
+    # Format 1 recorded a withdrawal as a decline by the sender.
+    runs = sa.table("runs", sa.column("id"), sa.column("person"))
+    events = sa.table("events", sa.column("run_id"), sa.column("person"), sa.column("action"))
+    sender = sa.select(sa.func.lower(runs.c.person)).where(runs.c.id == events.c.run_id)
+    own = sa.func.lower(events.c.person) == sender.scalar_subquery()
+    operations.execute(
+        events.update().where(events.c.action == "declined", own).values(action="withdrawn")
+    )
     for name in ("errors", "notices"):
         columns = sa.inspect(operations.get_bind()).get_columns(name)
         if all(column["name"] != "code" for column in columns):

@@ -2,7 +2,7 @@
 
 import difflib
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import streamlit as st
@@ -33,12 +33,35 @@ class Editing:
     """The saved text that this began from. None for a new job."""
     sample: Sample | None = None
     overtaken: bool = False
+    checks: int = 0
+    """How often it has been compared with the database again."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def edit(editing: Editing | None) -> None:
     st.session_state["editing"] = editing
+    st.query_params.clear()
     st.rerun()
+
+
+@st.cache_resource(max_entries=100, ttl=24 * 3600, show_spinner=False)
+def _shelf(root: str, person: str, key: str) -> list[Editing]:
+    """A reload starts a new session, so the server holds each editor under its address."""
+    return []
+
+
+def current_editing(workspace: Workspace) -> Editing | None:
+    owner = str(workspace.root), workspace.person.name
+    if "editing" not in st.session_state and (key := st.query_params.get("editing")):
+        for earlier in _shelf(*owner, key):
+            # A copy, since the address may be open in another tab too.
+            st.session_state["editing"] = replace(earlier, key=uuid.uuid4().hex)
+    editing: Editing | None = st.session_state.get("editing")
+    if editing:
+        _shelf(*owner, editing.key)[:] = [editing]
+        if st.query_params.get("editing") != editing.key:
+            st.query_params["editing"] = editing.key
+    return editing
 
 
 def show_fit(verdict: Verdict) -> None:
@@ -71,7 +94,9 @@ def show_editor(workspace: Workspace, editing: Editing) -> None:
         with notes:
             _offer_ways_out(workspace, editing)
     if _show_errors(workspace, editing):
-        editing.sample = offer_trial(workspace, editing.name, editing.text, editing.sample)
+        editing.sample = offer_trial(
+            workspace, editing.name, editing.text, editing.sample, editing.checks
+        )
 
 
 def _offer_actions(workspace: Workspace, editing: Editing, notes: DeltaGenerator) -> None:
@@ -84,6 +109,8 @@ def _offer_actions(workspace: Workspace, editing: Editing, notes: DeltaGenerator
     if st.button("Save", type=kind, icon=":material/save:", key="save") and unsaved:
         with notes, plainly():
             _save(workspace, editing, editing.based_on)
+    if st.button("Check again", icon=":material/refresh:"):
+        editing.checks += 1
     if unsaved:
         if st.button("Discard"):
             edit(None)
@@ -138,7 +165,7 @@ def _show_errors(workspace: Workspace, editing: Editing) -> bool:
         return False
     verdict = kept(
         "fit",
-        (editing.key, text),
+        (editing.key, text, editing.checks),
         lambda: result_of(
             workspace.background.call(workspace.authoring.fit, text, name),
             "Comparing with the database",

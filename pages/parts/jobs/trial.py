@@ -12,7 +12,9 @@ Sample = tuple[bytes, str]
 """A file's content and name."""
 
 
-def offer_trial(workspace: Workspace, name: str, text: str, sample: Sample | None) -> Sample | None:
+def offer_trial(
+    workspace: Workspace, name: str, text: str, sample: Sample | None, checks: int
+) -> Sample | None:
     """The trial follows the text as it is edited. Gives the file that it is on."""
     st.subheader("Try it on a file", anchor=False)
     file = st.file_uploader(
@@ -24,7 +26,7 @@ def offer_trial(workspace: Workspace, name: str, text: str, sample: Sample | Non
         arguments = (text, name, *sample)
         report = kept(
             "trial",
-            (text, sample),
+            (text, sample, checks),
             lambda: result_of(
                 workspace.background.call(workspace.authoring.trial, *arguments), "Trying the job"
             ),

@@ -4,6 +4,7 @@ import streamlit as st
 
 from etl_core import Report, Run, Workspace
 from pages.parts.run.changes import alterations
+from pages.parts.run.deciding import offer_decision
 from pages.parts.text import alert, plain
 from pages.parts.visit import Visit, key_for
 
@@ -29,7 +30,7 @@ def show_cautions(run: Run, report: Report) -> None:
 
 def offer_load(workspace: Workspace, visit: Visit, run: Run, report: Report, editing: bool) -> None:
     show_cautions(run, report)
-    approval = bool(workspace.history.job(run.id).access.approve)
+    approval = workspace.history.needs_approval(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         hint = "Apply your edits first, so that the plan has them." if editing else report.verdict
         st.text(hint, width="stretch")
@@ -54,8 +55,5 @@ def load_as_seen(workspace: Workspace, seen: Run, run: Run) -> None:
 def offer_withdrawal(workspace: Workspace, run: Run) -> None:
     if run.status != "awaiting_approval" or not workspace.person.is_named(run.person):
         return
-    with st.popover("Withdraw"), st.form("withdraw", border=False):
-        comment = st.text_input("Why do you withdraw it?")
-        if st.form_submit_button("Withdraw this load"):
-            workspace.decline(run.id, comment)
-            st.rerun()
+    with st.popover("Withdraw"):
+        offer_decision(run, "Why do you withdraw it?", {"withdraw": "Withdraw this load"})

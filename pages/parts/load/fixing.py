@@ -1,5 +1,7 @@
 """Fixing bad rows on the page: edit a cell, replace a value throughout, or leave a row out."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -9,15 +11,17 @@ from etl_core.api.fixing import MOST_ROWS, in_rows
 from etl_core.wording import counted
 from pages.parts.progress import result_of
 from pages.parts.text import alert, plain
-from pages.parts.visit import kept, key_for, recheck
+from pages.parts.visit import kept, key_for
 
 MARK = "⚠\ufe0f "
 
 
-def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
-    """Whether there are edits that the plan does not have yet."""
+def offer_fixes(
+    workspace: Workspace, run: Run, report: Report, choices: Choices
+) -> tuple[Choices, bool]:
+    """Return the choices with the edits so far, and whether to check with them now."""
     if not run.has_original or not in_rows(report.errors):
-        return False
+        return choices, False
     faults: Faults = kept(
         "faults",
         run,
@@ -29,13 +33,12 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
     with st.container(border=True):
         st.subheader("Fix it here", anchor=False)
         replacing = [
-            (value, _offer_replacement(run, at, value)) for at, value in enumerate(faults.values)
+            (value, *_offer_replacement(run, at, value)) for at, value in enumerate(faults.values)
         ]
         st.caption(
             f"Click a cell marked {MARK}and type the right value, or tick a row to leave it out. "
             "Your file stays as it is, and each fix is kept with the run."
         )
-        choices = run.choices
         for grid in faults.grids:
             if grid.sheet and (len(faults.grids) > 1 or any(table.sheets for table in tables)):
                 st.markdown(f"**Sheet {plain(grid.sheet)}**")
@@ -46,43 +49,37 @@ def offer_fixes(workspace: Workspace, run: Run, report: Report) -> bool:
             )
         if choices.omissions != run.choices.omissions and any(t.write.removes for t in tables):
             alert("warning", "This job removes what the file lacks, and so the rows you leave out.")
+        for value, new, _ in replacing:
+            choices = choices if new is None else value.replaced(choices, new)
         editing = choices != run.choices
         pressed = st.button(
             "Apply the edits", key="apply", type="primary" if editing else "secondary"
         )
-    for value, new in replacing:
-        if new is not None:
-            recheck(workspace, run, value.replaced(choices, new))
-    if pressed and editing:
-        recheck(workspace, run, choices)
-    return editing
+    return choices, editing and (pressed or any(chosen for *_, chosen in replacing))
 
 
-def _offer_replacement(run: Run, position: int, value: BadValue) -> str | None:
-    """The new value, once its button is pressed."""
+def _offer_replacement(run: Run, position: int, value: BadValue) -> tuple[str | None, bool]:
+    """Return the new value, and whether its button is pressed. Until then, a suggestion is none."""
     wrong = "nothing" if value.text is None else f'"{value.text[:60]}"'
     key = key_for(run, "replace", position)
-    with st.form(key, border=False):
-        about, field, action = st.columns([2, 2, 1], vertical_alignment="center")
-        about.text(f"{value.header} has {wrong} in {counted(value.count, 'cell')}")
-        label = plain(f"Replace {wrong} in {value.header} with")
-        if value.allowed:
-            index = (
-                value.allowed.index(value.suggestion) if value.suggestion in value.allowed else None
-            )
-            new = field.selectbox(
-                label, value.allowed, index, key=f"{key} new", label_visibility="collapsed"
-            )
-        else:
-            new = field.text_input(
-                label,
-                value.suggestion or "",
-                key=f"{key} new",
-                placeholder="The right value, or nothing to empty them",
-                label_visibility="collapsed",
-            )
-        words = f"Replace all {value.count:,}" if value.count > 1 else "Replace"
-        return new if action.form_submit_button(words, width="stretch") else None
+    about, field, action = st.columns([2, 2, 1], vertical_alignment="center")
+    about.text(f"{value.header} has {wrong} in {counted(value.count, 'cell')}")
+    label = plain(f"Replace {wrong} in {value.header} with")
+    looks: dict[str, Any] = {
+        "key": f"{key} new",
+        "label_visibility": "collapsed",
+        "persist_state": "session",
+    }
+    if value.allowed:
+        offered = value.suggestion if value.suggestion in value.allowed else None
+        index = None if offered is None else value.allowed.index(offered)
+        new = field.selectbox(label, value.allowed, index, **looks)
+    else:
+        offered, hint = value.suggestion or "", "The right value, or nothing to empty them"
+        new = field.text_input(label, offered, placeholder=hint, **looks)
+    words = f"Replace all {value.count:,}" if value.count > 1 else "Replace"
+    pressed = action.button(words, key=key, width="stretch")
+    return (new if pressed or new != offered else None), pressed
 
 
 def _edit(run: Run, grid: SheetFaults, choices: Choices) -> Choices:
@@ -102,15 +99,20 @@ def _edit(run: Run, grid: SheetFaults, choices: Choices) -> Choices:
         letter: st.column_config.TextColumn(header or letter)
         for letter, header in grid.headers.items()
     }
+    # Streamlit forgets a grid's edits on another page, so the grid starts again from our copy.
+    key, frames = key_for(run, "grid", grid.sheet), kept("edits", key_for(run), dict[str, Any])
+    start, last = frames.get(key, (shown, shown))
+    start = start if key in st.session_state else last
     edited = st.data_editor(
-        shown.style.set_properties(subset=["why"], color="#8b0000"),
+        start.style.set_properties(subset=["why"], color="#8b0000"),
         column_config=columns,
         column_order=["out", "row", "why", *sorted(grid.headers, key=lambda c: c not in early)],
         disabled=["row", "why"],
         hide_index=True,
         placeholder="",
-        key=key_for(run, "grid", grid.sheet),
+        key=key,
     )
+    frames[key] = start, edited
     before, after = (frame[list(grid.headers)].fillna("") for frame in (shown, edited))
     cells = {}
     for at, column in zip(*(before != after).to_numpy().nonzero(), strict=True):

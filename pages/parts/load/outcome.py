@@ -9,6 +9,7 @@ from pages.parts.load.fixing import offer_fixes
 from pages.parts.load.guards import offer_ways_forward
 from pages.parts.load.questions import ask
 from pages.parts.progress import wait_for
+from pages.parts.run.deciding import carry_out_decision, show_past_decisions
 from pages.parts.run.decisions import show_decisions
 from pages.parts.run.downloading import offer_errors
 from pages.parts.run.report import show_counts, show_tables, show_verdict
@@ -26,6 +27,7 @@ def show_run(workspace: Workspace, visit: Visit, run_id: str) -> None:
     """Progress and the next step are at the window's foot, in view wherever the page is."""
     confirmed, visit.confirmed = visit.confirmed, None
     with st.bottom:
+        carry_out_decision(workspace)
         run = wait_for(workspace, run_id)
     report = report_of(workspace, run)
     if report.details.next_run:
@@ -47,27 +49,30 @@ def show_run(workspace: Workspace, visit: Visit, run_id: str) -> None:
 
 
 def _show_plan(workspace: Workspace, run: Run, report: Report, editable: bool) -> bool:
-    """Whether the grid has edits that the plan lacks."""
+    """Return whether anything has been typed that the plan lacks. Any button applies all of it."""
+    typed, answering = run.choices, False
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader(plain(run.file_name), anchor=False, width="content")
         st.caption(plain(f"Run {run.id[:8]}, by {run.person}, {when(run.started_at)}"))
     with st.container(), plainly():
         show_verdict(report)
         _show_workflow(workspace, run)
+        show_past_decisions(workspace, run)
         if editable:
-            ask(workspace, run, report)
+            typed, answering = ask(workspace, run, report)
             offer_ways_forward(workspace, run, report)
     with st.container():
         show_counts(report)
         show_tables(report)
-    editing = False
     with st.container(), plainly():
-        editing = editable and offer_fixes(workspace, run, report)
+        typed, fixing = offer_fixes(workspace, run, report, typed) if editable else (typed, False)
+        if answering or fixing:
+            recheck(workspace, run, typed)
     offer_errors(workspace, run, report.errors)
     box = show_decisions(run.choices)
     if box and editable and box.button("Take all of these back", icon=":material/undo:"):
         recheck(workspace, run, Choices())
-    return editing
+    return typed != run.choices
 
 
 def _show_workflow(workspace: Workspace, run: Run) -> None:

@@ -2,24 +2,28 @@
 
 import streamlit as st
 
-from etl_core import Job, Report, Run, Workspace
+from etl_core import Choices, Job, Report, Run, Workspace
 from etl_core.api.faults import answered
 from etl_core.results.report import Question
 from pages.parts.text import alert, plain
-from pages.parts.visit import kept, key_for, recheck
+from pages.parts.visit import kept, key_for
 
 
-def ask(workspace: Workspace, run: Run, report: Report) -> None:
+def ask(workspace: Workspace, run: Run, report: Report) -> tuple[Choices, bool]:
+    """Return the run's choices with what has been typed, and whether to check with them now.
+
+    This is no form, since a form hides its values from the page until its own button is pressed.
+    """
     asked = {question.setting: question for question in report.details.questions}
     job = workspace.history.job(run.id)
     # A value that the job asks for stays open to change, and one with a default is never asked.
     questions = {**asked, **{q.setting: q for q in _fields(job) if q.setting not in asked}}
     if not questions or (not asked and report.errors.of_type("FileError")):
-        return
+        return run.choices, False
     earlier = kept("answers", run, lambda: workspace.fixing.earlier_answers(run.job))
     defaults = {f"extras.{name}": str(value) for name, value in job.extras.items()}
     guesses = {f"column.{p.table}.{p.field}": p.received for p in report.errors[:1000]}
-    with st.form(key_for(run, "questions")):
+    with st.container(border=True):
         answers = {
             name: _choose(question, earlier.get(name), guesses.get(name), key_for(run, name))
             if question.choices
@@ -28,19 +32,20 @@ def ask(workspace: Workspace, run: Run, report: Report) -> None:
                 run.choices.answers.get(name, ""),
                 key=key_for(run, name),
                 placeholder=defaults.get(name),
+                persist_state="session",
             )
             for name, question in questions.items()
         }
         label = "Continue" if asked else "Check with these values"
-        pressed = st.form_submit_button(label, type="primary" if asked else "secondary")
-    if not pressed:
-        return
-    rest = {name: answer for name, answer in run.choices.answers.items() if name not in answers}
-    given = {name: answer for name, answer in answers.items() if answer}
-    if rest | given == run.choices.answers and asked:
+        pressed = st.button(label, key="answer", type="primary" if asked else "secondary")
+    if not pressed:  # a choice may be only our guess, which counts once the button is pressed
+        answers = {name: text for name, text in answers.items() if not questions[name].choices}
+    given = {name: answer for name, answer in (run.choices.answers | answers).items() if answer}
+    if given != {name: answer for name, answer in run.choices.answers.items() if answer}:
+        return answered(run.choices, given), pressed
+    if pressed and asked:
         alert("error", "Answer a question first.")
-    else:
-        recheck(workspace, run, answered(run.choices, rest | given))
+    return run.choices, pressed and not asked
 
 
 def _choose(question: Question, last: str | None, guess: str | None, key: str) -> str | None:

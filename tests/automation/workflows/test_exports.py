@@ -7,6 +7,7 @@ import pytest
 from openpyxl import load_workbook
 from python_calamine import CalamineWorkbook
 
+from etl_core import AccessDenied, Person, UsageError
 from tests.automation.workflows.writing import failure, item, scripts, section, succeed
 
 UUID = "00000000-0000-0000-0000-000000000001"
@@ -128,3 +129,20 @@ def test_copy_to_a_csv_file_is_csv_whatever_its_other_options(two_docks):
 def test_csv_has_a_byte_order_mark_only_where_excel_needs_it(dock, text, mark):
     succeed(dock, section("EXPORTS", query=f"SELECT '{text}' AS a", path="a.csv"))
     assert (dock.root / "a.csv").read_text("utf-8") == f'{mark}"a"\n"{text}"\n'
+
+
+def test_an_owner_gets_the_files_that_a_run_wrote_and_no_others(dock):
+    copy = f"COPY (SELECT 'x' AS a) TO '{dock.root}/b.csv' (HEADER false)"
+    items = item(query="SELECT 1 AS a", path="out/a.csv"), item("b", export_sql=copy)
+    succeed(dock, section("EXPORTS"), *items)
+    workflows = dock.workspace().workflows
+    (run,) = workflows.runs("w")
+    assert [file.name for file in workflows.exports(run.id)] == ["out/a.csv", "b.csv"]
+    assert workflows.export(run.id, "b.csv") == b"x\n"
+    with pytest.raises(UsageError, match="wrote no file"):
+        workflows.export(run.id, "sheetdock.toml")
+    with pytest.raises(AccessDenied):
+        dock.workspace(Person("ann@example.com")).workflows.export(run.id, "b.csv")
+    dock.write("b.csv", "later")
+    with pytest.raises(UsageError, match="changed or removed since"):
+        workflows.export(run.id, "b.csv")

@@ -1,11 +1,12 @@
 """`EXPORTS`: a query's rows as a file, or a `COPY` of the owner's own."""
 
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Self
 
 from pydantic import model_validator
 
 from etl_core.automation.workflows.context import WorkflowContext, WorkflowItem
+from etl_core.automation.workflows.exported import note_export
 from etl_core.automation.workflows.faults import StepFailed
 from etl_core.automation.workflows.files import replacing
 from etl_core.automation.workflows.formats import WRITERS
@@ -50,7 +51,10 @@ class Export(WorkflowItem):
 
     def _export(self, context: WorkflowContext, transaction: Transaction) -> str:
         if self.export_sql:
-            return transaction.run(self.export_sql)
+            message = transaction.run(self.export_sql)
+            for path in filter(Path.is_file, transaction.copied_to):
+                note_export(context.folder, context.log.run.id, context.shown(path), path)
+            return message
         path, rows = context.path(str(self.path)), transaction.query(self.query)
         if not (write := WRITERS.get(path.suffix.lower())):
             raise StepFailed(
@@ -58,4 +62,5 @@ class Export(WorkflowItem):
             )
         with replacing(path) as partial:
             write(rows, partial)
+        note_export(context.folder, context.log.run.id, context.shown(path), path)
         return f"Wrote {counted(len(rows), 'row')} to {context.shown(path)}."
