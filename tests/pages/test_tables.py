@@ -130,13 +130,15 @@ def test_edits_outlast_another_address_and_a_reload_but_are_their_makers_own(doc
     assert "no longer open" in shown(visit("tables", ANN, **address))
 
 
-def test_editing_goes_on_after_a_review(dock, visit, notes):
+def test_going_on_editing_voids_the_plan(dock, visit, notes):
     notes()
     at = click(visit("tables"), "Add rows")
     assert "This job only adds rows" in shown(at)
     review(edit(at, {0: {"0": "4"}}), visit)
+    first = at.session_state["table draft"].run_id
     assert "1 new row: checked, but not loaded." in shown(at.switch_page("pages/tables.py").run())
     click(at, "Go on editing")
+    assert dock.workspace().history.run(first).status == "halted"
     confirm(review(edit(at, {0: {"1": "d"}}), visit))
     assert dock.rows()[3:] == [(4, "d", None)]
 

@@ -11,6 +11,7 @@ from etl_core import Workspace
 from etl_core.api.page_edits import PageEdits, edits_between
 from etl_core.api.tables import TablePage
 from pages.parts.errors import plainly
+from pages.parts.progress import wait_for
 from pages.parts.setup import page_path
 from pages.parts.tables.address import Address
 from pages.parts.tables.browsing import grid_frame, grid_height, show_rows
@@ -130,11 +131,13 @@ def _offer_next_step(workspace: Workspace, draft: Draft) -> None:
         else:
             st.text("No edits yet.", width="stretch")
         if _asks_to_discard(edits):
+            _void(workspace, draft)
             drop(workspace, draft)
             replace(draft.address, edits="").go()
             st.rerun()
         if draft.run_id:
             if st.button("Go on editing", icon=":material/edit:"):
+                _void(workspace, draft)
                 keep(workspace, replace(draft, run_id=None))
                 st.rerun()
             if st.button("Open the plan", type="primary"):
@@ -153,6 +156,12 @@ def _asks_to_discard(edits: PageEdits) -> bool:
         return st.button("Stop editing")
     with st.popover("Discard"):
         return st.button(plain(f"Yes, discard {edits}"))
+
+
+def _void(workspace: Workspace, draft: Draft) -> None:
+    """So that two plans never hold the same edits."""
+    if draft.run_id:
+        workspace.void(wait_for(workspace, latest_run(workspace, draft.run_id)).id)
 
 
 def _open_plan(run_id: str) -> None:
