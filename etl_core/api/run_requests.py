@@ -148,16 +148,21 @@ class RunRequests:
 
     def _verified(self, choices: Choices, job_name: str, connection: str) -> Choices:
         choices.verify()
-        if not choices.replace_run:
-            return choices
-        earlier = self.permissions.run(choices.replace_run)
+        ids = (self._replaceable(run, job_name, connection).id for run in choices.replaced_runs)
+        runs = tuple(dict.fromkeys(ids))
+        return choices.model_copy(
+            update={"replace_run": runs[0] if len(runs) == 1 else runs or None}
+        )
+
+    def _replaceable(self, run_id: str, job_name: str, connection: str) -> Run:
+        earlier = self.permissions.run(run_id)
         if earlier.job != job_name:  # within one job, any approval covers the undoing too
             self.permissions.run(earlier.id, "undo")
         if self.folder.job_of(earlier).connection != connection:
             raise UsageError(
                 f"Run {earlier.id} loaded another database, so this run cannot replace it."
             )
-        return choices.model_copy(update={"replace_run": earlier.id})
+        return earlier
 
     def _queue(self, run: Run, transition: Callable[[], Run | None]) -> QueuedRun | None:
         """Give a run a task while holding its lock. None if someone else got there first."""

@@ -20,9 +20,11 @@ Force = Annotated[
 Reason = Annotated[str, typer.Option("--reason", help="Why the guards are passed, for the record.")]
 OnlyNew = Annotated[bool, typer.Option("--only-new", help="Skip rows that earlier runs loaded.")]
 ReplaceRun = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
-        "--replace-run", metavar="RUN", help="Undo that run and load this file in its place."
+        "--replace-run",
+        metavar="RUN",
+        help="Undo that run and load this file in its place. Give it once for each run.",
     ),
 ]
 
@@ -39,7 +41,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Show what is wrong with a file and what loading it would change."""
-    choices = _choices(answers, force=force, only_new=only_new, replace_run=replace_run)
+    choices = _choices(
+        answers, force=force, only_new=only_new, replace_run=tuple(replace_run or ())
+    )
     space = open_workspace(workspace)
     finish(_watched(space, lambda: space.check(job, file, choices)), as_json)
 
@@ -60,7 +64,7 @@ def load(
     """Check a file, ask, and load it."""
     terminal.require_terminal(yes, as_json)
     choices = _choices(
-        answers, force=force, reason=reason, only_new=only_new, replace_run=replace_run
+        answers, force=force, reason=reason, only_new=only_new, replace_run=tuple(replace_run or ())
     )
     space = open_workspace(workspace)
     if yes:

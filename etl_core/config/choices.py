@@ -72,7 +72,8 @@ class Choices(Model):
     reason: str = ""
     """Why the guards were passed."""
     only_new: bool = False
-    replace_run: str | None = None
+    replace_run: str | tuple[str, ...] | None = None
+    """The earlier run, or runs, that this one takes the place of."""
 
     @classmethod
     def answering(cls, settings: Iterable[str]) -> Self:
@@ -92,13 +93,16 @@ class Choices(Model):
         named = (name for name in self.answers if name.startswith("extras."))
         return {name.removeprefix("extras."): self.answers[name] for name in named}
 
+    @property
+    def replaced_runs(self) -> tuple[str, ...]:
+        runs = self.replace_run or ()
+        return (runs,) if isinstance(runs, str) else runs
+
     def omitted_rows(self, sheet: str | None) -> list[int]:
         return [omission.row for omission in self.omissions if omission.sheet == sheet]
 
     def verify(self) -> None:
         """Raise `UsageError` for choices that mean nothing."""
-        if self.only_new and self.replace_run:
-            raise UsageError("Choose either only the new rows or replacing a run, not both.")
         for name, value in self.answers.items():
             setting, _, rest = name.partition(".")
             if setting not in _ANSWERS:

@@ -150,22 +150,34 @@ class Ledger:
 
     # Keyless appends
 
-    def appended(self, target: str) -> list[tuple[str, bool]]:
-        """The runs that are not undone, oldest first, and whether each may yet commit."""
-        query = sa.select(runs.c.id, runs.c.status).where(
+    def appended(self, target: str, days: tuple[int, int] | None) -> list[tuple[str, bool, bool]]:
+        """List the runs that are not undone, oldest first.
+
+        Beside each, say whether it may yet commit, and whether its dates reach into `days`.
+        """
+        near = (
+            sa.false()
+            if days is None
+            else (appends.c.first_day <= days[1]) & (appends.c.last_day >= days[0])
+        )
+        query = sa.select(runs.c.id, runs.c.status, sa.case((near, 1), else_=0)).where(
             appends.c.run_id == runs.c.id, appends.c.target == target
         )
         query = query.where(runs.c.status.in_(("running", "succeeded", "completed_with_errors")))
         return [
-            (run, status == "running")
-            for run, status in self.rows(query.order_by(runs.c.started_at))
+            (run, status == "running", bool(is_near))
+            for run, status, is_near in self.rows(query.order_by(runs.c.started_at))
         ]
 
-    def note_append(self, target: str, run_id: str, forget_others: bool) -> None:
+    def note_append(
+        self, target: str, run_id: str, days: tuple[int, int] | None, forget_others: bool
+    ) -> None:
+        first, last = days or (None, None)
+        row = {"target": target, "run_id": run_id, "first_day": first, "last_day": last}
         with self.transaction(writing=True) as database:
             if forget_others:
                 database.connection.execute(appends.delete().where(appends.c.target == target))
-            database.connection.execute(appends.insert(), {"target": target, "run_id": run_id})
+            database.connection.execute(appends.insert(), row)
 
 
 def to_run(row: Mapping[str, Any]) -> Run:

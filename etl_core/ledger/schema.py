@@ -98,6 +98,9 @@ appends = sa.Table(
     metadata,
     sa.Column("target", sa.String(64), nullable=False, index=True),
     sa.Column("run_id", Id, nullable=False),
+    # The span of the rows' dates, in days from 1970. Only a file within it can correct the run.
+    sa.Column("first_day", sa.Integer),
+    sa.Column("last_day", sa.Integer),
 )
 
 # Work that a run's change of state calls for. It is written with that change, and done afterwards.

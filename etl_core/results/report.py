@@ -118,12 +118,28 @@ class Branch(Model):
     """The values that decided it, or why it could not be evaluated."""
 
 
+Repetition = Literal["repeat", "correction", "overlap"]
+
+
+class LoadedBefore(Model):
+    """The rows of one table's part of a file that earlier runs have loaded."""
+
+    table: str
+    runs: tuple[str, ...]
+    """The runs that the file may be meant to replace."""
+    kind: Repetition | None = None
+    """What the file looks like, where that halts the load."""
+    skippable: int = 0
+    """How many rows `only_new` would set aside."""
+
+
 class Details(Model):
     previews: tuple[Preview, ...] = ()
     questions: tuple[Question, ...] = ()
     branches: tuple[Branch, ...] = ()
     repeats: str | None = None
-    """The earlier run that already loaded most of these rows."""
+    """Where repeated rows halt the load: the earlier run that loaded the most of them."""
+    loaded_before: tuple[LoadedBefore, ...] = ()
     forceable: bool = False
     """Only guards that `force` passes stand in the way."""
     undoable: bool = True

@@ -144,11 +144,8 @@ class Lifecycle:
 
     def finish_load(self, run: Run, after: str | None) -> None:
         """Record the commit, and with it that the job's `after` workflow is due."""
-        if run.choices.replace_run:
-            replaced, comment = (
-                self.ledger.get(run.choices.replace_run),
-                f"Replaced by run {run.id}.",
-            )
+        for replaced in map(self.ledger.get, run.choices.replaced_runs):
+            comment = f"Replaced by run {run.id}."
             self._apply(_UNDO, replaced, run.person, comment, undone_by=run.person)
         # A workflow's LOAD never sets another off, also where an approval delayed it.
         if after and run.batch and workflows.made_batch(self.ledger, run.batch):
@@ -162,9 +159,8 @@ class Lifecycle:
         self._apply(_REFUSE_UNDO, run, comment=reason)
 
     def finish_undo(self, run: Run, remarks: str = "") -> None:
-        if run.choices.replace_run:
+        for replaced in map(self.ledger.get, run.choices.replaced_runs):
             comment = f"Run {run.id}, which replaced it, was undone."
-            replaced = self.ledger.get(run.choices.replace_run)
             self._apply(_RESTORE, replaced, run.actor, comment, undone_by=None)
         self._apply(_UNDO, run, comment=remarks, undone_by=run.actor)
 

@@ -187,7 +187,7 @@ class _Attempt:
         try:
             with database.transaction(tables_to_lock(self.folder, job, self.run)):
                 if self.run.choices.replace_run:
-                    take_back(self.folder, database, self.run, ())
+                    take_back(self.folder, database, self.run, [c.target for c in changes])
                 if database.capabilities.rolls_back_ddl:
                     self._alter()
                 self._write(changes, keep=False)

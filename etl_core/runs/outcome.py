@@ -36,7 +36,7 @@ class Outcome:
     bad_rows: str | None = None
     """Why the rejected rows halt the load, if they do."""
     taken_back: Sequence[ImageGroup] = ()
-    """What was done to undo the run that this one replaces."""
+    """What was done to undo the runs that this one replaces."""
     rewritten: Problems = field(default_factory=Problems)
     """The written values that triggers changed."""
     foreseen: list[ChangeSet] = field(default_factory=list)
@@ -77,6 +77,7 @@ class Outcome:
             questions=reading.questions if reading.halts else (),
             branches=reading.branches,
             repeats=self.repeats.halting if self.repeats else None,
+            loaded_before=self.repeats.loaded_before if self.repeats else (),
             forceable=bool(self.guards) and not (reading.halts or self.halts or self.bad_rows),
             completes=self.completion.summary if self.completion else None,
             undoable=reading.job.undo,

@@ -9,7 +9,6 @@ from etl_core.errors import SlowPattern
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, slow_pattern
-from etl_core.results.report import Preview
 from etl_core.runs.corrections.completing import Completion
 from etl_core.runs.editing import Editing, whole_download_halts
 from etl_core.runs.outcome import Outcome
@@ -25,6 +24,7 @@ from etl_core.write import foresight
 from etl_core.write.blocked_deletes import grants_to_see, lock_for_changes
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.preview import preview
+from etl_core.write.replaced_rows import missing_first, replaced_rows
 from etl_core.write.table_context import TableContext
 
 _MERGE = "For {}, mode: merge means {}, the database's first merge strategy."
@@ -55,7 +55,7 @@ def run_stages(
         return outcome
     if run.choices.replace_run:
         undone = take_back(folder, database, run, targets.values())
-        outcome.taken_back, outcome.halts = [undone.images], undone.problems
+        outcome.taken_back, outcome.halts = undone.groups, undone.problems
         outcome.notices += undone.notices
         if outcome.halts:
             return outcome
@@ -96,7 +96,9 @@ def run_stages(
 
     # Hold the changes against the guards, and preview them. `runs.load` writes them.
     outcome.halts += editing.halts(outcome.changes)
-    outcome.bad_rows = guards.bad_rows(job, outcome.changes)
+    replaced = {c.table.table: replaced_rows(outcome.taken_back, c) for c in outcome.changes}
+    outcome.bad_rows = guards.bad_rows(job, outcome.changes, replaced)
+    repeated = repeats.judge(database, job, outcome.changes, outcome.notices)
     if not (outcome.bad_rows or reading.halts):
         outcome.halts += guards.refused_deletes(database, outcome.changes)
         outcome.halts += foresight.halts(database, outcome.changes, job.undo)
@@ -104,9 +106,14 @@ def run_stages(
             stop
             for name, change in ((change.table.table, change) for change in outcome.changes)
             for stop in guards.shrinkage(contexts[name], change, diffs[name])
+            or guards.replacement_shrinkage(job, change, replaced[name])
         ]
-        _pass_or_halt(outcome, stops + repeats.judge(outcome.changes, outcome.notices), run)
-    outcome.previews = tuple(_preview(database, change, outcome) for change in outcome.changes)
+        _pass_or_halt(outcome, stops + repeated, run)
+    for change in outcome.changes:
+        removed = replaced[change.table.table].removed
+        gone, remarks = missing_first(database, change, removed, job.timezone)
+        outcome.previews += (preview(database, change, job.timezone, gone),)
+        outcome.notices += remarks
     outcome.notices += _announcements(database, job, outcome.changes)
     return outcome
 
@@ -162,14 +169,6 @@ def _pass_or_halt(outcome: Outcome, stops: list[Problem], run: Run) -> None:
     for stop in stops:
         message = f"Passed by {run.person}: {stop.brief}{reason}"
         outcome.notices.append(Problem("run_remark", message, table=stop.table))
-
-
-def _preview(database: Database, change: ChangeSet, outcome: Outcome) -> Preview:
-    shown = preview(database, change, outcome.reading.job.timezone)
-    images = (image for group in outcome.taken_back for image in group)
-    removed = sum(len(r) for i in images if i.table == change.target.schema.name for r in i.deleted)
-    counts = shown.counts.model_copy(update={"deleted": shown.counts.deleted + removed})
-    return shown.model_copy(update={"counts": counts})
 
 
 def _announcements(database: Database, job: Job, changes: Sequence[ChangeSet]) -> list[Problem]:

@@ -1,7 +1,7 @@
-"""`replace_run`: undoes an earlier run inside the transaction that plans or loads this one."""
+"""`replace_run`: undoes earlier runs inside the transaction that plans or loads this one."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from etl_core.config.jobs import Job
 from etl_core.databases import Database, TableName, receipts
@@ -12,6 +12,15 @@ from etl_core.results.problems import Problem
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.write import undo, undo_image
 from etl_core.write.undo_image import ImageGroup
+
+
+@dataclass(frozen=True)
+class TakenBack:
+    groups: list[ImageGroup] = field(default_factory=list)
+    """What was done to undo each run, as undo images, in the order in which it was done."""
+    problems: list[Problem] = field(default_factory=list)
+    """Why a run cannot be replaced. The caller must not commit."""
+    notices: list[Problem] = field(default_factory=list)
 
 
 def missing_receipt(database: Database, run: Run) -> list[Problem]:
@@ -34,16 +43,34 @@ def resolved(database: Database, stages: Sequence[ImageGroup]) -> list[ImageGrou
 
 def tables_to_lock(folder: WorkspaceFolder, job: Job, run: Run) -> list[TableName]:
     """The tables that a load must have to itself."""
-    replaced = folder.ledger.get(run.choices.replace_run).tables if run.choices.replace_run else ()
+    replaced = [counts for earlier in _replaced(folder, run) for counts in earlier.tables]
     names = [*(table.table for table in job.tables), *(counts.table for counts in replaced)]
     return [TableName.parse(name) for name in names]
 
 
+def _replaced(folder: WorkspaceFolder, run: Run) -> list[Run]:
+    """List the runs to replace, the last one first, since its rows may build on the others'."""
+    runs = map(folder.ledger.get, run.choices.replaced_runs)
+    return sorted(runs, key=lambda r: r.finished_at or r.started_at, reverse=True)
+
+
 def take_back(
     folder: WorkspaceFolder, database: Database, run: Run, targets: Collection[Target]
+) -> TakenBack:
+    """Undo the replaced runs. Return what was done, or why it cannot be done."""
+    done = TakenBack()
+    for earlier in _replaced(folder, run):
+        undone = _undo(folder, database, earlier, targets)
+        if undone.problems:
+            return TakenBack(problems=undone.problems)
+        done.groups.append(undone.images)
+        done.notices.extend(undone.notices)
+    return done
+
+
+def _undo(
+    folder: WorkspaceFolder, database: Database, earlier: Run, targets: Collection[Target]
 ) -> undo.Reversed:
-    """Undo the replaced run. Return what was done, or why it cannot be done."""
-    earlier = folder.ledger.get(str(run.choices.replace_run))
     if reason := earlier.why_not_undoable:
         return undo.Reversed([], [Problem("undo_refused", reason)], [])
     try:

@@ -21,6 +21,8 @@ from etl_core.read.formats import Book, Limits
 from etl_core.validate.repeats import Hashes
 
 Holder = Literal["queue", "work"]
+Hashed = Literal["rows", "alike"]
+"""Whole rows, or rows apart from their numbers."""
 HANDOVER_SECONDS = 10
 """How long a request waits for the lock of work that has just ended."""
 _CACHED_BYTES = 32_768
@@ -73,16 +75,16 @@ class Storage:
     def discard_undo_image(self, run_id: str) -> None:
         shutil.rmtree(self.undo_image(run_id), ignore_errors=True)
 
-    def _hashes(self, run_id: str, target: str) -> str:
-        return f"{self.folder}/runs/{run_id}/rows-{target[:16]}.npy"
+    def _hashes(self, run_id: str, target: str, what: Hashed) -> str:
+        return f"{self.folder}/runs/{run_id}/{what}-{target[:16]}.npy"
 
-    def save_hashes(self, run_id: str, target: str, hashes: Hashes) -> None:
-        path = Path(self._hashes(run_id, target))
+    def save_hashes(self, run_id: str, target: str, hashes: Hashes, what: Hashed = "rows") -> None:
+        path = Path(self._hashes(run_id, target, what))
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path, np.sort(hashes))
 
-    def hashes(self, run_id: str, target: str) -> Hashes:
-        path = self._hashes(run_id, target)
+    def hashes(self, run_id: str, target: str, what: Hashed = "rows") -> Hashes:
+        path = self._hashes(run_id, target, what)
         try:
             small = _small_hashes(path)
             return np.load(path, mmap_mode="r") if small is None else small

@@ -1,7 +1,7 @@
 """Guards that halt a whole load which is sound row by row, but probably not what was meant."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,18 +12,20 @@ from etl_core.config.jobs import Job
 from etl_core.databases import ROW, Database, Reference
 from etl_core.results.problems import Problem
 from etl_core.tabular.sql import mentioned
-from etl_core.validate.repeats import Overlap
 from etl_core.validate.rows_after_write import rows_after_write
 from etl_core.wording import counted
 from etl_core.write.blocked_deletes import Update, blocked_changes, digests_of, may_reach_others
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action, DiffQuery
+from etl_core.write.replaced_rows import ReplacedRows
 from etl_core.write.table_context import TableContext
 
 _SMALL_SCOPE = 20
 
 
-def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
+def bad_rows(
+    job: Job, changes: Sequence[ChangeSet], replaced: Mapping[str, ReplacedRows]
+) -> str | None:
     """Say why the rejected rows halt this load, if they do."""
     counts = [change.counts for change in changes]
     if not any(count.rejected for count in counts):
@@ -31,7 +33,8 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
     if job.on_bad_rows == "halt":
         return "This job loads a file only when every row is good."
     for change, count in zip(changes, counts, strict=True):
-        if count.rejected and change.table.write.removes and change.is_whole_file:
+        removes = change.table.write.removes and change.is_whole_file
+        if count.rejected and (removes or len(replaced[count.table].removed)):
             return (
                 f"Every row for {count.table} must be good, "
                 "since leaving one out would remove its old version."
@@ -44,34 +47,46 @@ def bad_rows(job: Job, changes: Sequence[ChangeSet]) -> str | None:
 
 
 def shrinkage(context: TableContext, change: ChangeSet, diff: DiffQuery | None) -> list[Problem]:
-    counts, table_limit = change.counts, change.table.write.max_shrink
-    most = context.job.max_shrink if table_limit is None else table_limit
+    counts = change.counts
     if diff is None or not counts.deleted:
         return []
-    if (lost := counts.deleted - counts.inserted + _outside(context, change, diff)) <= 0:
+    lost = counts.deleted - counts.inserted + _outside(context, change, diff)
+    return _shrinkage(context.job, change, lost, diff.scope_size, "where it applies")
+
+
+def replacement_shrinkage(job: Job, change: ChangeSet, replaced: ReplacedRows) -> list[Problem]:
+    """Hold a file against the rows of the runs that it replaces, which are its scope."""
+    if not (size := len(replaced.removed)):
+        return []
+    lost = size - replaced.restored - change.counts.inserted
+    return _shrinkage(job, change, lost, lambda _: size, "where it replaces earlier loads")
+
+
+def _shrinkage(
+    job: Job, change: ChangeSet, lost: int, scope_size: Callable[[int | None], int], scope: str
+) -> list[Problem]:
+    table, table_limit = change.table.table, change.table.write.max_shrink
+    most = job.max_shrink if table_limit is None else table_limit
+    if lost <= 0:
         return []
     if change.is_whole_file and not len(change.rows) and not change.table.write.source_filter:
         brief = (
-            f"The file has no rows for {counts.table}, so this load would only remove "
+            f"The file has no rows for {table}, so this load would only remove "
             f"{counted(lost, 'row')} from it."
         )
         message = f"{brief} If that is meant, load it with --force."
-        return [Problem("guard", message, table=counts.table, brief=brief)]
+        return [Problem("guard", message, table=table, brief=brief)]
     # Counting can stop where the scope is known to be large enough.
-    enough = max(math.ceil(lost / most), _SMALL_SCOPE) + 1 if most else None
-    size = diff.scope_size(enough)
+    size = scope_size(max(math.ceil(lost / most), _SMALL_SCOPE) + 1 if most else None)
     if size <= _SMALL_SCOPE or lost <= size * most:
         return []
     brief = (
-        f"This load would shrink {counts.table} from {size:,} to "
-        f"{counted(size - lost, 'row')} where it applies, "
+        f"This load would shrink {table} from {size:,} to {counted(size - lost, 'row')} {scope}, "
         f"by more than {most:.0%} (max_shrink)."
     )
     message = f"{brief} Is the file complete? If so, load it with --force."
     before, after = str(size), str(size - lost)
-    return [
-        Problem("guard", message, table=counts.table, expected=before, received=after, brief=brief)
-    ]
+    return [Problem("guard", message, table=table, expected=before, received=after, brief=brief)]
 
 
 def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
@@ -87,19 +102,6 @@ def _outside(context: TableContext, change: ChangeSet, diff: DiffQuery) -> int:
         outside = context.database.rows.flag(sa.select(rows.c[ROW]).where(inside == 0), len(new))
         count += int((new & outside).sum())
     return count
-
-
-def repetition(table: str, overlap: Overlap, total: int) -> tuple[Problem, bool]:
-    """Return the repeated-rows problem, and whether it stops the load."""
-    halts = overlap.count * 2 > total
-    deed = f"already loaded {overlap.count:,} of these {counted(total, 'row')} into {table}."
-    message, brief = f"Run {overlap.run_id} {deed}", f"Run {str(overlap.run_id)[:8]} {deed}"
-    if halts:
-        message += (
-            f" Choose: --replace-run {overlap.run_id} to load this file in its place, "
-            "--only-new to skip the repeats, or --force to load them again."
-        )
-    return Problem("guard", message, table=table, received=overlap.run_id, brief=brief), halts
 
 
 def refused_deletes(database: Database, changes: Sequence[ChangeSet]) -> list[Problem]:

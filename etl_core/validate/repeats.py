@@ -1,17 +1,18 @@
-"""The guard against appending the same rows twice, where no key would notice."""
+"""Hashes of appended rows, by which to find them again where no key would notice."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from etl_core.config.jobs import Table
+from etl_core.read.layout.body import is_amount
 from etl_core.read.types import Column
 from etl_core.results.rows import Rows, names_of
 from etl_core.tabular import sql
-from etl_core.tabular.arrays import Mask, occurrence
+from etl_core.tabular.arrays import Ints, Mask, occurrence, present, row_codes
 
 Hashes = NDArray[np.uint64]
 _BATCH_ROWS = 16_384  # so that DuckDB can share the work among its threads
@@ -20,12 +21,18 @@ _SMALL_RUN, _MANY_RUNS, _SIEVE = 4096, 8, 1 << 18
 
 
 @dataclass(frozen=True)
-class Overlap:
-    run_id: str | None
-    """The earlier run that loaded the most of these rows."""
-    count: int
-    repeated: Mask
-    """The rows that any earlier run loaded."""
+class RowHashes:
+    """Each array has an item for each row. A hash of 0 stands for none."""
+
+    values: Hashes
+    """Of the row's values. Equal rows share one."""
+    exact: Hashes
+    """The third of three equal rows is unlike the second, so that repeats count one by one."""
+    alike: Hashes
+    """Of all but the numbers, for a dated row that this tells from the file's other rows."""
+    dated: Mask
+    days: tuple[int, int] | None
+    """The first and the last of all dates, counted from 1970."""
 
 
 def is_guarded(table: Table) -> bool:
@@ -38,22 +45,45 @@ def _tells_apart(column: Column) -> bool:
     return column.load and not (column.is_audit or named)
 
 
-def row_hashes(rows: Rows, table: Table, good: Mask) -> Hashes:
-    """Hash each good row. The hashes are stored, so the recipe must not change.
-
-    The third of three equal rows hashes unlike the second, so that repeats are counted one by one.
-    """
+def row_hashes(rows: Rows, table: Table) -> RowHashes:
+    """Hash each good row. The hashes are stored, so their recipes must not change."""
     names = sorted(
         name for name, column in table.columns.items() if name in rows and _tells_apart(column)
     )
     columns = [rows[names_of(name) if names_of(name) in rows else name] for name in names]
     values = pa.table(columns or [rows.row], [f"c{at}" for at in range(len(names) or 1)])
-    parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in values.column_names)
+    good, dates = ~rows.rejected, [c for c in columns if _is_date(c.type)]
+    dated = good & np.any([present(column) for column in dates], axis=0)
+    labels = [f"c{at}" for at, name in enumerate(names) if not is_amount(table, name)]
+    has_alike = dated.any() and len(labels) < len(names)
+    recipes = ", ".join(map(_recipe, [values.column_names, *[labels] * bool(has_alike)]))
     batches = (values if good.all() else values.filter(good)).to_batches(_BATCH_ROWS)
-    query = f"SELECT md5_number_lower(concat_ws(chr(31), {parts})) FROM rows"
-    hashed = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
-    hashes = np.asarray(hashed.column(0).to_numpy(), dtype=np.uint64)
-    return hashes + occurrence(hashes.view(np.int64)).astype(np.uint64) * _ODD
+    hashed = sql.query(
+        f"SELECT {recipes} FROM rows", rows=pa.Table.from_batches(batches, values.schema)
+    )
+    plain, exact, alike = np.zeros((3, len(rows)), dtype=np.uint64)
+    plain[good] = hashed.column(0).to_numpy()
+    exact[good] = plain[good] + occurrence(plain[good].view(np.int64)).astype(np.uint64) * _ODD
+    if has_alike:
+        alike[good] = hashed.column(1).to_numpy()
+        codes = row_codes([pa.array(alike)])
+        alike[~dated | (np.bincount(codes)[codes] > 1)] = 0
+    return RowHashes(plain, exact, alike, dated, _days(dates) if has_alike else None)
+
+
+def _recipe(names: list[str]) -> str:
+    parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in names)
+    return f"md5_number_lower(concat_ws(chr(31), {parts}))"
+
+
+def _is_date(type: pa.DataType) -> bool:
+    return bool(pa.types.is_date(type) or pa.types.is_timestamp(type))
+
+
+def _days(dates: list[pa.Array]) -> tuple[int, int]:
+    ends = (end for column in dates for end in pc.min_max(column).values() if end.is_valid)
+    days = [end.cast(pa.date32()).value for end in ends]
+    return min(days), max(days)
 
 
 def _suspects(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> list[tuple[str, Hashes]]:
@@ -71,21 +101,21 @@ def _suspects(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> list[tuple[s
     return [run for at, run in enumerate(earlier) if at not in apart]
 
 
-def overlap(hashes: Hashes, earlier: Iterable[tuple[str, Hashes]]) -> Overlap:
-    """Find the rows loaded before. `earlier` has each run's sorted hashes, oldest first."""
+def shared_rows(hashes: Hashes, earlier: list[tuple[str, Hashes]]) -> dict[str, Ints]:
+    """Find the positions of the rows that each run loaded. `earlier` has their sorted hashes."""
+    if not (len(hashes) and (suspects := _suspects(hashes, earlier))):
+        return {}
     order = np.argsort(hashes)
-    ordered, repeated = hashes[order], np.zeros(len(hashes), dtype=bool)
-    best: tuple[str | None, int] = None, 0
-    for run_id, known in _suspects(hashes, list(earlier)):
-        if len(known) and len(hashes):
-            # The shorter is sought in the longer, so that neither size alone sets the cost.
-            if len(known) < len(ordered):
-                at = np.minimum(np.searchsorted(ordered, known), len(ordered) - 1)
-                shared = at[ordered[at] == known]
-            else:
-                shared = np.flatnonzero(
-                    known.take(np.searchsorted(known, ordered), mode="clip") == ordered
-                )
-            repeated[order[shared]] = True
-            best = (run_id, len(shared)) if len(shared) >= max(best[1], 1) else best
-    return Overlap(*best, repeated)
+    ordered, by_run = hashes[order], {}
+    for run_id, known in (run for run in suspects if len(run[1])):
+        # The shorter is sought in the longer, so that neither size alone sets the cost.
+        if len(known) < len(ordered):
+            at = np.minimum(np.searchsorted(ordered, known), len(ordered) - 1)
+            shared = at[ordered[at] == known]
+        else:
+            shared = np.flatnonzero(
+                known.take(np.searchsorted(known, ordered), mode="clip") == ordered
+            )
+        if len(shared):
+            by_run[run_id] = order[shared]
+    return by_run

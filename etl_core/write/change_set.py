@@ -145,6 +145,7 @@ class ChangeSet:
         )
         hashed = hashlib.sha256(repr((self.target.live, deleted)).encode())
         hashed.update(np.where(self.rows.rejected, -1, self.action).astype(np.int8).tobytes())
+        hashed.update(self.rows.row.tobytes())  # which rows are skipped may depend on other runs
         for text in (*old.take(order).columns, *looked_up):
             lines = pa.ListArray.from_arrays([0, len(text)], whole(text).fill_null(""))
             hashed.update(pc.binary_join(lines, "\n")[0].as_buffer())

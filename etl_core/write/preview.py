@@ -23,22 +23,24 @@ _MOST_ROWS = 100
 _MOST_CELLS = 1000
 
 
-def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
-    names, counts = change.written, change.counts
+def preview(database: Database, change: ChangeSet, timezone: str, replaced: pa.Table) -> Preview:
+    """Show a change set. `replaced` has the rows that go because their runs are replaced."""
+    names = change.written
+    counts = change.counts.model_copy(update={"deleted": change.counts.deleted + len(replaced)})
 
     def old_text(image: pa.Table, name: str) -> list[str | None]:
-        target = change.target.columns[name]
-        if target.name not in image.column_names or not len(image):
-            return [None] * len(image)
-        raw = database.dialect.as_text(image[target.name], target)
-        exact = from_database(raw, change.table.columns[name], timezone)
-        return list(pc.coalesce(as_text(exact), raw).to_pylist())
+        return list(held_text(database, change, image, name, timezone).to_pylist())
 
     new = np.flatnonzero(change.where(Action.INSERT))[:_MOST_ROWS]
     places = change.rows.addresses(new, None).to_pylist()
     inserted = zip(places, *(_new_text(change, new, name, timezone) for name in names), strict=True)
     others = [change.deletions.first(_MOST_ROWS)] if change.deletions else []
     gone = concat([change.matched(Action.DELETE)[:_MOST_ROWS], *others])[:_MOST_ROWS]
+    deleted = [
+        row
+        for image in (replaced[:_MOST_ROWS], gone)
+        for row in zip(*(old_text(image, name) for name in names), strict=True)
+    ]
     updated = change.old(Action.UPDATE)
     updated = updated.take(np.argsort(to_ints(updated[ROW]))) if len(updated) else updated
     differing = change.changed_cells(updated)
@@ -64,25 +66,40 @@ def preview(database: Database, change: ChangeSet, timezone: str) -> Preview:
         adds=tuple(column.name for column in change.target.added),
         columns=tuple(names),
         inserted=tuple(inserted),
-        deleted=tuple(zip(*(old_text(gone, name) for name in names), strict=True)),
+        deleted=tuple(deleted[:_MOST_ROWS]),
         cells=tuple(cell for _, cell in sorted(cells, key=lambda pair: pair[0])[:_MOST_CELLS]),
         cell_count=sum(int(mask.sum()) for mask in differing.values()),
-        totals=tuple(_total(database, change, n) for n in names if is_amount(change.table, n)),
+        totals=tuple(
+            _total(database, change, n, replaced) for n in names if is_amount(change.table, n)
+        ),
     )
 
 
-def _new_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> list[str | None]:
+def held_text(
+    database: Database, change: ChangeSet, image: pa.Table, name: str, timezone: str
+) -> pa.Array:
+    """Spell one column of the table's rows as `file_text` spells the file's."""
+    target = change.target.columns[name]
+    if target.name not in image.column_names or not len(image):
+        return pa.nulls(len(image), pa.string())
+    raw = database.dialect.as_text(image[target.name], target)
+    return pc.coalesce(as_text(from_database(raw, change.table.columns[name], timezone)), raw)
+
+
+def file_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> pa.Array:
     values = change.rows[name].take(at)
-    if getattr(values.type, "tz", None):
-        values = to_wall(values, timezone)
-    text = as_text(values)
+    return as_text(to_wall(values, timezone) if getattr(values.type, "tz", None) else values)
+
+
+def _new_text(change: ChangeSet, at: Ints, name: str, timezone: str) -> list[str | None]:
+    text = file_text(change, at, name, timezone)
     if (pending := change.pending(name)[at]).any():
         given = pc.binary_join_element_wise("(new)", change.rows[names_of(name)].take(at), " ")
         text = pc.if_else(pending, given, text)
     return list(text.to_pylist())
 
 
-def _total(database: Database, change: ChangeSet, name: str) -> Total:
+def _total(database: Database, change: ChangeSet, name: str, replaced: pa.Table) -> Total:
     written = change.where(Action.INSERT, Action.UPDATE)
     new = change.rows[name] if written.all() else change.rows[name].filter(written)
     old, target = change.matched(Action.UPDATE, Action.DELETE), change.target.columns[name]
@@ -90,8 +107,9 @@ def _total(database: Database, change: ChangeSet, name: str) -> Total:
     before = None
     parts = change.deletions.summary.totals.get(target.name, []) if change.deletions else []
     texts = [pa.array(parts, pa.string())]
-    if len(old) and target.name in old.column_names:
-        texts.append(database.dialect.as_text(old[target.name], target))
+    for image in (old, replaced):
+        if len(image) and target.name in image.column_names:
+            texts.append(database.dialect.as_text(image[target.name], target))
     if any(map(len, texts)):
         scale = max(getattr(new.type, "scale", 0), min(target.scale or 0, 38))
         kind = "DOUBLE" if inexact else f"DECIMAL(38, {scale})"

@@ -150,6 +150,22 @@ def test_a_repeated_file_has_ways_forward(dock, send, way, count, names):
     assert dock.rows() == [(name,) for name in names]
 
 
+def test_a_keyed_file_replaces_every_load_that_has_its_keys(dock, send):
+    dock.job(COLUMNS, create=True, key=["id"])
+    for row in ("1,a", "2,b", "3,c"):
+        dock.load(f"id,name\n{row}\n")
+    click(click(send("id,name\n1,x\n2,y\n"), "Replace the earlier loads"), "Load 2 rows")
+    assert dock.rows() == [(1, "x"), (2, "y"), (3, "c")]
+
+
+def test_a_correction_that_looks_new_can_replace_a_load(dock, send):
+    dock.job(COLUMNS, create=True)
+    dock.load("id,name\n1,a\n")
+    at = send("id,name\n1,x\n")
+    click(click(at.checkbox[0].check().run(), "Replace the earlier load"), "Load 1 row")
+    assert dock.rows() == [(1, "x")]
+
+
 def test_a_shrinking_load_needs_a_tick_and_a_reason(dock, send):
     dock.job({"id": "integer"}, create=True, mode="replace")
     dock.load([["id"], *([n] for n in range(30))])

@@ -38,6 +38,8 @@ class Job(Model):
     connection: Name = "default"
     """A name from `[connections]` in sheetdock.toml."""
     on_bad_rows: Literal["skip", "halt"] = "skip"
+    on_repeats: Literal["halt", "skip", "load"] = "halt"
+    """What a keyless append does with a file whose rows were loaded before."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     """The zone of a time that names none."""
     date_order: DateOrder | None = None

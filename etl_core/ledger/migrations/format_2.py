@@ -45,6 +45,12 @@ def upgrade(operations: Operations) -> None:
     operations.execute(
         events.update().where(events.c.action == "declined", own).values(action="withdrawn")
     )
+    present = [
+        column["name"] for column in sa.inspect(operations.get_bind()).get_columns("appends")
+    ]
+    for name in ("first_day", "last_day"):
+        if name not in present:
+            operations.add_column("appends", sa.Column(name, sa.Integer))
     for name in ("errors", "notices"):
         columns = sa.inspect(operations.get_bind()).get_columns(name)
         if all(column["name"] != "code" for column in columns):

@@ -50,7 +50,7 @@ class Completion:
             return []
         later = ledger.find(since=ledger.get(first).started_at)[::-1]
         live = [run for run in later if run.id != self.run.id and _is_in_table(database, run)]
-        gone = {earlier for run in (self.run, *live) for earlier in _replaced_by(run)}
+        gone = {earlier for run in (self.run, *live) for earlier in run.choices.replaced_runs}
         live = [run for run in live if run.id not in gone]
         if not version:
             copies = self.records.corrections(first)
@@ -59,7 +59,7 @@ class Completion:
         self.loads = [run for run in live if run.id in relatives]
         replaced = set(relatives)
         for run in later:
-            replaced |= {run.id} if replaced.intersection(_replaced_by(run)) else set()
+            replaced |= {run.id} if replaced.intersection(run.choices.replaced_runs) else set()
         if successors := [run for run in live if run.id in replaced - relatives]:
             return [_outdated(successors[-1])]
         versions = Versions(self.folder, self.reading.job, self.run)
@@ -217,10 +217,6 @@ def _is_in_table(database: Database, run: Run) -> bool:
         return receipts.LOAD in receipts.read(database, run.id)
     is_undone = run.task == "undo" and receipts.UNDO in receipts.read(database, run.id)
     return run.is_loaded and not is_undone
-
-
-def _replaced_by(run: Run) -> list[str]:
-    return [run.choices.replace_run] if run.choices.replace_run else []
 
 
 def _overtaken(copy: Run) -> Problem:

@@ -18,8 +18,7 @@ def show_cautions(run: Run, report: Report) -> None:
         for branch in details.branches
         if branch.value is None
     ]
-    if run.choices.replace_run:
-        cautions.append(f"Run {run.choices.replace_run[:8]} is undone as this one loads.")
+    cautions += [f"Run {id[:8]} is undone as this one loads." for id in run.choices.replaced_runs]
     if run.choices.force:
         cautions.append(f"A safety check is passed over, because: {run.choices.reason}")
     if not details.undoable:

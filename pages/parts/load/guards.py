@@ -1,46 +1,106 @@
 """The ways forward when a safety check has stopped a load."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from etl_core import Report, Run, Workspace
+from etl_core.results.report import LOADED
+from etl_core.wording import counted
 from pages.parts.text import alert, plain, when
 from pages.parts.visit import key_for, recheck
+
+_LATEST = 10
+_LOOKS = {
+    "repeat": "This file repeats rows that were loaded before.",
+    "correction": "This looks like a corrected file: rows that were loaded before have other "
+    "numbers in it.",
+    "overlap": "This file overlaps an earlier one.",
+}
 
 
 def offer_ways_forward(workspace: Workspace, run: Run, report: Report) -> None:
     details = report.details
-    if run.status != "halted" or not (details.repeats or details.forceable):
-        return
+    named = {run_id for found in details.loaded_before for run_id in found.runs}
+    earlier = _replaceable(workspace, run, named | set(run.choices.replaced_runs)) if named else []
+    if not (earlier or (run.status == "halted" and (details.repeats or details.forceable))):
+        return _offer_latest(workspace, run, report)
+    kinds = [found.kind for found in details.loaded_before if found.kind]
+    skippable = any(found.kind and found.skippable for found in details.loaded_before)
+    # Replacing an overlapped file would delete its other rows, so that is the lesser way.
+    skip_first = skippable and "overlap" in kinds
     with st.container(border=True):
         st.markdown(
             "**How do you want to go on?** You see the new plan before anything is written."
         )
-        if details.repeats:
-            _offer_for_repeats(workspace, run, details.repeats)
+        if kinds:
+            st.text(_LOOKS[kinds[0]])
+        if skip_first:
+            _offer_skipping(workspace, run, primary=True)
+        if earlier:
+            primary = run.status == "halted" and not skip_first
+            _offer_replacing(workspace, run, earlier, ticked=True, primary=primary)
+        if skippable and not skip_first:
+            _offer_skipping(workspace, run, primary=False)
         if details.forceable:
             _offer_force(workspace, run, bool(details.repeats))
+    return None
 
 
-def _offer_for_repeats(workspace: Workspace, run: Run, earlier_id: str) -> None:
-    runs = workspace.history.runs(statuses=["succeeded", "completed_with_errors"], jobs=[run.job])
-    earlier = next((run_before for run_before in runs if run_before.id == earlier_id), None)
-    ways: dict[str, tuple[str, dict[str, object]]] = {}
-    if earlier and not earlier.why_not_undoable:
-        ways["Replace the earlier load"] = (
-            f"For a corrected file. Undoes {earlier.file_name}, which {earlier.person} loaded on "
-            f"{when(earlier.started_at)}, and loads this file in its place.",
-            {"replace_run": earlier.id, "only_new": False},
+def _replaceable(workspace: Workspace, run: Run, ids: set[str]) -> list[Run]:
+    runs = workspace.history.runs(statuses=LOADED, jobs=[run.job])
+    return [earlier for earlier in runs[::-1] if earlier.id in ids and earlier.has_undo]
+
+
+def _offer_latest(workspace: Workspace, run: Run, report: Report) -> None:
+    """A correction that changes dates or names looks new, so only the analyst can tell."""
+    previews = report.details.previews
+    appends = any(preview.mode == "append" and not preview.creates for preview in previews)
+    if run.status != "ready" or run.choices.replace_run or not appends:
+        return
+    latest = workspace.history.runs(statuses=LOADED, jobs=[run.job], limit=_LATEST)
+    if earlier := [loaded for loaded in latest if loaded.has_undo]:
+        with st.expander("Does this file correct an earlier load?"):
+            _offer_replacing(workspace, run, earlier, ticked=False, primary=False)
+
+
+def _offer_replacing(
+    workspace: Workspace, run: Run, earlier: Sequence[Run], ticked: bool, primary: bool
+) -> None:
+    chosen = tuple(
+        loaded.id
+        for loaded in earlier
+        if st.checkbox(
+            _described(loaded), ticked, key=key_for(run, f"replace {loaded.id} {ticked}")
         )
-    ways["Load only the new rows"] = (
-        "For a file that has grown. Rows that were loaded before are set aside.",
-        {"replace_run": None, "only_new": True},
     )
-    for position, (label, (meaning, choice)) in enumerate(ways.items()):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            pressed = st.button(label, type="secondary" if position else "primary", width=230)
-            st.caption(plain(meaning), width="stretch")
-        if pressed:
-            recheck(workspace, run, run.choices.model_copy(update=choice))
+    label = f"Replace the earlier load{'s' * (len(chosen) > 1)}"
+    meaning = "For a corrected file. Undoes each ticked load, and loads this file in its place."
+    if _way(label, meaning, primary, disabled=not chosen):
+        choice = {"replace_run": chosen, "only_new": False}
+        recheck(workspace, run, run.choices.model_copy(update=choice))
+
+
+def _described(run: Run) -> str:
+    rows = counted(run.total("inserted"), "row")
+    return plain(
+        f"{run.file_name}: {rows}, by {run.person}, {when(run.started_at)} (run {run.id[:8]})"
+    )
+
+
+def _offer_skipping(workspace: Workspace, run: Run, primary: bool) -> None:
+    meaning = "For a file that has grown or overlaps. Rows that were loaded before are set aside."
+    if _way("Load only the new rows", meaning, primary):
+        recheck(workspace, run, run.choices.model_copy(update={"only_new": True}))
+
+
+def _way(label: str, meaning: str, primary: bool, disabled: bool = False) -> bool:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button(
+            label, type="primary" if primary else "secondary", width=230, disabled=disabled
+        )
+        st.caption(meaning, width="stretch")
+    return pressed
 
 
 def _offer_force(workspace: Workspace, run: Run, repeats: bool) -> None:

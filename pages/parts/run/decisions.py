@@ -23,7 +23,7 @@ def show_decisions(choices: Choices, expanded: bool = False) -> DeltaGenerator |
     rows += [["Left out", _on(o.sheet, f"row {o.row}"), None, None] for o in choices.omissions]
     guards = {
         "Skipped the rows loaded before": (choices.only_new, None),
-        "Replaces a run": (choices.replace_run, choices.replace_run),
+        "Replaces a run": (choices.replace_run, ", ".join(choices.replaced_runs)),
         "Passed a safety check": (choices.force, choices.reason),
     }
     rows += [[deed, None, None, value] for deed, (chosen, value) in guards.items() if chosen]

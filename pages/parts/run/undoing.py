@@ -30,7 +30,7 @@ def offer_undo(workspace: Workspace, run: Run) -> None:
     with st.popover("Undo this load", icon=":material/undo:", key=f"undo {run.id} {attempt}"):
         st.text(f"Undoing {listed(steps) or 'changes no rows'}.")
         if run.choices.replace_run:
-            st.text("The load that this one replaced comes back.")
+            st.text("What this load replaced comes back.")
         if st.button("Yes, undo it", type="primary"):
             workspace.background.undo(run.id)
             st.rerun()
