@@ -54,26 +54,45 @@ def row_hashes(rows: Rows, table: Table) -> RowHashes:
     values = pa.table(columns or [rows.row], [f"c{at}" for at in range(len(names) or 1)])
     good, dates = ~rows.rejected, [c for c in columns if _is_date(c.type)]
     dated = good & np.any([present(column) for column in dates], axis=0)
-    labels = [f"c{at}" for at, name in enumerate(names) if not is_amount(table, name)]
+    labels = [c for name, c in zip(names, columns, strict=True) if not is_amount(table, name)]
     has_alike = dated.any() and len(labels) < len(names)
-    recipes = ", ".join(map(_recipe, [values.column_names, *[labels] * bool(has_alike)]))
+    parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in values.column_names)
     batches = (values if good.all() else values.filter(good)).to_batches(_BATCH_ROWS)
-    hashed = sql.query(
-        f"SELECT {recipes} FROM rows", rows=pa.Table.from_batches(batches, values.schema)
-    )
+    query = f"SELECT md5_number_lower(concat_ws(chr(31), {parts})) FROM rows"
+    hashed = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
     plain, exact, alike = np.zeros((3, len(rows)), dtype=np.uint64)
     plain[good] = hashed.column(0).to_numpy()
     exact[good] = plain[good] + occurrence(plain[good].view(np.int64)).astype(np.uint64) * _ODD
     if has_alike:
-        alike[good] = hashed.column(1).to_numpy()
+        for column in labels:
+            alike = (alike + _cell_hashes(column)) * _ODD
+            alike ^= alike >> np.uint64(32)
+        alike[~good] = 0
         codes = row_codes([pa.array(alike)])
         alike[~dated | (np.bincount(codes)[codes] > 1)] = 0
     return RowHashes(plain, exact, alike, dated, _days(dates) if has_alike else None)
 
 
-def _recipe(names: list[str]) -> str:
-    parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in names)
-    return f"md5_number_lower(concat_ws(chr(31), {parts}))"
+def _cell_hashes(column: pa.Array) -> Hashes:
+    """Hash each cell by arithmetic. A second MD5 of each row would slow a load by a third."""
+    if pa.types.is_temporal(column.type):
+        ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
+        return np.asarray(ticks.fill_null(-1).to_numpy().astype(np.uint64))
+    texts = column.cast(pa.large_string()).fill_null("\x1e").dictionary_encode()
+    starts = range(0, len(texts.dictionary), _BATCH_ROWS)
+    hashes = [_text_hashes(texts.dictionary[at : at + _BATCH_ROWS]) for at in starts]
+    return np.asarray(np.concatenate(hashes)[texts.indices.to_numpy()])
+
+
+def _text_hashes(texts: pa.Array) -> Hashes:
+    """Sum each text's bytes, each times a power of `_ODD` for its place."""
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    lengths, letters = np.diff(ends), np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
+    places = np.arange(ends[0], ends[-1]) - np.repeat(ends[:-1], lengths)
+    terms = np.cumprod(np.full(lengths.max(), _ODD))[places] * letters
+    sums = np.append(np.uint64(0), np.cumsum(terms))
+    return np.asarray(np.diff(sums[ends - ends[0]]))
 
 
 def _is_date(type: pa.DataType) -> bool:

@@ -126,6 +126,20 @@ def test_an_ordinary_next_file_loads_whole(dock, columns, on_repeats, first, sec
     assert counts(dock.load(second))["inserted"] == second.count("\n") - 1
 
 
+def test_a_correction_is_found_whatever_the_other_columns_hold(dock):
+    others = {"ok": "boolean", "at": "time", "took": "duration", "id": "uuid", "note": "text"}
+    dock.job(SPEND | others, create=True)
+    rest = "yes,13:30,1:30:00,123e4567-e89b-12d3-a456-426614174000,"
+
+    def file(amount, names):
+        lines = (f"2026-03-01,{name},{amount},{rest}\n" for name in names)
+        return f"day,who,amount,{','.join(others)}\n" + "".join(lines)
+
+    assert dock.load(file(1, ["ab", "é", "c"])).status == "succeeded"
+    assert faults(dock.check(file(2, ["x", "é", "ab"]))) == GUARD
+    assert dock.check(file(2, ["ba", "e", "cc"])).status == "ready"
+
+
 def test_a_batch_s_plan_sees_a_correction_of_its_own_earlier_file(dock):
     dock.job(SPEND, create=True)
     files = [dock.write(f"{n}.csv", spend(range(1, 6), n)) for n in (0, 1)]
