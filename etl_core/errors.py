@@ -41,6 +41,18 @@ class UnreadableFile(SheetdockError):
     """The file cannot be read at all. A run reports it as a `FileError`."""
 
 
+class DoubtfulFile(UnreadableFile):
+    """The file cannot be read until a person gives a `setting` one of the labelled `choices`."""
+
+    def __init__(self, doubt: str, setting: str, prompt: str, choices: dict[str, str]) -> None:
+        super().__init__(doubt, setting, prompt, choices)
+        self.doubt, self.setting, self.prompt, self.choices = doubt, setting, prompt, choices
+
+    def __str__(self) -> str:
+        values = " or ".join(f'"{choice}"' for choice in self.choices)
+        return f"{self.doubt} To go on, set {self.setting} to {values}, in the job or with --set."
+
+
 class SlowPattern(SheetdockError):
     """A person's regular expression has run out of time. A run reports it as `slow_pattern`."""
 

@@ -17,9 +17,9 @@ from etl_core.databases import receipts
 from etl_core.databases.querying import read_only
 from etl_core.drafting.from_file import draft_from_file
 from etl_core.drafting.from_table import draft_from_table
-from etl_core.errors import DatabaseUnavailable, SettingsError, UsageError
+from etl_core.errors import DatabaseUnavailable, DoubtfulFile, SettingsError, UsageError
 from etl_core.ledger import Run
-from etl_core.read.formats import on_disk, open_book
+from etl_core.read.formats import Book, on_disk, open_book
 from etl_core.read.inference import unused_name
 from etl_core.results.report import Report
 from etl_core.runs.check import dry_run
@@ -137,8 +137,21 @@ def draft_file(
     """Draft a job from a file, with no need of a workspace."""
     choices.verify()
     with on_disk(file) as path:
-        book = open_book(path, settings.limits, choices.answer("encoding"))
-        return draft_from_file(book, name, choices, table, taken or [])
+        book, doubts = _open_for_draft(path, settings, choices.answers)
+        return draft_from_file(book, name, choices, table, taken or [], doubts)
+
+
+def _open_for_draft(
+    path: Path, settings: Settings, answers: dict[str, str]
+) -> tuple[Book, list[str]]:
+    """Open a file in its likeliest reading, and return the doubts that its job must settle."""
+    try:
+        encoding, quotes = answers.get("encoding"), answers.get("quotes")
+        return open_book(path, settings.limits, encoding, quotes=quotes), []
+    except DoubtfulFile as error:
+        likeliest = {error.setting: next(iter(error.choices))}
+        book, doubts = _open_for_draft(path, settings, answers | likeliest)
+        return book, [str(error), *doubts]
 
 
 def _replace(path: Path, text: str) -> None:

@@ -18,7 +18,7 @@ def inspect_file(
     choices.verify()
     limits = read_settings(locate(workspace)).limits
     try:
-        book = open_book(file, limits, choices.answer("encoding"))
+        book = open_book(file, limits, choices.answer("encoding"), quotes=choices.answer("quotes"))
         notices = Problems.of(Problem("file_remark", text, file.name) for text in book.notices)
         return {
             **inspect(book, choices.answer("sheet"), rows),

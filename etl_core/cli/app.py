@@ -41,7 +41,7 @@ Answers = Annotated[
     typer.Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Answer date_order, decimal_mark, encoding or sheet, or set extras.X.",
+        help="Answer date_order, decimal_mark, encoding, quotes or sheet, or set extras.X.",
     ),
 ]
 

@@ -15,6 +15,7 @@ _ANSWERS = {
     "decimal_mark": (".", ","),
     "completes": ("yes", "no"),
     "encoding": (),
+    "quotes": ("text", "multiline"),
     "sheet": (),
     "column": (),
     "extras": (),
@@ -62,8 +63,8 @@ class Omission(Model):
 
 class Choices(Model):
     answers: dict[str, str] = {}
-    """`date_order`, `decimal_mark`, `encoding`, `sheet`, `completes` or `extras.NAME`. An answer
-    for one table or column names it: `sheet.TABLE`,
+    """`date_order`, `decimal_mark`, `encoding`, `quotes`, `sheet`, `completes` or `extras.NAME`.
+    An answer for one table or column names it: `sheet.TABLE`,
     `date_order.TABLE.COLUMN`, `column.TABLE.COLUMN`."""
     fixes: tuple[Fix, ...] = ()
     replacements: tuple[Replacement, ...] = ()

@@ -30,12 +30,18 @@ _KEY = re.compile(r"(^|_)(id|no|number|code|key|sku)$")
 
 
 def draft_from_file(
-    book: Book, file_name: str, choices: Choices, table: str | None, taken: Collection[str]
+    book: Book,
+    file_name: str,
+    choices: Choices,
+    table: str | None,
+    taken: Collection[str],
+    doubts: Collection[str] = (),
 ) -> str:
     """Draft a job's YAML. It avoids the `taken` tables, unless `table` names one."""
     sheets, stem = survey(book, choices.answer("sheet")), PurePath(file_name).stem
     draft = Draft(title_of(stem) or "New job", file_name)
-    draft.job = {"encoding": encoding} if (encoding := choices.answer("encoding")) else {}
+    draft.job = {name: given for name in ("encoding", "quotes") if (given := choices.answer(name))}
+    draft.hints += [f"To settle: {doubt}" for doubt in doubts]
     draft.table = {"table": table or column_name(re.sub(r"^[\W_]*(?=\d)", "table ", stem), taken)}
     _place(draft, book, sheets)
     draft.table |= {"create": True, "mode": "append"}

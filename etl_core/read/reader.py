@@ -6,7 +6,7 @@ from typing import Any
 
 from etl_core.config.choices import Choices
 from etl_core.config.jobs import Job
-from etl_core.errors import SlowPattern, UnreadableFile
+from etl_core.errors import DoubtfulFile, SlowPattern, UnreadableFile
 from etl_core.read import parsing
 from etl_core.read.edits import Edits, parse_edits
 from etl_core.read.findings import Findings
@@ -68,7 +68,11 @@ def needs_schemas(job: Job) -> bool:
 
 
 def unreadable(job: Job, error: UnreadableFile) -> Reading:
-    return Reading(job, halts=Problems.of([Problem("unreadable_file", str(error))]))
+    if not isinstance(error, DoubtfulFile):
+        return Reading(job, halts=Problems.of([Problem("unreadable_file", str(error))]))
+    halt = Problem("unreadable_file", str(error), brief=error.doubt, expected=error.setting)
+    question = Question(setting=error.setting, prompt=error.prompt, choices=error.choices)
+    return Reading(job, halts=Problems.of([halt]), questions=(question,))
 
 
 def read(file: OpenFile, schemas: Schemas, whole: Mapping[str, Rows] | None = None) -> Reading:

@@ -245,7 +245,10 @@ class Report:
             refused = self.errors.of_type("DbInsertError")
             return "the database refused the load" if refused else "the run was cut short"
         choosable = all(question.choices for question in self.details.questions)
-        types = {TYPES[code] for code in codes if not (choosable and code == "open_question")}
+        asked = (
+            ("open_question", "unreadable_file") if self.details.questions else ("open_question",)
+        )
+        types = {TYPES[code] for code in codes if not (choosable and code in asked)}
         if mismatches := [words for type, words in _MISMATCHES.items() if type in types]:
             return listed(mismatches)
         if self.details.questions:

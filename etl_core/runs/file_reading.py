@@ -66,7 +66,8 @@ def opened(
 ) -> Iterator[OpenFile]:
     """Open a run's file under its job. `cached` keeps the cells on disk for the next time."""
     limits = folder.settings.limits
-    recipe = f"{run.job_version} {run.choices.answer('encoding')} {limits}"
+    answers = [run.choices.answer(setting) for setting in ("encoding", "quotes")]
+    recipe = f"{run.job_version} {answers} {limits}"
     key = f"{run.file_hash}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
     if book := folder.storage.book(key) if cached else None:
         file, stored = OpenFile(job, replace(book, path=path), run.facts), set(book.cache)

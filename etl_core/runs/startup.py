@@ -38,7 +38,7 @@ def _spare_the_collector() -> None:
 
 def warm_up() -> None:
     """So that a worker's first file is no slower than its next."""
-    for module in ("etl_core.api.workspace", "duckdb_sqlalchemy", "bs4"):
+    for module in ("etl_core.api.workspace", "duckdb_sqlalchemy"):
         importlib.import_module(module)
     importlib.import_module("etl_core.tabular.sql").query("SELECT 1")
     importlib.import_module("etl_core.config.jobs").Job.model_rebuild()

@@ -18,7 +18,7 @@ COLUMNS = {"id": "integer", "v": "text"}
 BEFORE, AFTER = [(1, "a"), (2, "b")], [(2, "B"), (3, "c")]
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    [__name__, "etl_core.api.workspace", "duckdb_sqlalchemy", "bs4", "pandas"]
+    [__name__, "etl_core.api.workspace", "duckdb_sqlalchemy", "pandas"]
 )
 
 

@@ -44,6 +44,8 @@ class Job(Model):
     """The zone of a time that names none."""
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    quotes: Literal["text", "multiline"] | None = None
+    """Whether a quote that its line leaves open is text, or starts a cell of several lines."""
     encoding: Encoding | None = None
     """Of text files that are neither Unicode nor Windows-1252."""
     max_shrink: Share = 0.5

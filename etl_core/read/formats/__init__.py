@@ -11,6 +11,7 @@ from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
 from etl_core.read.formats import json
 from etl_core.read.formats.book import PASSWORD, Book, damage_explained
+from etl_core.read.formats.decoding import NOT_TEXT, decode
 from etl_core.read.formats.delimited import HeaderCount, read_delimited
 from etl_core.read.formats.ods import open_ods
 from etl_core.read.formats.parquet import open_parquet
@@ -23,10 +24,6 @@ __all__ = ["Book", "Limits", "Sheet", "on_disk", "open_book"]
 Opener = Callable[[Path, Limits], Book]
 
 _EMPTY = "The file is empty. Save it again and upload the new copy."
-_NOT_TEXT = (
-    "The file is neither a spreadsheet nor readable text. Save the table as .xlsx or "
-    "CSV UTF-8, or name the file's encoding."
-)
 _FOREIGN = "The file is {}, not a spreadsheet. Save the table as .xlsx or .csv and upload that."
 _BY_MEMBER: dict[str, Opener] = {
     r"(.*[/\\])?workbook\d*\.xml": open_xlsx,
@@ -42,9 +39,13 @@ _NOT_TABLES = {
 
 
 def open_book(
-    path: Path, limits: Limits, encoding: str | None = None, headers: HeaderCount | None = None
+    path: Path,
+    limits: Limits,
+    encoding: str | None = None,
+    headers: HeaderCount | None = None,
+    quotes: str | None = None,
 ) -> Book:
-    """Open a file. Only text uses `encoding` and `headers`. Raises `UnreadableFile`."""
+    """Open a file. Only text uses the last three. Raises `UnreadableFile`."""
     limits.allow_file(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(4)
@@ -52,7 +53,7 @@ def open_book(
         if opener := _BY_SIGNATURE.get(start):
             book = opener(path, limits)
         else:
-            book = _open_text(path, limits, encoding, headers)
+            book = _open_text(path, limits, encoding, headers, quotes)
     if not book.visible:
         raise UnreadableFile("The workbook has no sheet with cells in it.")
     return book
@@ -97,42 +98,22 @@ _BY_SIGNATURE: dict[bytes, Opener] = {
 
 
 def _open_text(
-    path: Path, limits: Limits, encoding: str | None, headers: HeaderCount | None
+    path: Path,
+    limits: Limits,
+    encoding: str | None,
+    headers: HeaderCount | None,
+    quotes: str | None,
 ) -> Book:
-    text, notices = _decode(path.read_bytes(), encoding)
+    text, notices = decode(path.read_bytes(), encoding)
     if not text or text.isspace():
         raise UnreadableFile(_EMPTY)
     for pattern, what in _NOT_TABLES.items():
         if re.match(pattern, text):
             raise UnreadableFile(_FOREIGN.format(what))
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 2 + len(text[:4096]) // 20:
-        raise UnreadableFile(_NOT_TEXT)
+        raise UnreadableFile(NOT_TEXT)
     if json.STARTS.match(text):
         sheet = json.read_json(text, limits)
     else:
-        sheet = read_delimited(text, limits, headers)
+        sheet = read_delimited(text, limits, headers, quotes)
     return Book(path, limits, notices=notices, cache={None: sheet})
-
-
-def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    if encoding or not data:
-        try:
-            return data.decode(encoding or "utf-8").removeprefix("\ufeff"), []
-        except UnicodeError as error:
-            raise UnreadableFile(
-                f"The file is not {encoding} text. Name another encoding."
-            ) from error
-    from bs4 import UnicodeDammit
-
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    used = decoded.original_encoding or "utf-8"
-    # Past these, the library guesses; and a byte-order mark means that it is not Windows-1252.
-    marked = data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-    known = used.startswith("utf") or (used == "windows-1252" and not marked)
-    if not known or decoded.contains_replacement_characters:
-        raise UnreadableFile(_NOT_TEXT)
-    notice = (
-        f"The file is not UTF-8, so it was read as {used.title()}. If letters with accents look "
-        "wrong, save it as CSV UTF-8 or name its encoding."
-    )
-    return decoded.unicode_markup or "", [] if used.startswith("utf") else [notice]

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from etl_core.config.limits import Limits
-from etl_core.errors import UnreadableFile
+from etl_core.read.formats.quotes import with_sound_quotes
 from etl_core.read.formats.sheet import Sheet
-from etl_core.tabular.arrays import flags_at, has, join, to_ints, whole
+from etl_core.tabular.arrays import flags_at, join, may_hold, to_ints, whole
 from etl_core.tabular.cells import Cells
 
 HeaderCount = Callable[[Sequence[str]], int]
@@ -27,7 +27,9 @@ _SAMPLE = 120_000  # under the csv module's limit for one value
 _HEADER_ROWS = 50
 
 
-def read_delimited(text: str, limits: Limits, headers: HeaderCount | None) -> Sheet:
+def read_delimited(
+    text: str, limits: Limits, headers: HeaderCount | None, quotes: str | None = None
+) -> Sheet:
     # Excel does not show the sep= line, so it takes no row number.
     declared = re.match(r'"?sep=([ -~\t])"?[,;\t|]*(?:\r\n?|\n)', text, re.IGNORECASE)
     text = text[declared.end() :] if declared else text
@@ -37,8 +39,10 @@ def read_delimited(text: str, limits: Limits, headers: HeaderCount | None) -> Sh
     if len(data) > limits.cells:
         limits.allow_cells(data.count(separator.encode()) if b'"' not in data else 0)
     if b'"' in data:
-        data = _sound_quotes(data, separator)
+        data = with_sound_quotes(data, separator, width, quotes)
     sheet = _read(data, separator, width, limits)
+    if b'"' in data and b"=" in data:
+        sheet = replace(sheet, columns={i: _unwrapped(c) for i, c in sheet.columns.items()})
     return replace(sheet, separator=separator if width > 1 else None)
 
 
@@ -65,25 +69,11 @@ def _separator(text: str, headers: HeaderCount | None) -> str:
     return max(_SEPARATORS, key=merit)
 
 
-def _sound_quotes(data: bytes, separator: str) -> bytes:
-    """Refuses a quote that is left open, which would swallow the rows after it."""
-    s = f"\\x{ord(separator):02x}"
-    quoted, bare = '"(?:[^"]|"")*"', rf'[^"{s}\r\n][^{s}\r\n]*'
-    value = f"(?:{quoted} *|{bare})?"
-    if f'{separator} "'.encode() in data:  # typed by hand, with a space before the quote
-        pattern = rf'(?<![^{s}\r\n])(?: *+("(?:[^"]++|"")*+") *+(?![^{s}\r\n]))'
-        data = re.sub(pattern.encode(), rb"\1", data)
-    if has(data, rf"\A(?:{value}[{s}\r\n])*{value}\z"):
-        return data
-    value = value.replace('[^"]|"")*', '[^"]++|"")*+')
-    record = re.compile(rf"(?:{value}{s})*+{value}(?:\r\n?|\n)".encode())
-    row, position = 1, 0
-    while match := record.match(data, position):
-        row, position = row + 1, match.end()
-    raise UnreadableFile(
-        f"Row {row} has a quote that is never closed, or is closed in the middle of a value. "
-        'Put the whole value in quotes, and write any quote inside it twice ("").'
-    )
+def _unwrapped(cells: Cells) -> Cells:
+    """Read ="01234", with which an export keeps Excel from dropping the zero, as 01234."""
+    if not may_hold(text := cells.get("text"), '="'):
+        return cells
+    return Cells.of("text", pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1"))
 
 
 def _read(data: bytes, separator: str, width: int, limits: Limits) -> Sheet:

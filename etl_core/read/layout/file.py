@@ -46,7 +46,10 @@ def open_file(job: Job, path: Path, limits: Limits, facts: RunFacts) -> OpenFile
     """Open a file; the job's headers help to split text. Raises `UnreadableFile`."""
     counts = [header_count(table) for table in job.tables]
     encoding = facts.choices.answer("encoding") or job.text_encoding
-    book = open_book(path, limits, encoding, lambda texts: sum(count(texts) for count in counts))
+    quotes = facts.choices.answer("quotes") or job.quotes
+    book = open_book(
+        path, limits, encoding, lambda texts: sum(count(texts) for count in counts), quotes
+    )
     return OpenFile(job, book, facts)
 
 

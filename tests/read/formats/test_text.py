@@ -7,6 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from etl_core.api.authoring import draft_file
+from etl_core.config.choices import Choices
+from etl_core.config.settings import Settings
+from etl_core.read.formats.decoding import decode
 from tests.dock import MONEY, faults, messages
 
 ROWS = [(1, "Müller, K"), (2, "b")]
@@ -46,6 +50,57 @@ def test_another_encoding_is_named(dock):
     assert "not ascii text" in messages(dock.load("id,v\n1,é\n", answers={"encoding": "ascii"}))
     dock.load("id,v\n1,Łódź\n".encode("cp1250"), answers={"encoding": "cp1250"})
     assert dock.rows() == [(1, "Łódź")]
+
+
+@pytest.mark.parametrize("word", ["Café", "Müller", "£5", "€12", "São Paulo", "Größe", "it’s"])
+def test_western_text_needs_no_answer(word):
+    text = f"id,name\n1,{word}\n"
+    assert decode(text.encode("cp1252"), None)[0] == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_unicode_needs_no_answer(encoding):
+    text = "id,name\n" + "1,Bolt\n2,上海\n" * 9
+    assert decode(text.encode(encoding), None) == (text, [])
+
+
+@pytest.mark.parametrize("city, encoding", [("北京上海", "gbk"), ("Москва", "cp1251")])
+def test_another_script_is_asked_about_however_late_it_comes(dock, city, encoding):
+    content = ("id,v\n" + f"1,{'plain ' * 40}\n" * 1000 + f"2,{city}\n").encode(encoding)
+    report = dock.load(content)
+    [question] = report.details.questions
+    lines = [f'"2,{city}"', f'"2,{city.encode(encoding).decode("cp1252")}"']
+    assert [label.partition(": ")[2] for label in question.choices.values()] == lines
+    assert "set encoding" in messages(report)
+    assert "more than one way" in report.verdict
+    dock.load(content, answers={question.setting: next(iter(question.choices))})
+    assert dock.rows()[-1] == (2, city)
+
+
+def test_a_draft_leaves_a_doubtful_encoding_open():
+    text = draft_file("id,город\n1,Москва\n".encode("cp1251"), "a.csv", Settings(), Choices())
+    assert ("город" in text, "set encoding" in text, "\nencoding:" in text) == (True, True, False)
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_stray_quote_swallows_no_rows(dock, separator, end):
+    text = 'id,v\n1,"a"\n2,"Come in\n3,Rain\n4,Go."\n'.replace(",", separator).replace("\n", end)
+    assert "opens on line 3 and closes on line 5" in messages(dock.load(text))
+    dock.load(text, answers={"quotes": "text"})
+    assert dock.rows() == [(1, "a"), (2, '"Come in'), (3, "Rain"), (4, 'Go."')]
+
+
+def test_cells_of_several_lines(dock):
+    dock.load('id,v\n1,"12 High St\nLondon, UK"\n')
+    dock.job({"id": "integer", "v": "text"}, {"quotes": "multiline"})
+    dock.load('id,v\n2,"a\n3,b"\n')
+    assert dock.rows() == [(1, "12 High St\nLondon, UK"), (2, "a\n3,b")]
+
+
+def test_text_that_an_export_shields_from_excel(dock):
+    dock.load('id,v\n="1",="01234"\n2,"=""007"""\n3,=A1\n')
+    assert dock.rows() == [(1, "01234"), (2, "007"), (3, "=A1")]
 
 
 def test_long_rows_are_rejected_and_short_ones_padded(dock):

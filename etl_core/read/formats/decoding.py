@@ -1,0 +1,78 @@
+"""Turns a text file's bytes into text."""
+
+import io
+import itertools
+from contextlib import suppress
+
+from etl_core.errors import DoubtfulFile, UnreadableFile
+
+NOT_TEXT = (
+    "The file is neither a spreadsheet nor readable text. Save the table as .xlsx or "
+    "CSV UTF-8, or name the file's encoding."
+)
+_WESTERN = "Windows-1252"
+_NOTICE = (
+    f"The file is not UTF-8, so it was read as {_WESTERN}. If letters with accents look wrong, "
+    "save it as CSV UTF-8 or name its encoding."
+)
+# What spreadsheet programs write. With rarer ones, a third of short Western files look foreign.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1259))),
+    *("big5hkscs", "euc_jis_2004", "gb18030", "koi8-r", "koi8-u", "mac_roman"),
+)
+_FIRST_LINES, _TELLING_LINES = 3, 2000
+
+
+def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """Return a file's text and notices. Raises `DoubtfulFile` where the analyst must choose."""
+    if encoding:
+        if (text := _decoded(data, encoding)) is None:
+            raise UnreadableFile(f"The file is not {encoding} text. Name another encoding.")
+        return text, []
+    if b"\0" not in data[:4] and (text := _decoded(data, "utf-8")) is not None:
+        return text, []
+    import chardet
+
+    found = chardet.detect(_sample(data), include_encodings=_ENCODINGS)["encoding"]
+    if not found or (text := _decoded(data, found)) is None:
+        raise UnreadableFile(NOT_TEXT)
+    if found.lower().startswith("utf"):
+        return text, []
+    if text != (western := _decoded(data, _WESTERN)):
+        raise _question({found: text} | ({_WESTERN: western} if western else {}))
+    return text, [_NOTICE]
+
+
+def _decoded(data: bytes, encoding: str) -> str | None:
+    with suppress(UnicodeError):
+        return data.decode(encoding).removeprefix("\ufeff")
+    return None
+
+
+def _sample(data: bytes) -> bytes:
+    """Bring the lines that are not ASCII to the start, which is all that chardet weighs."""
+    lines = iter(data.splitlines(keepends=True))
+    first = list(itertools.islice(lines, _FIRST_LINES))
+    telling = (line for line in lines if not line.isascii() or b"\0" in line)
+    return b"".join([*first, *itertools.islice(telling, _TELLING_LINES)])
+
+
+def _question(readings: dict[str, str]) -> DoubtfulFile:
+    """Ask for the encoding, with the first line that tells the readings apart."""
+    rows = zip(*(io.StringIO(text, newline=None) for text in readings.values()), strict=False)
+    telling = (row for row in rows if len(set(row)) == len(row) and not "".join(row).isascii())
+    lines = next(telling, tuple(readings.values()))
+    pairs = enumerate(zip(lines[0], lines[-1], strict=False))
+    at = next((i for i, (a, b) in pairs if a != b or (len(lines) == 1 and not a.isascii())), 0)
+    start = max(at - 30, 0)
+    choices = {
+        name: f'{name}: "{" ".join(line[start : start + 80].split())}"'
+        for name, line in zip(readings, lines, strict=True)
+    }
+    return DoubtfulFile(
+        f"The file is not UTF-8. A line of it reads so in {', and in '.join(choices.values())}.",
+        "encoding",
+        "Which of these shows the file's letters rightly?",
+        choices,
+    )
