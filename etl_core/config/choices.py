@@ -13,6 +13,7 @@ from etl_core.wording import listed, quoted, suggest
 _ANSWERS = {
     "date_order": ("dmy", "mdy"),
     "decimal_mark": (".", ","),
+    "currencies": ("mixed",),
     "completes": ("yes", "no"),
     "encoding": (),
     "quotes": ("text", "multiline"),

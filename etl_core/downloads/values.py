@@ -11,6 +11,7 @@ from etl_core.downloads.writer import TIME_FORMATS
 from etl_core.read.formats.sheet import Unloadable, to_cells
 from etl_core.read.inference import numbers_in
 from etl_core.read.types import NUMBER_TYPES, Column, Decimal, Spelling, numerals
+from etl_core.read.types.moments import EXCEL
 from etl_core.tabular.arrays import by_value, join, occurrence, only, present, row_codes, to_mask
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import EXCEL_DIGITS, as_text
@@ -108,7 +109,7 @@ def unextracted(parts: Sequence[tuple[Column, Cells]]) -> Cells:
 
 def _written(cells: Cells, column: Column) -> pa.Array:
     pattern = getattr(column, "format", None)
-    if not pattern or column.type not in cells.kinds:
+    if not pattern or pattern == EXCEL or column.type not in cells.kinds:
         return cells.shown()
     written = by_value(cells.kinds[column.type], lambda moment: moment.strftime(pattern))
     return pc.coalesce(written, cells.shown())

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from etl_core.databases import TargetColumn
 from etl_core.read.types import AnyColumn, Column, Spelling, numerals
-from etl_core.read.types.evidence import is_usual, mark_evidence, order_evidence
+from etl_core.read.types.evidence import fits_as_cents, is_usual, mark_evidence, order_evidence
 from etl_core.tabular.arrays import matches, to_ints
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import EXCEL_DIGITS, as_excel_text
@@ -22,6 +22,8 @@ _MOST_PLACES = 6
 _TYPES = ("boolean", "integer", "decimal", "float", "date", "datetime", "time", "duration", "uuid")
 # Leading zeros, a plus sign, spaced digits or too many of them: a code or a telephone number.
 _CODE = rf"0\d+|\+\d[\d ]*|\d+( \d+)+|\d{{{EXCEL_DIGITS + 1},}}|\d+[eE]\d+"
+# Likewise TOP 10 or RM101, though both start with a currency.
+_CODE += r"|[A-Za-z]{2,3} ?-?\d+"
 _COLUMN: TypeAdapter[Column] = TypeAdapter(AnyColumn, config={"defer_build": True})
 
 
@@ -81,6 +83,8 @@ def _candidates(cells: Cells, semicolons: bool) -> Iterator[tuple[Settings, Spel
         settings: Settings = {"type": kind}
         if kind == "boolean" and (cells.filled("number", "digits") | matches(text, "[01]")).any():
             continue
+        if kind == "boolean" and any(matches(text, letter).all() for letter in ("[Tt]", "[Ff]")):
+            continue
         if kind in ("date", "datetime") and not orders.lead and orders.open.any():
             continue
         if kind in ("integer", "decimal", "float") and not marks.lead:
@@ -95,6 +99,8 @@ def _candidates(cells: Cells, semicolons: bool) -> Iterator[tuple[Settings, Spel
             if sizes is None:
                 continue
             settings |= sizes
+            if not marks.lead and (marks.open & fits_as_cents(text, sizes["scale"])).any():
+                del settings["decimal_mark"]  # so that a load asks
         yield settings, spelling
 
 

@@ -12,8 +12,15 @@ from etl_core.config.jobs import Job, Table
 from etl_core.read.findings import Findings
 from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import NUMBER_TYPES, Spelling, moments, numerals
-from etl_core.read.types.evidence import Evidence, is_usual, mark_evidence, order_evidence
-from etl_core.tabular.arrays import may_hold
+from etl_core.read.types.currencies import currencies_of
+from etl_core.read.types.evidence import (
+    Evidence,
+    fits_as_cents,
+    is_usual,
+    mark_evidence,
+    order_evidence,
+)
+from etl_core.tabular.arrays import may_hold, only, to_ints, to_mask
 
 _LABELS = {
     "dmy": "Day first",
@@ -35,8 +42,14 @@ class SpellingResolver:
     def spellings(self) -> dict[str, Spelling]:
         """Return how each column's text is read. Where the cells leave that open, halt and ask."""
         orders, marks = self._date_orders(), self._decimal_marks()
+        self._ask_about_currencies(marks)
         return {
-            name: Spelling(orders.get(name, "dmy"), marks.get(name, "."), self.job.timezone)
+            name: Spelling(
+                orders.get(name, "dmy"),
+                marks.get(name, "."),
+                self.job.timezone,
+                getattr(self.table.columns[name], "negative", None),
+            )
             for name in self.gathered.cells
         }
 
@@ -85,8 +98,10 @@ class SpellingResolver:
         tied = any(evidence.telling.any() for evidence in by_column.values())
         for name, evidence in by_column.items() if not lead else ():
             if not (tied or self.gathered.semicolons) and evidence.open.any():
-                unusual = evidence.open & ~is_usual(texts[name], self.table.columns[name].type)
-                evidence = Evidence(evidence.one, evidence.other, unusual)
+                column = self.table.columns[name]
+                unusual = ~is_usual(texts[name], column.type)
+                unusual |= fits_as_cents(texts[name], getattr(column, "scale", 3))
+                evidence = Evidence(evidence.one, evidence.other, evidence.open & unusual)
             if self._ask("decimal_mark", self.table.table, name, evidence, _MARKS):
                 break
         return dict.fromkeys(by_column, _MARKS[lead < 0]) | marks
@@ -98,6 +113,10 @@ class SpellingResolver:
     def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
         """Return whether a column has no sign of a decimal comma, and nothing to ask about."""
         name, text = column
+        if getattr(self.table.columns[name], "scale", 3) < 3:
+            point = to_ints(pc.find_substring(text, "."), -1)
+            places = (to_ints(pc.binary_length(text)) - point - 1)[point >= 0]
+            return not may_hold(text, ",") and places.max(initial=0) < 3
         most_points = 0 if self.table.columns[name].type == "integer" else 1
         return (
             not may_hold(text, ",") and pc.max(pc.count_substring(text, ".")).as_py() <= most_points
@@ -111,17 +130,51 @@ class SpellingResolver:
             return False
         at = np.flatnonzero(doubtful)[:1]
         text = self.gathered.cells[name].kinds["text"][int(at[0])].as_py()
-        readings = {option: _reading(text, setting, option) for option in options}
+        negative = getattr(self.table.columns[name], "negative", None) or "DR"
+        readings = {option: _reading(text, setting, option, negative) for option in options}
         if evidence.open.any():
             doubt = f"could be {' or '.join(readings.values())}"
         else:
             doubt = "is written one way, and as many other cells the other way"
+        advice = f'Say which: set {setting} to "{options[0]}" or "{options[1]}"'
+        self._halt(setting, name, int(at[0]), doubt, advice)
+        labels = {option: f"{_LABELS[option]}: {reading}" for option, reading in readings.items()}
+        self.findings.ask(
+            f"{setting}.{scope}", f'In {self.table.header(name)}, what does "{text}" mean?', labels
+        )
+        return True
+
+    def _ask_about_currencies(self, marks: dict[str, Any]) -> None:
+        """Halt where a column has two currencies, whose bare numbers would be added up."""
+        for name, text in self._texts(*NUMBER_TYPES).items():
+            allowed = getattr(self.table.columns[name], "currencies", None)
+            if allowed or self.choices.answer("currencies", self.table.table, name):
+                continue
+            if not may_hold(text, r"[$A-Za-z\x80-\xff]"):
+                continue
+            signs = currencies_of(text)
+            if len(set(pc.unique(signs).to_pylist()) - {None, ""}) < 2:
+                continue
+            signs = only(signs, numerals.readable_with(text, marks.get(name, ".")))
+            first, *others = [sign for sign in pc.unique(signs).to_pylist() if sign] or [""]
+            if others:
+                at = int(to_mask(pc.equal(signs, others[0])).argmax())
+                doubt = f"is in another currency than the amounts in {first} above it"
+                advice = 'Convert them, or load the bare numbers: set currencies to "mixed"'
+                self._halt("currencies", name, at, doubt, advice)
+                self.findings.ask(
+                    f"currencies.{self.table.table}.{name}",
+                    f"{self.table.header(name)} has both {first} and {others[0]}. Is that meant?",
+                    {"mixed": "Yes: load the bare numbers, without converting them"},
+                )
+
+    def _halt(self, setting: str, name: str, position: int, doubt: str, advice: str) -> None:
+        at, text = np.array([position]), self.gathered.cells[name].kinds["text"][position].as_py()
         sheet, letter, row = (part[0].as_py() for part in self.gathered.rows.cells(at, name))
         brief = f'{self.gathered.rows.addresses(at, name)[0]} ({name}): "{text}" {doubt}.'
-        advice = f'set {setting} to "{options[0]}" or "{options[1]}", in the job or with --set'
         self.findings.halt(
             "open_question",
-            f"{brief} Say which: {advice}.",
+            f"{brief} {advice}, in the job or with --set.",
             brief=brief,
             sheet=sheet,
             row=row,
@@ -130,16 +183,11 @@ class SpellingResolver:
             received=text,
             field=name,
         )
-        labels = {option: f"{_LABELS[option]}: {reading}" for option, reading in readings.items()}
-        self.findings.ask(
-            f"{setting}.{scope}", f'In {self.table.header(name)}, what does "{text}" mean?', labels
-        )
-        return True
 
 
-def _reading(text: str, setting: str, option: Any) -> str:
+def _reading(text: str, setting: str, option: Any, negative: Any) -> str:
     one = pa.array([text])
     if setting == "decimal_mark":
-        return str(numerals.canonical(one, option).values[0].as_py() or "not a number")
+        return str(numerals.canonical(one, option, negative).values[0].as_py() or "not a number")
     moment = moments.parse(one, Spelling(option), None).values[0].as_py()
     return f"{moment.day} {moment:%B %Y}" if moment else "not a date"

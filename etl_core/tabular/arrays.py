@@ -51,6 +51,11 @@ def may_hold(text: pa.Array, pattern: str) -> bool:
     return data is not None and has(data, pattern)
 
 
+def is_ascii(text: pa.Array) -> bool:
+    """Look at the bytes of all values at once, quickly. True is certain; false is not."""
+    return bool(np.frombuffer(text.buffers()[2] or b"", np.uint8).max(initial=0) < 128)
+
+
 def only(array: pa.Array, mask: Mask) -> pa.Array:
     """Return the array with null wherever the mask is false."""
     return array if mask.all() else pc.if_else(mask, array, pa.scalar(None, array.type))

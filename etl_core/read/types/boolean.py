@@ -13,9 +13,9 @@ from etl_core.wording import listed
 
 class Boolean(Column):
     type: Literal["boolean"]
-    true_values: tuple[Word, ...] = ("true", "yes", "y", "1")
+    true_values: tuple[Word, ...] = ("true", "yes", "y", "t", "1")
     """The words for true, in any letter case."""
-    false_values: tuple[Word, ...] = ("false", "no", "n", "0")
+    false_values: tuple[Word, ...] = ("false", "no", "n", "f", "0")
     """The words for false, in any letter case."""
     allowed: tuple[StrictBool, ...] | None = None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from etl_core.tabular.addresses import split_address
 from etl_core.tabular.arrays import (
     Mask,
     by_value,
+    is_ascii,
     matches,
     may_hold,
     only,
@@ -29,6 +30,7 @@ from etl_core.wording import suggest
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
+Side = Literal["DR", "CR"]
 Word = Annotated[
     str,
     BeforeValidator(
@@ -41,6 +43,8 @@ AUDIT_SOURCES = ("user", "run_id", "loaded_at", "source_row")
 _SOURCES = ("sheet_name", "file_name", "ask", *AUDIT_SOURCES)
 # As typed on a Japanese or Chinese keyboard.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("@"))}
+# Zero-width spaces, marks of writing direction and byte-order marks.
+_INVISIBLE = "[\u061c\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 _ERROR_CELLS = {
     "#.*|Err:.*": "expected a value, not an error; mend the formula or type the value",
     NO_RESULT: "expected a value; open the workbook in Excel and save it again",
@@ -55,6 +59,7 @@ class Spelling:
     date_order: DateOrder = "dmy"
     decimal_mark: DecimalMark = "."
     timezone: str = "UTC"
+    negative: Side | None = None
 
 
 @dataclass(frozen=True)
@@ -199,10 +204,13 @@ class Column(Model):
 
     def cleaned(self, cells: Cells) -> Cells:
         cells = cells.trimmed()
-        if "text" not in cells.kinds or not may_hold(cells.kinds["text"], r"\xef\xbc"):
+        if (text := cells.kinds.get("text")) is None or is_ascii(text):
             return cells
-        text = by_value(cells.kinds["text"], lambda value: value.translate(_FULL_WIDTH))
-        return Cells(cells.length, {**cells.kinds, "text": text})
+        if may_hold(text, r"\xef\xbc"):
+            text = by_value(text, lambda value: value.translate(_FULL_WIDTH))
+        if may_hold(text, r"\xd8\x9c|\xe2\x80[\x8b-\x8f\xaa-\xae]|\xe2\x81|\xef\xbb"):
+            text = pc.replace_substring_regex(text, _INVISIBLE, "")
+        return Cells(cells.length, {**cells.kinds, "text": text}).trimmed()
 
     def null_words(self, cells: Cells) -> Mask:
         """Return where a cell holds one of the `null_values`."""
@@ -228,6 +236,7 @@ class Column(Model):
     def parse(self, cells: Cells, spelling: Spelling) -> Parsed:
         """Reads cells that are already `cleaned`."""
         result, readers = Parsed(pa.nulls(cells.length, self.arrow_type)), self.readers()
+        spelling = replace(spelling, negative=getattr(self, "negative", None) or spelling.negative)
         for kind, values in cells.kinds.items():
             mask = present(values)
             values = values.drop_null() if values.null_count else values

@@ -12,7 +12,7 @@ from etl_core.tabular.arrays import to_ints
 class Date(Column):
     type: Literal["date"]
     format: moments.DateFormat | None = None
-    """How the dates are written, in strftime's codes."""
+    """How the dates are written, in strftime's codes; or excel, for serial numbers."""
     date_order: DateOrder | None = None
     """Settles whether the day or the month comes first."""
     min: dt.date | None = None
@@ -29,7 +29,7 @@ class Date(Column):
         return {
             "date": as_it_is,
             "datetime": lambda stamps, _: _at_midnight(stamps),
-            **moments.text_readers(self._from_text, self.format),
+            **moments.text_readers(self._from_text),
         }
 
     def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:

@@ -14,7 +14,7 @@ class Datetime(Column):
 
     type: Literal["datetime"]
     format: moments.DateFormat | None = None
-    """How the values are written, in strftime's codes."""
+    """How the values are written, in strftime's codes; or excel, for serial numbers."""
     date_order: DateOrder | None = None
     """Settles whether the day or the month comes first."""
     min: NaiveDatetime | None = None
@@ -32,7 +32,7 @@ class Datetime(Column):
         return {
             "datetime": as_it_is,
             "date": lambda dates, _: Parsed(dates.cast(moments.STAMP)),
-            **moments.text_readers(self._from_text, self.format),
+            **moments.text_readers(self._from_text),
         }
 
     def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:

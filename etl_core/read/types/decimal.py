@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 
 from etl_core.model import Misplaced
 from etl_core.read.types import numerals
-from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Spelling
+from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Side, Spelling
 from etl_core.wording import counted
 
 
@@ -21,6 +21,10 @@ class Decimal(Column):
     """Round further places, half away from zero, and do not reject them."""
     decimal_mark: DecimalMark | None = None
     """Settles how this column's numbers are written."""
+    negative: Side | None = None
+    """Which of the marks DR and CR is the minus."""
+    currencies: Literal["mixed"] | None = None
+    """Load amounts in several currencies, each as its bare number."""
     min: decimal.Decimal | None = None
     max: decimal.Decimal | None = None
     allowed: tuple[decimal.Decimal, ...] | None = None
@@ -52,7 +56,7 @@ class Decimal(Column):
         plain = spelling.decimal_mark == "." and numerals.cast_if_plain(text, self.arrow_type)
         if plain:
             return Parsed(plain)
-        numbers = numerals.canonical(text, spelling.decimal_mark)
+        numbers = numerals.canonical(text, spelling.decimal_mark, spelling.negative)
         return numbers.then(lambda values: self._from_digits(values, spelling))
 
     @model_validator(mode="after")

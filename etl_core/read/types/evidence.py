@@ -51,4 +51,11 @@ def mark_evidence(text: pa.Array) -> Evidence:
 
 def is_usual(text: pa.Array, column_type: str) -> Mask:
     """Return where a mark has its usual sense: 1.234 as a fraction, 1,234 as an integer."""
-    return to_mask(pc.match_substring(text, "," if column_type == "integer" else "."))
+    return to_mask(pc.match_substring_regex(text, r"\d," if column_type == "integer" else r"\d\."))
+
+
+def fits_as_cents(text: pa.Array, scale: int) -> Mask:
+    """Return where a text such as 4.000 has more places than its column, yet would load as 4."""
+    if scale >= 3:
+        return np.zeros(len(text), dtype=bool)
+    return to_mask(pc.match_substring_regex(text, rf"\.\d{{{scale}}}0{{{3 - scale}}}"))

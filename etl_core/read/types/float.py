@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from pydantic import StrictFloat
 
 from etl_core.read.types import numerals
-from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Spelling
+from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Side, Spelling
 from etl_core.tabular.arrays import matches, only, to_mask
 
 
@@ -14,6 +14,10 @@ class Float(Column):
     type: Literal["float"]
     decimal_mark: DecimalMark | None = None
     """Settles how this column's numbers are written."""
+    negative: Side | None = None
+    """Which of the marks DR and CR is the minus."""
+    currencies: Literal["mixed"] | None = None
+    """Load amounts in several currencies, each as its bare number."""
     min: StrictFloat | None = None
     max: StrictFloat | None = None
     allowed: tuple[StrictFloat, ...] | None = None
@@ -40,5 +44,5 @@ def _from_digits(numbers: pa.Array, spelling: Spelling) -> Parsed:
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
     if plain := spelling.decimal_mark == "." and numerals.cast_if_plain(text, pa.float64()):
         return Parsed(plain)
-    numbers = numerals.canonical(text, spelling.decimal_mark)
+    numbers = numerals.canonical(text, spelling.decimal_mark, spelling.negative)
     return numbers.then(lambda values: _from_digits(values, spelling))

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pydantic import StrictInt
 
 from etl_core.read.types import numerals
-from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Spelling
+from etl_core.read.types.column import Column, DecimalMark, Parsed, Reader, Side, Spelling
 from etl_core.tabular.arrays import flags_at, to_mask
 
 _WIDE = pa.decimal128(19, 0)
@@ -21,6 +21,10 @@ class Integer(Column):
     type: Literal["integer"]
     decimal_mark: DecimalMark | None = None
     """Settles how this column's numbers are written."""
+    negative: Side | None = None
+    """Which of the marks DR and CR is the minus."""
+    currencies: Literal["mixed"] | None = None
+    """Load amounts in several currencies, each as its bare number."""
     min: StrictInt | None = None
     max: StrictInt | None = None
     allowed: tuple[StrictInt, ...] | None = None
@@ -44,7 +48,7 @@ def _from_number(numbers: pa.Array, spelling: Spelling) -> Parsed:
 def _from_text(text: pa.Array, spelling: Spelling) -> Parsed:
     if plain := numerals.cast_if_plain(text, pa.int64()):
         return Parsed(plain)
-    parsed = numerals.canonical(text, spelling.decimal_mark)
+    parsed = numerals.canonical(text, spelling.decimal_mark, spelling.negative)
     at = np.flatnonzero(to_mask(pc.match_substring(parsed.values, "e", ignore_case=True)))
     mantissa = pc.replace_substring_regex(parsed.values.take(at), r"[-.]|[eE].*", "")
     digits, exponent = numerals.significant(parsed.values.take(at))

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from pydantic import AfterValidator
 
 from etl_core.read.types.column import DateOrder, Parsed, Reader, Spelling
-from etl_core.tabular.arrays import Ints, Mask, matches, only, present, to_ints, to_mask
+from etl_core.read.types.months import AMBIGUOUS, UNKNOWN, month_number
+from etl_core.tabular.arrays import Ints, Mask, by_value, matches, only, present, to_ints, to_mask
 from etl_core.tabular.display import as_excel_text
 from etl_core.tabular.zones import to_wall
 from etl_core.wording import listed
@@ -20,11 +21,10 @@ DAY = 86_400_000_000
 STAMP = pa.timestamp("us")
 Fields = Mapping[str, pa.Array]
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {"sept": 9} | {
-    word: number for number, name in enumerate(_MONTHS.split(), 1) for word in (name, name[:3])
-}
-_MONTH = f"(?P<month_name>{'|'.join(sorted(_MONTH_NUMBERS, key=len, reverse=True))})"
+EXCEL = "excel"
+"""The format of dates that are written as Excel's serial numbers."""
+
+_MONTH = r"(?P<month_name>[^\x00-\x40\x5b-\x60\x7b-\xbf]{3,})"  # letters of any script
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thur?s?|fri|sat(?:ur)?|sun)(?:day)?"
 _ZONE = r"(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)"
 _GAP = "[ \u00a0\u202f]"
@@ -44,20 +44,26 @@ _NUMERIC = (
 _SHAPES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     *_NUMERIC,
-    rf"{_LEAD}{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?{_YEAR}",
+    r"(?P<year>(?:19|20|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+    rf"{_LEAD}{_DAY}(?:er)?\.?(?:[- /]| de )?{_MONTH}\.?,?(?:[- /]| del? )?{_YEAR}",
     rf"{_LEAD}{_MONTH}\.?[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
 )
 # Of a date; with minutes; with seconds; and with a fraction.
 _ISO_LENGTHS = {10, 16, 19, *range(21, 27)}
 
-_PLAIN_NUMBER = "expected a date, not a plain number; format the cell as a date"
+_PLAIN_NUMBER = (
+    "expected a date, not a plain number; format the cell as a date, "
+    "or give the column format: excel"
+)
+_SERIAL = r"\d{1,7}|\d{4,7}[.,]\d+"
+_SERIAL_OF_1970, _LAST_SERIAL = 25_569, 2_958_465
 
 _DIRECTIVES = {
     "Y": r"(?P<year>\d{4})",
     "y": r"(?P<posix_year>\d\d)",
     "m": r"(?P<month>\d\d?)",
     "d": r"(?P<day>\d\d?)",
-    "b": _MONTH,
+    "b": _MONTH + r"\.?",
     "B": _MONTH,
     "a": _WEEKDAY,
     "A": _WEEKDAY,
@@ -96,7 +102,7 @@ def format_pattern(format: str) -> str:
 
 
 def _dated(format: str) -> str:
-    if "year>" not in format_pattern(format):
+    if format != EXCEL and "year>" not in format_pattern(format):
         raise ValueError(f'the format "{format}" needs a year: %Y or %y')
     return format
 
@@ -139,14 +145,28 @@ def parse(text: pa.Array, spelling: Spelling, format: str | None) -> Parsed:
     distinct = encoded.dictionary
     shapes = [shape + _TIME for shape in (_SHAPES if not format else _SHAPES[:takes_iso])]
     result, left = Parsed(pa.nulls(len(distinct), STAMP)), np.ones(len(distinct), dtype=bool)
-    for shape in ([format_pattern(format)] if format else []) + shapes:
+    for shape in ([format_pattern(format)] if format and format != EXCEL else []) + shapes:
         matched, fields = extract(only(distinct, left), shape)
         if matched.any():
             result = result.otherwise(matched, _assemble(fields, int(matched.sum()), spelling))
             left &= ~matched
-    if not format:
+    if format == EXCEL:
+        serial = matches(distinct, _SERIAL)
+        numbers = pc.replace_substring(distinct.filter(serial), ",", ".").cast(pa.float64())
+        result = result.otherwise(serial, _from_serials(numbers))
+    elif not format:
         result = result.refuse(left & matches(distinct, r"\d{5}(?:[.,]\d+)?"), _PLAIN_NUMBER)
     return result.map(lambda part: part.take(encoded.indices))
+
+
+def _from_serials(numbers: pa.Array) -> Parsed:
+    """Read Excel's count of days, to the millisecond. Its day 60, 29 February 1900, never was."""
+    days = numbers.to_numpy(zero_copy_only=False)
+    days = np.where((days >= 1) & (days <= _LAST_SERIAL + 1), days, 60)
+    millis = np.rint(days * (DAY // 1000)).astype(np.int64)
+    day = millis * 1000 // DAY
+    micros = millis * 1000 + ((day < 60) - _SERIAL_OF_1970) * DAY
+    return Parsed(only(pa.array(micros).cast(STAMP), (day != 60) & (day <= _LAST_SERIAL)))
 
 
 def _all_iso(text: pa.Array) -> pa.Array | None:
@@ -172,6 +192,10 @@ def _assemble(fields: Fields, length: int, spelling: Spelling) -> Parsed:
     time = clock(fields, length)
     micros = days.astype(np.int64) * DAY + to_ints(time.values)
     result = Parsed(only(pa.array(micros).cast(STAMP), present(time.values)), time.causes)
+    if "month_name" in fields:
+        result = result.refuse(month == UNKNOWN, "expected a date with the name of a month in it")
+        cause = "expected the month as a number, since this name is another month in some languages"
+        result = result.refuse(month == AMBIGUOUS, cause)
     if "first" in fields:
         order = "day" if spelling.date_order == "dmy" else "month"
         cause = f"expected a date with the {order} first, like the others in this column"
@@ -200,8 +224,7 @@ def _calendar(fields: Fields, length: int, order: DateOrder) -> tuple[Ints, Ints
         return (year, other, first) if order == "dmy" else (year, first, other)
     month = _number(fields, "month", length, 1)
     if "month_name" in fields:
-        names = pc.index_in(pc.utf8_lower(fields["month_name"]), pa.array(list(_MONTH_NUMBERS)))
-        month = to_ints(pa.array(list(_MONTH_NUMBERS.values())).take(names))
+        month = to_ints(by_value(fields["month_name"], month_number, pa.int64()))
     return year, month, _number(fields, "day", length, 1)
 
 
@@ -233,10 +256,8 @@ def _offset(zone: pa.Array) -> tuple[Ints, Mask]:
     return sign * (hours * 60 + minutes) * 60_000_000, (hours < 24) & (minutes < 60)
 
 
-def text_readers(reader: Reader, format: str | None) -> dict[str, Reader]:
-    """Return the readers for written dates. With a format, a number is read as its digits."""
-    if not format:
-        return {"text": reader}
+def text_readers(reader: Reader) -> dict[str, Reader]:
+    """Return the readers for written dates. A number is read as its digits."""
     return {
         "text": reader,
         "digits": reader,
@@ -246,6 +267,8 @@ def text_readers(reader: Reader, format: str | None) -> dict[str, Reader]:
 
 
 def cause(kind: str, wanted: str, format: str | None, example: dt.datetime) -> str:
+    if format == EXCEL:
+        return "expected a date, or its serial number in Excel such as 45016"
     if format:
         return f"expected a date written like {example.strftime(format)}"
     if kind == "number":

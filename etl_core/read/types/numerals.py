@@ -4,12 +4,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.read.types.column import DecimalMark, Parsed
-from etl_core.tabular.arrays import Ints, Mask, join, matches, may_hold, only, put, to_ints, to_mask
+from etl_core.read.types.column import DecimalMark, Parsed, Side
+from etl_core.read.types.currencies import CURRENCY, DOTTED, currencies_of
+from etl_core.tabular.arrays import (
+    Ints,
+    Mask,
+    join,
+    matches,
+    may_hold,
+    only,
+    present,
+    put,
+    to_ints,
+    to_mask,
+)
 from etl_core.tabular.display import EXCEL_DIGITS, as_excel_text
 
 _SPACE = "[ \u00a0\u202f\u2009]"
-_CURRENCY = rf"(?:(?:US|R|A|C)?[$€£¥₹₩₽₺₪]|EUR|USD|GBP|CHF){_SPACE}?"
+_CURRENCY = rf"{CURRENCY}{_SPACE}?"
+_SIDE = "(?i:dr|cr)"
 _AFTER = rf"(?:{_SPACE}?{_CURRENCY})?"
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
 
@@ -22,7 +35,8 @@ ROUNDED_BY_EXCEL = (
 def _grammar(mark: DecimalMark) -> str:
     point, group = (r"\.", ",") if mark == "." else (",", r"\.")
     groups = "|".join(rf"(?:{gap}\d{{3}})+" for gap in (group, _SPACE, "['’]"))
-    body = rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:{groups}))(?:{point}\d*)?|{point}\d+){_EXPONENT}"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    body = rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:{groups}){lakhs})(?:{point}\d*)?|{point}\d+){_EXPONENT}"
     amount = rf"(?:{_CURRENCY}{body}|{body}(?:{_SPACE}?%|{_AFTER}))"
     return "|".join(
         [
@@ -31,6 +45,8 @@ def _grammar(mark: DecimalMark) -> str:
             rf"{amount}{_SPACE}?-",
             rf"\({_SPACE}?{amount}{_SPACE}?\)",
             rf"{_CURRENCY}\({body}\)",
+            rf"(?:{amount}{_SPACE}|(?:{_CURRENCY})?{body}){_SIDE}\.?",
+            rf"{_SIDE}(?:{_SPACE}{amount}|{body})",
             rf"\({body}\)(?:{_SPACE}?%|{_AFTER})",
         ]
     )
@@ -56,23 +72,42 @@ def cast_if_plain(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return None
 
 
-def canonical(text: pa.Array, mark: DecimalMark) -> Parsed:
+def canonical(text: pa.Array, mark: DecimalMark, negative: Side | None = None) -> Parsed:
     """Rewrites each number as `-123.45e-2`, and explains those written with the other mark."""
     plain = matches(text, _PLAIN if mark == "." else r"-?\d+")
     if plain.all():
         return Parsed(text)
     rest = text.filter(~plain)
     valid = readable_with(rest, mark)
-    body = pc.replace_substring(rest, "," if mark == "." else ".", "")
+    lettered = may_hold(rest, r"[A-Za-z\xd0\xd1]|\xc2\xa2|\xef\xbf")
+    body = pc.replace_substring_regex(rest, rf"({DOTTED}|{_SIDE})\.", r"\1") if lettered else rest
+    body = pc.replace_substring(body, "," if mark == "." else ".", "")
     body = body if mark == "." else pc.replace_substring(body, ",", ".")
     dressed = valid & ~matches(body, _PLAIN)
     body = put(body, dressed, _undressed(body.filter(dressed)))
     other = ~valid & readable_with(rest, "," if mark == "." else ".")
     example = "1,234.50" if mark == "." else "1.234,50"
     cause = f"expected a number written like the others in this table, such as {example}"
-    return Parsed(only(text, plain)).otherwise(
-        ~plain, Parsed(only(body, valid)).refuse(other, cause)
-    )
+    parsed = Parsed(only(body, valid)).refuse(other, cause)
+    if lettered:
+        parsed = _with_letters_read(parsed, only(rest, valid), negative)
+    return Parsed(only(text, plain)).otherwise(~plain, parsed)
+
+
+def _with_letters_read(parsed: Parsed, text: pa.Array, negative: Side | None) -> Parsed:
+    """Apply DR and CR, and refuse three capitals that are no currency."""
+    parsed = parsed.refuse(to_mask(pc.equal(currencies_of(text), "")), "expected a number")
+
+    def marked(side: str) -> Mask:
+        # IDR and SCR are currencies.
+        return to_mask(pc.match_substring_regex(text, rf"(?:^|[^A-Z])(?i:{side})(?:[^A-Z]|$)"))
+
+    if not negative:
+        cause = "expected a number; the column's setting negative says if DR or CR is the minus"
+        return parsed.refuse(marked(_SIDE), cause)
+    minus = marked(negative)
+    minus &= present(parsed.values)
+    return Parsed(put(parsed.values, minus, join("-", parsed.values.filter(minus))), parsed.causes)
 
 
 def _undressed(text: pa.Array) -> pa.Array:
