@@ -1,8 +1,9 @@
 """Turns a text file's bytes into text."""
 
 import io
-import itertools
 from contextlib import suppress
+
+import numpy as np
 
 from etl_core.errors import DoubtfulFile, UnreadableFile
 
@@ -21,7 +22,7 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1259))),
     *("big5hkscs", "euc_jis_2004", "gb18030", "koi8-r", "koi8-u", "mac_roman"),
 )
-_FIRST_LINES, _TELLING_LINES = 3, 2000
+_TELLING_BYTES, _CONTEXT = 5000, 8
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
@@ -51,11 +52,14 @@ def _decoded(data: bytes, encoding: str) -> str | None:
 
 
 def _sample(data: bytes) -> bytes:
-    """Bring the lines that are not ASCII to the start, which is all that chardet weighs."""
-    lines = iter(data.splitlines(keepends=True))
-    first = list(itertools.islice(lines, _FIRST_LINES))
-    telling = (line for line in lines if not line.isascii() or b"\0" in line)
-    return b"".join([*first, *itertools.islice(telling, _TELLING_LINES)])
+    """Pick the passages that are not ASCII. chardet weighs only the start, and plain text
+    outweighs a foreign word."""
+    if b"\0" in data[:_TELLING_BYTES]:  # UTF-16 and UTF-32 cannot be cut at any byte
+        return data
+    codes = np.frombuffer(data, np.uint8)
+    telling = np.flatnonzero(codes > 127)[:_TELLING_BYTES]
+    near = telling[:, None] + np.arange(-_CONTEXT, _CONTEXT + 1)
+    return codes[np.unique(near.clip(0, len(codes) - 1))].tobytes()
 
 
 def _question(readings: dict[str, str]) -> DoubtfulFile:
