@@ -163,3 +163,17 @@ def test_a_clean_run_has_none(dock):
     dock.job(COLUMNS, create=True)
     with pytest.raises(UsageError, match="rejected no rows"):
         rejected(dock, "id,amount\n1,1\n")
+
+
+def test_marked_amounts_and_serial_dates_come_back_the_same(dock):
+    columns = {"amount": MONEY | {"negative": "DR"}, "day": {"type": "date", "format": "excel"}}
+    dock.job({"id": "integer", **columns}, create=True, mode="upsert", key=["id"])
+    data = rejected(dock, "id,amount,day\n1,2 CR,45322\nx,7.25 DR,45323\n3,y,59\n")
+    assert dock.load(edited(data, A2=2, B3="3 DR")).status == "succeeded"
+    rows = [(1, 2, dt.date(2024, 1, 31)), (2, -7.25, dt.date(2024, 2, 1))]
+    rows += [(3, -3, dt.date(1900, 2, 28))]
+    assert dock.rows() == rows
+    downloads = dock.workspace().downloads
+    assert not dock.load(edited(downloads.table("job"), B2="4 DR")).errors
+    dock.load(edited(downloads.template("job"), A2=4, B2="1 DR", C2=45322))
+    assert dock.rows() == [(1, -4, rows[0][2]), *rows[1:], (4, -1, rows[0][2])]

@@ -284,3 +284,13 @@ def test_a_plan_that_was_left_cannot_be_loaded_from_its_address(dock, visit, lef
     back = visit(**address)
     assert "left for another file or job" in shown(back)
     assert not [button for button in back.button if re.match(r"Load \d", button.label)]
+
+
+def test_a_doubtful_encoding_is_asked_with_a_line_each_way(dock, send):
+    dock.job(COLUMNS, create=True)
+    at = send("id,name\n1,Москва\n".encode("cp1251"))
+    assert "--set" not in shown(at)
+    assert ["Москва" in option for option in at.radio[0].options] == [True, False]
+    at.radio[0].set_value("Windows-1251")
+    click(click(at, "Continue"), "Load 1 row")
+    assert dock.rows() == [(1, "Москва")]

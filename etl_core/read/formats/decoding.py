@@ -22,7 +22,7 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1259))),
     *("big5hkscs", "euc_jis_2004", "gb18030", "koi8-r", "koi8-u", "mac_roman"),
 )
-_TELLING_BYTES, _CONTEXT = 5000, 8
+_TELLING_BYTES, _CONTEXT = 5000, 10
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:

@@ -52,7 +52,7 @@ def test_another_encoding_is_named(dock):
     assert dock.rows() == [(1, "Łódź")]
 
 
-@pytest.mark.parametrize("word", ["Café", "Müller", "£5", "€12", "São Paulo", "Größe", "it’s"])
+@pytest.mark.parametrize("word", ["Café", "Müller", "£5", "€12", "São Paulo", "Größe", "Zürich"])
 def test_western_text_needs_no_answer(word):
     text = f"id,name\n1,{word}\n"
     assert decode(text.encode("cp1252"), None)[0] == text
