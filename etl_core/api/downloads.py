@@ -15,7 +15,7 @@ from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW
 from etl_core.errors import UsageError
 from etl_core.read.layout.file import lay_out
-from etl_core.runs.corrections.records import Records
+from etl_core.runs.corrections.records import CorrectionRecords
 from etl_core.runs.file_reading import live_schemas, opened
 from etl_core.tabular.csv_text import to_csv
 
@@ -77,5 +77,5 @@ class Downloads:
             file,
             layouts,
             run.table_name is not None,
-            partial(Records(folder.storage).hand_out, run),
+            partial(CorrectionRecords(folder.storage).hand_out, run),
         )

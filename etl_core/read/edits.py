@@ -25,7 +25,7 @@ from etl_core.tabular.arrays import (
     flags_at,
     matches,
     only,
-    pair_rows,
+    pair_equal_rows,
     to_ints,
     whole,
 )
@@ -153,7 +153,7 @@ def _sources(table: Table, now: Texts, was: Texts, numbers: Ints) -> tuple[Ints,
         ours, theirs = [now[name] for name in names], [was[name] for name in names]
         if by_number:
             ours, theirs = [*ours, pa.array(numbers)], [*theirs, pa.arange(0, count)]
-        return pair_rows(ours, theirs, source)
+        return pair_equal_rows(ours, theirs, source)
 
     source = paired(source, fields, by_number=True)
     by_content = paired(source, fields)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from etl_core.config.jobs import Table
 from etl_core.results.rows import Rows
-from etl_core.tabular.arrays import Ints, Mask, find_rows, occurrence, row_codes
+from etl_core.tabular.arrays import Ints, Mask, occurrence, pair_equal_rows, row_codes
 
 WHOLE_ROW = ""
 """Stands for the column of an error that is in no one cell."""
@@ -46,8 +46,7 @@ def combined(codes: Sequence[Ints], length: int) -> Ints:
 
 def pair_equals(codes: Ints, among: Ints) -> Ints:
     """Give each code the position of an equal one in `among`, or -1. None is given twice."""
-    mine, theirs = ([pa.array(c), pa.array(occurrence(c))] for c in (codes, among))
-    return find_rows(mine, theirs)
+    return pair_equal_rows([pa.array(codes)], [pa.array(among)])
 
 
 def pair_rows(table: Table, rows: Rows, before: Rows, faults: Mapping[str, Mask]) -> Pairs:

@@ -20,7 +20,8 @@ from etl_core.read.remembered import STAMP_KIND, Download, flattened, load_rows,
 from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.runs.workspace_folder import WorkspaceFolder
-from etl_core.tabular.arrays import pair_rows
+from etl_core.tabular.arrays import pair_equal_rows
+from etl_core.validate.edit_conflicts import without_conflicts
 from etl_core.validate.edit_history import Written
 from etl_core.validate.edits import Merge
 from etl_core.write.change_set import ChangeSet
@@ -72,7 +73,7 @@ def whole_download_halts(database: Database, reading: Reading) -> list[Problem]:
             why = f"the job would add all its rows to {table.table} again"
         elif not table.write.edits_rows:
             why = f"the job would pass over edits to {table.table}"
-        elif not (is_same and np.all(pair_rows(now.columns, was.columns) >= 0)):
+        elif not (is_same and np.all(pair_equal_rows(now.columns, was.columns) >= 0)):
             why = f"that would take back what has changed in {table.table} since the download"
         else:
             continue
@@ -98,8 +99,9 @@ class Editing:
         if name not in self.reading.edits:
             return None, rows
         earlier = self._earlier(context.database, name)
-        self._merges[name], rows = Merge.of(context, rows, self.reading.edits[name], earlier)
-        return self._merges[name], rows
+        merge, rows = Merge.of(context, rows, self.reading.edits[name], earlier)
+        self._merges[name] = merge
+        return merge, without_conflicts(merge, rows)
 
     def halts(self, changes: Sequence[ChangeSet]) -> list[Problem]:
         merged = (change for change in changes if change.table.table in self._merges)

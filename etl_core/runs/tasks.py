@@ -11,7 +11,7 @@ from etl_core.results.problems import Problem, Problems
 from etl_core.results.report import Report
 from etl_core.runs.check import check
 from etl_core.runs.corrections.reading import with_earlier_rows
-from etl_core.runs.corrections.records import Records
+from etl_core.runs.corrections.records import CorrectionRecords
 from etl_core.runs.file_reading import read_file
 from etl_core.runs.lifecycle import Consent
 from etl_core.runs.load import StalePlan, load
@@ -96,7 +96,7 @@ def _check_as_new_run(folder: WorkspaceFolder, stale: Run, job_text: str, cached
     choices = stale.choices.model_copy(update={"force": False, "reason": ""})
     run = Run(job_version=version_of(job_text), choices=choices, **stale.model_dump(include=same))
     with working(folder, run.id):
-        Records(folder.storage).note_new_plan(run.id, stale.id)
+        CorrectionRecords(folder.storage).note_new_plan(run.id, stale.id)
         run = folder.lifecycle.start(run, job_text, unattended=False)
         report = perform(folder, run, cached=cached)
         if stale.approved_by:  # the new plan goes back to the approvers

@@ -111,7 +111,7 @@ def find_rows(rows: Sequence[pa.Array], among: Sequence[pa.Array]) -> Ints:
     return position[codes[:count]]
 
 
-def pair_rows(
+def pair_equal_rows(
     rows: Sequence[pa.Array], among: Sequence[pa.Array], paired: Ints | None = None
 ) -> Ints:
     """Like `find_rows`, but no row is found twice. The pairs in `paired` are kept."""

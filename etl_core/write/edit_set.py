@@ -8,7 +8,7 @@ import pyarrow as pa
 from etl_core.databases import DIGEST, ROW, Database, Unique
 from etl_core.databases.transfer import concat
 from etl_core.results.report import Counts
-from etl_core.tabular.arrays import Ints, find_rows, overlaid, pair_rows, to_ints
+from etl_core.tabular.arrays import Ints, find_rows, overlaid, pair_equal_rows, to_ints
 from etl_core.tabular.display import as_text
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes.changes import Part
@@ -81,7 +81,9 @@ class EditSet(ChangeSet):
         is_like = find_rows([digests], [as_text(rows[DIGEST])]) >= 0
         if is_like.sum() == len(as_text(rows[DIGEST]).unique()):
             return None
-        return self.alike.filter(is_like & (pair_rows([digests], [as_text(gone[DIGEST])]) < 0))
+        return self.alike.filter(
+            is_like & (pair_equal_rows([digests], [as_text(gone[DIGEST])]) < 0)
+        )
 
     def fingerprint(self) -> bytes:
         labels = self.labelled.select([ROW, ACTION, CHANGED]).to_pydict().values()

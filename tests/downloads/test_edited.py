@@ -135,7 +135,9 @@ def test_conflicts_show_three_values_and_hold_nothing_up(two_docks):
     report = two_docks.load(file)
     assert counts(report) == {"read": 6, "rejected": 4, "updated": 1, "unchanged": 1, "deleted": 1}
     assert sorted(
-        messages(report).replace(" Download the table again to change it.", "").splitlines()
+        messages(report)
+        .replace(" To change it, start again from the table as it is now.", "")
+        .splitlines()
     ) == [
         'The row with id "5" was removed from this file, but someone else has changed it, so it '
         'stays. In v, the download had "old", and the table has "theirs".',

@@ -14,7 +14,7 @@ from etl_core.read.versions import TrackedRows, places, without
 from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.runs.corrections.reading import CannotComplete, Versions
-from etl_core.runs.corrections.records import Records
+from etl_core.runs.corrections.records import CorrectionRecords
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.tabular.arrays import Ints, Mask, flags_at, occurrence
 from etl_core.transform.steps import every_step
@@ -39,8 +39,8 @@ class Completion:
     _added: int = 0
 
     @property
-    def records(self) -> Records:
-        return Records(self.folder.storage)
+    def records(self) -> CorrectionRecords:
+        return CorrectionRecords(self.folder.storage)
 
     def look_back(self, database: Database) -> list[Problem]:
         """Find the file's other loads, and return why this run must not go on, if it must not."""

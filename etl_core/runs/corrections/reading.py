@@ -27,7 +27,7 @@ from etl_core.read.versions import (
 from etl_core.results.problems import Problem
 from etl_core.results.report import Question
 from etl_core.results.rows import Rows
-from etl_core.runs.corrections.records import Records
+from etl_core.runs.corrections.records import CorrectionRecords
 from etl_core.runs.file_reading import opened
 from etl_core.runs.workspace_folder import WorkspaceFolder
 
@@ -85,7 +85,7 @@ class Versions:
 
     def source(self, stamp: Stamp | None) -> tuple[Run, HandedOut] | None:
         """Find the download that a stamp names. Whoever may load with a job may see its runs."""
-        if not stamp or not (found := Records(self.folder.storage).handed_out(stamp)):
+        if not stamp or not (found := CorrectionRecords(self.folder.storage).handed_out(stamp)):
             return None
         try:
             run = self.folder.ledger.get(found[0])
@@ -109,7 +109,7 @@ class Versions:
     def _parsed(self, run: Run, file: OpenFile) -> Version:
         parsed = ((t, reader.parse_table(file, lay_out(file, t, {}))) for t in self.job.tables)
         tables = {t.table: TrackedRows.of(t, rows) for t, rows in parsed if rows is not None}
-        return Version(Records(self.folder.storage).first_run(run.id), tables)
+        return Version(CorrectionRecords(self.folder.storage).first_run(run.id), tables)
 
     def _completed(
         self, run: Run, own: Version, earlier: Run, download: HandedOut, answer: str | None

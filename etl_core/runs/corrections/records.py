@@ -18,7 +18,7 @@ _STAMP = re.compile(r"([0-9a-f-]{36}) ([0-9a-f]{16})")
 
 
 @dataclass(frozen=True)
-class Records:
+class CorrectionRecords:
     storage: Storage
 
     def hand_out(self, run: Run, download: HandedOut) -> Stamp | None:
