@@ -247,3 +247,13 @@ def test_chains_of_corrections_in_any_order(dock, seed):
             dock.undo(loaded.pop())
     last = dock.load(corrected(dock, chance.choice(runs[:1]), chance.choice(KINDS), **words))
     assert (faults(last), dock.rows()) == ([], whole)
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_correction_among_several_files_completes_its_run(two_docks, loaded):
+    (dock := two_docks).job(COLUMNS, create=True)
+    run = dock.load(FILE) if loaded else dock.check(FILE)
+    files = [dock.write("a.csv", "id,n\n4,40\n"), dock.write("b.xlsx", corrected(dock, run))]
+    batches = dock.workspace().batches
+    assert batches.load(batches.check("job", files)).verdict == "2 files: 2 loaded."
+    assert dock.rows() == [*WHOLE, (4, 40)]

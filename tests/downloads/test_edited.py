@@ -359,3 +359,14 @@ def test_random_edits_to_a_keyless_table_give_the_sheets_rows(dock, seed):
     for _ in range(2):
         assert faults(dock.load(file, force=True)) == []
         assert dock.rows() == wanted
+
+
+def test_several_downloads_are_edits_too_each_on_the_one_before(two_docks):
+    dock = two_docks
+    first = edited(table(dock, "(1, 'a'), (2, 'b')", **UPSERT), B2="first")
+    second = edited(download(dock), B2="second", B3="second")
+    batches = dock.workspace().batches
+    checked = batches.check("job", [dock.write("a.xlsx", first), dock.write("b.xlsx", second)])
+    assert batches.report(checked.items[1]).errors.codes == {"edit_conflict"}
+    batches.load(checked)
+    assert dock.rows() == [(1, "first"), (2, "second")]

@@ -53,8 +53,10 @@ class BatchRuns:
             if not (checking := folder.lifecycle.check_again(run, *again)):
                 return None
             run = checking
+        # One of our own downloads is read beside what the workspace keeps, which no reader has.
+        reading = None if file.read.stamp else file.read
         if run.task:
-            report = tasks.perform(folder, run, file.read, rehearsal=self.rehearsal)
+            report = tasks.perform(folder, run, reading, rehearsal=self.rehearsal)
             if not loading or report.status != "ready":
                 return report
             run = folder.ledger.get(run.id)
@@ -62,7 +64,7 @@ class BatchRuns:
         confirmed = folder.lifecycle.confirm(run, consent, needs_approval)
         if not (confirmed and confirmed.task):
             return None
-        return tasks.perform(folder, confirmed, file.read)
+        return tasks.perform(folder, confirmed, reading)
 
     def _start(self, file: PrefetchedFile, unattended: bool) -> Run:
         run = Run(
