@@ -1,6 +1,7 @@
 """What every format's reader offers."""
 
 import gc
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,7 @@ _BROKEN: tuple[type[Exception], ...] = (
     ParseError,
     ValueError,
     pa.ArrowException,
+    struct.error,
     zipfile.BadZipFile,
     zlib.error,
     cast(type[Exception], isal_zlib.error),

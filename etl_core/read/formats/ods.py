@@ -1,202 +1,217 @@
-"""OpenDocument spreadsheets: calamine's cells, and a walk over the XML where it has more to say."""
+"""OpenDocument spreadsheets, in one walk over their XML."""
 
+import datetime as dt
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from xml.etree.ElementTree import Element, iterparse
+from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
-
-import numpy as np
-import pyarrow as pa
 
 from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
-from etl_core.read.formats.book import PASSWORD, Book
+from etl_core.read.formats.book import PASSWORD, Book, NamedRange
 from etl_core.read.formats.formulas import is_total
-from etl_core.read.formats.number_formats import padded, padding
-from etl_core.read.formats.sheet import Merge, Sheet
-from etl_core.read.formats.xls import opened, read_rows, worksheets
-from etl_core.read.types import Spelling, duration
-from etl_core.tabular.addresses import full_address
-from etl_core.tabular.arrays import has
-from etl_core.tabular.cells import NO_RESULT, Cells
+from etl_core.read.formats.grid import Grid, Value, day_or_moment
+from etl_core.read.formats.ods_styles import OASIS, cell_styles
+from etl_core.read.formats.sheet import Merge, Style, Unloadable
+from etl_core.tabular.addresses import full_address, split_address
+from etl_core.tabular.cells import NO_RESULT
 
-_OASIS = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
-_TABLE, _OFFICE, _STYLE, _NUMBER = (_OASIS % n for n in ("table", "office", "style", "datastyle"))
-_MARKERS = "|".join(
-    [
-        r'-spanned="(?:[2-9]|\d\d)',
-        r'visibility="(?:collapse|filter)',
-        r'formula="[^"]*(?:SUM|SUBTOTAL)\(',
-        r'formula="[^"]*"[^>]*(?:/>|></)',
-        r"<text:p>#",
-        r'time-value="(?:-|P\d|PT(?:\d{3}|2[4-9]|[3-9]\d))',
-        r'<number:number\s[^>]*min-integer-digits="(?:[2-9]|\d\d)',
-        # A long gap that something follows: perhaps a stray cell.
-        r'rows-repeated="\d{4,}"[^>]*>(?:<[^>]*/>)*</table:table-row><table:table-row',
-        r'columns-repeated="\d{3,}"/><table:table-cell\s[^>]*value-type',
-    ]
+_TABLE, _OFFICE, _STYLE, _TEXT = (OASIS % name for name in ("table", "office", "style", "text"))
+_ROW, _GROUP, _PARAGRAPH = f"{_TABLE}table-row", f"{_TABLE}table-row-group", f"{_TEXT}p"
+_TYPE, _VALUE, _FORMULA = f"{_OFFICE}value-type", f"{_OFFICE}value", f"{_TABLE}formula"
+_STYLE_NAME, _DEFAULT_STYLE = f"{_TABLE}style-name", f"{_TABLE}default-cell-style-name"
+_DOWN, _ACROSS, _HEIGHT, _WIDTH = (
+    f"{_TABLE}number-{what}"
+    for what in ("rows-repeated", "columns-repeated", "rows-spanned", "columns-spanned")
 )
+_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 _ERROR = re.compile(r"#(?:N/A|[A-Z/_0]+[!?])")
-Padding = tuple[str, ...]
-
-
-@dataclass
-class _Corrections:
-    cells: dict[str | Padding, list[tuple[int, int, str]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    """Cells to replace, by their kind or by the format that pads them."""
-    hidden: list[range] = field(default_factory=list)
-    sums: set[tuple[int, int]] = field(default_factory=set)
-    merges: list[Merge] = field(default_factory=list)
-    corner: tuple[int, int] = (0, 0)
-
-    def apply(self, sheet: Sheet) -> Sheet:
-        for kind, places in self.cells.items():
-            rows, columns, texts = zip(*places, strict=True)
-            values = pa.array(texts, pa.string())
-            if isinstance(kind, tuple):
-                cells = padded(values.cast(pa.float64()), list(kind))
-            elif kind == "duration":
-                cells = Cells.of(kind, duration.from_text(values, Spelling()).values)
-            else:
-                cells = Cells.of(kind, values)
-            sheet = sheet.patched(np.array(rows), np.array(columns), cells)
-        hidden = np.array([row for rows in self.hidden for row in rows], dtype=np.int64)
-        return replace(sheet, hidden=hidden, sums=frozenset(self.sums), merges=tuple(self.merges))
+_SPAN = re.compile(r"(-?)P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_RANGE = re.compile(r"\$?(?:'((?:[^']|'')+)'|([^.']+))\.([$\w]+)(?::.*\.([$\w]+))?")
+_MOST_COLUMNS, _MOST_SPACES = 16_384, 32_767
 
 
 def open_ods(path: Path, limits: Limits) -> Book:
-    """Read all sheets at once, since calamine parses every one on opening."""
+    """Read all sheets at once, since they are in one part."""
     with ZipFile(path) as archive:
-        if b"encryption-data" in archive.read("META-INF/manifest.xml"):
+
+        def part(name: str) -> bytes:
+            return archive.read(name) if name in archive.namelist() else b"<none/>"
+
+        if b"encryption-data" in part("META-INF/manifest.xml"):
             raise UnreadableFile(PASSWORD)
-        parts = [name for name in ("styles.xml", "content.xml") if name in archive.namelist()]
-        marked = any(has(archive.read(part), _MARKERS) for part in parts)
-        marks = _Walk(limits).over(archive, parts) if marked else {}
-    with opened(path, ".ods", limits) as workbook:
-        book = Book(path, limits, worksheets(workbook))
-        for name in map(str, book.visible):
-            sheet = read_rows(workbook.get_sheet_by_name(name, load_merged_cells=False), limits)
-            book.cache[name] = marks[name].apply(sheet) if name in marks else sheet
-    return book
-
-
-def _repeats(element: Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
-
-
-def _spans(elements: Sequence[Element], what: str) -> Iterator[tuple[Element, range]]:
-    start = 0
-    for element in elements:
-        yield element, range(start, start := start + _repeats(element, what))
-
-
-def _padding(format: Element) -> Padding:
-    code = ""
-    for part in format:
-        if part.tag == f"{_NUMBER}text" and "%" not in (part.text or ""):
-            code += f'"{part.text or ""}"'
-        elif part.get(f"{_NUMBER}decimal-places") == "0" and not part.get(f"{_NUMBER}grouping"):
-            digits = ["0"] * min(int(part.get(f"{_NUMBER}min-integer-digits", 1)), 40)
-            inside = {int(text.get(f"{_NUMBER}position", 0)): text.text or "" for text in part}
-            for position in sorted(inside, reverse=True):  # counted from the right
-                digits.insert(max(len(digits) - position, 0), f'"{inside[position]}"')
-            code += "".join(digits)
-        elif part.tag != f"{_STYLE}text-properties":
-            return ()
-    return tuple(padding(code) or ())
+        walk = _Walk(Book(path, limits, {}), fromstring(part("styles.xml")))
+        with archive.open("content.xml") as stream:
+            for _, element in iterparse(stream):
+                if visit := walk.visits.get(element.tag):
+                    visit(element)
+    return walk.book
 
 
 class _Walk:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self.paddings: dict[str | None, Padding] = {}
-        """The digits and literals of each number format, and each cell style, that pads."""
-        self.name, self.row = "", 1
-        self.marks = _Corrections()
-        self.columns: list[Element] = []
+    """Visits each element at its end. So a sheet's name is known only after its rows."""
 
-    def over(self, archive: ZipFile, parts: Sequence[str]) -> dict[str, _Corrections]:
-        by_sheet = {}
-        for part in parts:
-            with archive.open(part) as stream:
-                for event, element in iterparse(stream, ("start", "end")):
-                    if event == "end":
-                        self._end(element)
-                    elif element.tag == f"{_TABLE}table":
-                        self.name, self.row = element.get(f"{_TABLE}name", ""), 1
-                        self.marks = by_sheet[self.name] = _Corrections()
-                        self.columns = []
-        return by_sheet
+    def __init__(self, book: Book, common: Element) -> None:
+        self.book, self.common_styles = book, common.findall(f"{_OFFICE}styles")
+        self.visits = {
+            f"{_OFFICE}automatic-styles": self._styles,
+            f"{_TABLE}table-column": self._column,
+            _ROW: self._row,
+            _GROUP: self._group,
+            f"{_TABLE}table": self._table,
+            f"{_TABLE}named-range": self._name,
+            f"{_TABLE}database-range": self._name,
+            f"{_OFFICE}text": self._other_document,
+            f"{_OFFICE}presentation": self._other_document,
+        }
+        self._styles(Element("none"))
+        self._start_sheet()
 
-    def _end(self, element: Element) -> None:
-        if element.tag == f"{_TABLE}table-row":
-            rows = range(self.row, self.row + _repeats(element, "rows-repeated"))
-            self.row = rows.stop
-            for cell, columns in _spans(element[:], "columns-repeated"):
-                if (
-                    len(cell)
-                    or f"{_TABLE}formula" in cell.attrib
-                    or f"{_OFFICE}value-type" in cell.attrib
-                ):
-                    self._cell(cell, rows, columns, element)
-            element.clear()
-        elif element.tag == f"{_TABLE}table-column":
-            self.columns.append(element)
-        elif element.tag == f"{_NUMBER}number-style":
-            self.paddings[element.get(f"{_STYLE}name")] = _padding(element)
-        elif element.tag == f"{_STYLE}style":
-            format = element.get(
-                f"{_STYLE}data-style-name", element.get(f"{_STYLE}parent-style-name")
-            )
-            self.paddings[element.get(f"{_STYLE}name")] = self.paddings.get(format, ())
+    def _start_sheet(self) -> None:
+        self.grid, self.row, self.corner = Grid("", self.book.limits), 1, (0, 0)
+        self.column_styles: list[str | None] = []
+        self.filled_rows: dict[Element, range] = {}
+        self.hidden_rows: list[range] = []
+        self.groups: list[range] = []
+        self.repeated: list[tuple[range, range, int, Value]] = []
 
-    def _cell(self, cell: Element, rows: range, columns: range, parent: Element) -> None:
-        marks = self.marks
-        marks.corner = (rows[-1], max(marks.corner[1], columns[-1]))
-        self.limits.allow_cells(
-            marks.corner[0] * (marks.corner[1] + 1), full_address(self.name, *marks.corner)
-        )
-        if (
-            parent.get(f"{_TABLE}visibility", "visible") != "visible"
-            and rows not in marks.hidden[-1:]
-        ):
-            marks.hidden.append(rows)
-        down, across = _repeats(cell, "rows-spanned"), _repeats(cell, "columns-spanned")
-        if down * across > 1:
-            marks.merges.append(
-                Merge(rows[0], columns[0], rows[0] + down - 1, columns[0] + across - 1)
-            )
-        formula = re.sub(r"^\w*:?=|\[\.?|\]|(?<=:)\.", "", cell.get(f"{_TABLE}formula", ""))
-        if formula and is_total(formula, rows[0], columns[0]):
-            marks.sums.add((rows[0], columns[0]))
-        if replacement := self._replacement(cell, columns[0], bool(formula)):
-            marks.cells[replacement[0]] += [
-                (row, column, replacement[1]) for row in rows for column in columns
-            ]
+    def _styles(self, automatic: Element) -> None:
+        named = cell_styles([*self.common_styles, automatic])
+        self.styles = [Style(), *named.values()]
+        self.ids: dict[str | None, int] = {name: id for id, name in enumerate(named, 1)}
+        hiding = f"{_STYLE}table-properties[@{_TABLE}display='false']"
+        self.hiding = {s.get(f"{_STYLE}name") for s in automatic if s.find(hiding) is not None}
 
-    def _replacement(
-        self, cell: Element, column: int, formula: bool
-    ) -> tuple[str | Padding, str] | None:
-        kind, value = cell.get(f"{_OFFICE}value-type"), cell.get(f"{_OFFICE}value", "")
-        shown = "".join(cell.itertext())
-        if formula and kind is None and not len(cell):
-            return "error", NO_RESULT
-        if (formula or kind == "float") and _ERROR.fullmatch(shown):
-            return "error", shown
-        if kind == "time" and not re.match(
-            r"PT([01]?\d|2[0-3])H", span := cell.attrib[f"{_OFFICE}time-value"]
-        ):
-            return "duration", span
-        if kind == "float" and re.fullmatch(r"\d{1,15}", value):
-            defaults = (c for c, span in _spans(self.columns, "columns-repeated") if column in span)
-            style = cell.get(f"{_TABLE}style-name") or next(defaults, cell).get(
-                f"{_TABLE}default-cell-style-name"
-            )
-            if tokens := self.paddings.get(style):
-                return tokens, value
-        return None
+    def _column(self, column: Element) -> None:
+        count = min(int(column.get(_ACROSS, 1)), _MOST_COLUMNS - len(self.column_styles))
+        self.column_styles += [column.get(_DEFAULT_STYLE)] * count
+
+    def _row(self, row: Element) -> None:
+        rows = range(self.row, self.row + int(row.get(_DOWN, 1)))
+        self.row, after, last, default = rows.stop, 0, -1, row.get(_DEFAULT_STYLE)
+        for cell in row:
+            traits, column = cell.attrib, after
+            after += int(traits.get(_ACROSS, 1))
+            if _WIDTH in traits or _HEIGHT in traits:
+                self.grid.merge(
+                    rows[0], column, int(cell.get(_HEIGHT, 1)), int(cell.get(_WIDTH, 1))
+                )
+            name = traits.get(_STYLE_NAME, default)
+            if name is None and column < len(self.column_styles):
+                name = self.column_styles[column]
+            style = self.ids.get(name, 0)
+            if (value := _value(cell, self.styles[style])) == "":
+                continue
+            if _FORMULA in traits and _is_total(traits[_FORMULA], rows[0], column):
+                self.grid.sums.add((rows[0], column))
+            last = after - 1
+            if last == column and len(rows) == 1:
+                self.grid.put(rows[0], column, style, value)
+            else:
+                self.repeated.append((rows, range(column, after), style, value))
+        if last >= 0:
+            self.filled_rows[row], self.corner = rows, (rows[-1], max(self.corner[1], last))
+            if row.get(f"{_TABLE}visibility", "visible") != "visible":
+                self.hidden_rows.append(rows)
+        row.clear()
+
+    def _group(self, group: Element) -> None:
+        self.groups += [
+            self.filled_rows[row] for row in group.iter(_ROW) if row in self.filled_rows
+        ]
+
+    def _table(self, table: Element) -> None:
+        if name := table.get(f"{_TABLE}name"):  # one with no name is a link's cache
+            grid, (bottom, right) = self.grid, self.corner
+            self.book.limits.allow_cells(bottom * (right + 1), full_address(name, bottom, right))
+            for rows, columns, style, value in self.repeated:
+                grid.count_text(len(rows) * len(columns) * len(str(value)))
+                for row in rows:
+                    for column in columns:
+                        grid.put(row, column, style, value)
+            for row in (row for rows in self.groups for row in rows):
+                grid.outline[row] = grid.outline.get(row, 0) + 1
+            grid.name, grid.hidden = name, [row for rows in self.hidden_rows for row in rows]
+            self.book.visible[name] = table.get(_STYLE_NAME) not in self.hiding
+            self.book.cache[name] = grid.sheet(self.styles)
+        table.clear()
+        self._start_sheet()
+
+    def _name(self, element: Element) -> None:
+        name, table = element.get(f"{_TABLE}name", ""), element.get(f"{_TABLE}target-range-address")
+        area = _RANGE.fullmatch(table or element.get(f"{_TABLE}cell-range-address", ""))
+        if not area or name.startswith(("__Anonymous", "_xlnm.")):
+            return
+        with suppress(ValueError):  # as for whole columns
+            sheet = area[2] or area[1].replace("''", "'")
+            cells = Merge(*split_address(area[3]), *split_address(area[4] or area[3]))
+            if table:
+                headers = int(element.get(f"{_TABLE}contains-header") != "false")
+                self.book.tables += (NamedRange(name, sheet, cells, headers),)
+            else:
+                self.book.defined_names += (NamedRange(name, sheet, cells),)
+
+    def _other_document(self, body: Element) -> None:
+        self.book.visible.clear()
+
+
+def _is_total(formula: str, row: int, column: int) -> bool:
+    return "SU" in formula and is_total(
+        re.sub(r"^\w*:?=|\[\.?|\]|(?<=:)\.", "", formula), row, column
+    )
+
+
+def _value(cell: Element, style: Style) -> Value:
+    """Return a cell's value, which is empty text if it has none."""
+    traits = cell.attrib
+    kind = traits.get(_TYPE)
+    shown = "\n".join(
+        ["".join(_pieces(p)) if len(p) else p.text or "" for p in cell.findall(_PARAGRAPH)]
+    )
+    if _FORMULA in traits and kind is None and not len(cell):
+        return Unloadable(NO_RESULT)
+    calculated = _FORMULA in traits or kind == "float"
+    if traits.get(_CALC_TYPE) == "error" or (calculated and _ERROR.fullmatch(shown)):
+        return Unloadable(shown)
+    if traits.get(_FORMULA) in ("of:=TRUE()", "of:=FALSE()"):  # LibreOffice's copy of a boolean
+        return "TRUE" in traits[_FORMULA]
+    if kind in ("float", "percentage", "currency") and _VALUE in traits:
+        return float(traits[_VALUE])
+    if kind == "boolean":
+        return traits[f"{_OFFICE}boolean-value"].lower() in ("true", "1")
+    if kind == "date":
+        return _moment(traits[f"{_OFFICE}date-value"])
+    if kind == "time":
+        return _span(traits[f"{_OFFICE}time-value"], "[" in style.number_format)
+    return traits.get(f"{_OFFICE}string-value") or shown
+
+
+def _pieces(element: Element) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        if child.tag in _SPACES:
+            yield _SPACES[child.tag] * min(int(child.get(f"{_TEXT}c", 1)), _MOST_SPACES)
+        elif child.tag.startswith(_TEXT):
+            yield from _pieces(child)
+        yield child.tail or ""
+
+
+def _moment(text: str) -> Value:
+    try:
+        moment = dt.datetime.fromisoformat(text)
+    except ValueError:
+        return Unloadable(text)
+    return text if moment.tzinfo else day_or_moment(moment)
+
+
+@lru_cache(maxsize=4096)
+def _span(text: str, elapsed: bool) -> Value:
+    if not (parts := _SPAN.fullmatch(text)):
+        return Unloadable(text)
+    days, hours, minutes, seconds = (float(part or 0) for part in parts.groups()[1:])
+    span = dt.timedelta(days, round(seconds, 3), 0, 0, minutes, hours) * (-1 if parts[1] else 1)
+    return span if elapsed or span.days else (dt.datetime.min + span).time()

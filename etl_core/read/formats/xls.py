@@ -1,83 +1,216 @@
-"""xls and xlsb, which are binary: what calamine reads is all that is seen."""
+"""xls, from Excel 2 on, through xlrd.
 
-import itertools
-import re
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+xlrd takes a microsecond or two for each cell and drops formulas. So the records of numbers and
+shared texts, which are nearly all of a sheet, are read by the column, and xlrd gets the others.
+"""
+
+import io
+import struct
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import numpy as np
+import pyarrow as pa
+import xlrd
+from xlrd import biffh
 
 from etl_core.config.limits import Limits
-from etl_core.read.formats.book import Book
-from etl_core.read.formats.sheet import Merge, Sheet, stack, transpose
-from etl_core.tabular.addresses import full_address
+from etl_core.errors import UnreadableFile
+from etl_core.read.formats.book import DAMAGED, PASSWORD, Book, NamedRange
+from etl_core.read.formats.grid import Grid, Value
+from etl_core.read.formats.number_formats import BUILT_IN
+from etl_core.read.formats.records import ERRORS, Records, short_numbers
+from etl_core.read.formats.sheet import Merge, Style, Unloadable
+from etl_core.read.formats.tokens import SHARED, Tokens
+from etl_core.tabular.addresses import column_letter
+from etl_core.tabular.arrays import Ints, Mask
+from etl_core.tabular.cells import Cells
+from etl_core.wording import counted
 
-_BLOCK_CELLS = 50_000
-
-
-@dataclass
-class Xls(Book):
-    suffix: str = ".xls"
-
-    def _read(self, names: Sequence[str | None]) -> list[Sheet]:
-        with opened(self.path, self.suffix, self.limits) as workbook:
-            return [self._sheet(workbook, str(name)) for name in names]
-
-    def _sheet(self, workbook: CalamineWorkbook, name: str) -> Sheet:
-        source = workbook.get_sheet_by_name(name, load_merged_cells=True)
-        merges = [Merge(a + 1, b, c + 1, d) for (a, b), (c, d) in source.merged_cell_ranges]
-        return replace(read_rows(source, self.limits), merges=tuple(merges))
-
-
-def open_xls(path: Path, limits: Limits, suffix: str = ".xls") -> Book:
-    with opened(path, suffix, limits) as workbook:
-        return Xls(path, limits, worksheets(workbook), suffix=suffix)
+_EXCEL_5 = 50
+_MOST_NAMED = 5
+_FOR_XLRD = (
+    *(*biffh.bofcodes, biffh.XL_EOF, biffh.XL_MERGEDCELLS, biffh.XL_BOOLERR, biffh.XL_LABEL),
+    *(biffh.XL_RSTRING, biffh.XL_STRING, biffh.XL_CONTINUE),
+)
+_UNSEEN = (
+    "The formulas of an Excel 4 workbook cannot be seen, so a row of sums may be read as data. "
+    "Look for one in the preview, or save the file as .xlsx."
+)
 
 
-def open_xlsb(path: Path, limits: Limits) -> Book:
-    return open_xls(path, limits, ".xlsb")
-
-
-@contextmanager
-def opened(path: Path, suffix: str, limits: Limits) -> Iterator[CalamineWorkbook]:
-    """Open a copy with an extension: without one, calamine hides why a file is unreadable."""
+def open_xls(path: Path, limits: Limits) -> Book:
     try:
-        with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
-            named = shutil.copyfile(path, Path(folder, f"book{suffix}"))
-            with CalamineWorkbook.from_path(named) as workbook:
-                yield workbook
-    except CalamineError as error:
-        if asked := re.search(r"limit exceeded \((\d+) cells", str(error)):
-            limits.allow_cells(int(asked[1]), "a cell far from the table (press Ctrl+End)")
-        raise
+        return _read(path, limits)
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, xlrd.formula.FormulaError) as error:
+        raise UnreadableFile(PASSWORD if "encrypted" in str(error) else DAMAGED) from error
+    except (AssertionError, AttributeError, TypeError) as error:  # how xlrd meets other damage
+        raise UnreadableFile(DAMAGED) from error
 
 
-def worksheets(workbook: CalamineWorkbook) -> dict[str | None, bool]:
-    sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-    return {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in sheets}
-
-
-def read_rows(source: CalamineSheet, limits: Limits) -> Sheet:
-    if source.start is None or source.end is None:
-        return Sheet(source.name)
-    corner = full_address(source.name, source.end[0] + 1, source.end[1])
-    limits.allow_cells(source.height * source.width, corner)
-    # Empty rows above the first cell are yielded; empty columns to its left are not.
-    rows = source.iter_rows(preserve_errors=True, empty_as_none=True)
-    rows = itertools.islice(rows, source.start[0], None)
-    size = _BLOCK_CELLS // source.width + 1
-    blocks = (
-        transpose(list(itertools.islice(rows, size)), first + 1, source.start[1])
-        for first in range(source.start[0], source.end[0] + 1, size)
+def _read(path: Path, limits: Limits) -> Book:
+    data = path.read_bytes()
+    source = xlrd.open_workbook(
+        file_contents=data,
+        logfile=io.StringIO(),
+        formatting_info=True,
+        on_demand=True,
+        ragged_rows=True,
+        ignore_workbook_corruption=True,  # PHPExcel's files share a sector, and are sound
     )
-    return stack(source.name, [block for block in blocks if block.columns], limits)
+    book = Book(path, limits, {}, defined_names=tuple(_defined_names(source)))
+    stream, styles = source.mem, _styles(source)
+    texts = pa.array(source._sharedstrings or [], pa.string())
+    for number, name in enumerate(source.sheet_names()):
+        grid = Grid(name, limits)
+        if source.biff_version >= _EXCEL_5:
+            records = _records(stream, source._sh_abs_posn[number])
+            _add_columns(grid, records, texts)
+            source.mem, source._sh_abs_posn[number] = _for_xlrd(records), 0
+        elif source.biff_version < 45 and not data.startswith(xlrd.compdoc.SIGNATURE):
+            records = _records(data, 0)
+        else:
+            records, book.notices = _records(struct.pack("<HH", biffh.XL_EOF, 0), 0), [_UNSEEN]
+        sheet = source.sheet_by_index(number)
+        _add_rest(grid, sheet)
+        grid.sums.update(_sums(records, Tokens(source.biff_version)))
+        if cells := _placeholders(records, source.biff_version):
+            book.notices.append(_uncalculated_notice(name, cells))
+        book.visible[name] = not sheet.visibility
+        book.cache[name] = grid.sheet(styles, bool(source.datemode))
+    return book
+
+
+def _styles(source: Any) -> list[Style]:
+    styles, fonts = [], dict(enumerate(source.font_list))
+    for look in source.xf_list:
+        font = fonts.get(look.font_index) or xlrd.formatting.Font()
+        key = look.format_key
+        code = source.format_map[key].format_str if key in source.format_map else None
+        if source.biff_version >= _EXCEL_5 and code == xlrd.formatting.std_format_strings.get(key):
+            code = BUILT_IN.get(key)
+        bold, struck = font.weight >= 600 or bool(font.bold), bool(font.struck_out)
+        styles.append(Style(look.alignment.indent_level, bold, struck, code or "General"))
+    return styles
+
+
+def _defined_names(source: Any) -> Iterator[NamedRange]:
+    for name in source.name_obj_list:
+        result = None if name.builtin else name.result
+        if result and result.kind == xlrd.oREF and len(result.value or ()) == 1:
+            sheet, after, top, bottom, left, right = result.value[0].coords
+            if 0 <= sheet == after - 1 < source.nsheets:
+                cells = Merge(top + 1, left, bottom, right - 1)
+                yield NamedRange(name.name, source.sheet_names()[sheet], cells)
+
+
+def _records(data: bytes, at: int) -> Records:
+    """List the records of the sheet that starts here, without those of its charts."""
+    starts, depth = array("q"), 0
+    unpack, edges = struct.Struct("<HH").unpack_from, {*biffh.bofcodes, biffh.XL_EOF}
+    while True:
+        kind, size = unpack(data, at)
+        at += 4
+        if depth < 2:
+            starts.append(at)
+        if kind in edges:
+            depth += -1 if kind == biffh.XL_EOF else 1
+            if depth == 2 and starts[-1] == at:
+                starts.pop()
+            if depth <= 0:
+                break
+        at += size
+    start = np.array(starts)
+    heads = Records(data, start, start - 4, start)
+    return Records(data, heads.field(0, "u2"), start, start + heads.field(2, "u2"))
+
+
+def _is_number_formula(records: Records) -> Mask:
+    chosen = np.isin(records.kind, biffh.XL_FORMULA_OPCODES)
+    chosen[chosen] = records.where(chosen).field(12, "u2") != 0xFFFF
+    return chosen
+
+
+def _place(cells: Records) -> tuple[Ints, Ints, Ints]:
+    return cells.field(0, "u2") + 1, cells.field(2, "u2"), cells.field(4, "u2")
+
+
+def _add_columns(grid: Grid, records: Records, texts: pa.Array) -> None:
+    shared = records.of(biffh.XL_LABELSST)
+    grid.add_shared(*_place(shared), texts, shared.field(6, "u4"))
+    long = records.where((records.kind == biffh.XL_NUMBER) | _is_number_formula(records))
+    grid.add(*_place(long), Cells.of("number", pa.array(long.field(6, "f8"))))
+    # A run of short numbers has six bytes for each: its style and its value.
+    runs = records.of(biffh.XL_RK, biffh.XL_MULRK)
+    counts = np.maximum((runs.stop - runs.start - 4) // 6, 1)
+    short = runs.where(np.repeat(np.arange(len(counts)), counts))
+    nth = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    rows, columns, _ = _place(short)
+    numbers = Cells.of("number", pa.array(short_numbers(short.field(6 + 6 * nth, "i4"))))
+    grid.add(rows, columns + nth, short.field(4 + 6 * nth, "u2"), numbers)
+    heads = records.of(biffh.XL_ROW)
+    flags = heads.field(12, "u1")
+    grid.group(heads.field(0, "u2") + 1, flags & 7, flags & 0x20)
+
+
+def _for_xlrd(records: Records) -> bytes:
+    formulas = np.isin(records.kind, biffh.XL_FORMULA_OPCODES) & ~_is_number_formula(records)
+    rest = records.where(np.isin(records.kind, _FOR_XLRD) | formulas)
+    return b"".join(struct.pack("<HH", kind, len(body)) + body for kind, body in rest)
+
+
+def _add_rest(grid: Grid, sheet: Any) -> None:
+    readers: dict[int, Callable[[Any], Value]] = {
+        xlrd.XL_CELL_TEXT: str,
+        xlrd.XL_CELL_NUMBER: float,
+        xlrd.XL_CELL_DATE: float,
+        xlrd.XL_CELL_BOOLEAN: bool,
+        xlrd.XL_CELL_ERROR: lambda code: Unloadable(ERRORS.get(code, "#N/A")),
+    }
+    for row in range(sheet.nrows):
+        for column, kind in enumerate(sheet.row_types(row)):
+            if kind in readers and (value := sheet.cell_value(row, column)) != "":
+                grid.put(row + 1, column, sheet.cell_xf_index(row, column), readers[kind](value))
+    for row, look in sheet.rowinfo_map.items():
+        grid.group(*np.array([[row + 1], [look.outline_level or 0], [look.hidden or 0]]))
+    for top, bottom, left, right in sheet.merged_cells:
+        grid.merge(top + 1, left, bottom - top, right - left)
+
+
+def _sums(records: Records, tokens: Tokens) -> Iterator[tuple[int, int]]:
+    start = 22 if tokens.version >= _EXCEL_5 else 18 if tokens.version >= 30 else 17
+    formulas, shared, first = [], {}, b""
+    for kind, body in records.of(*biffh.XL_FORMULA_OPCODES, biffh.XL_SHRFMLA):
+        if kind == biffh.XL_SHRFMLA:  # it follows the first cell that points to it
+            shared[first] = body[10 : 10 + int.from_bytes(body[8:10], "little")]
+        else:
+            size = int.from_bytes(body[start - (tokens.version >= 30) - 1 : start], "little")
+            first = body[start : start + size]
+            row, column = struct.unpack_from("<HH", body)
+            formulas.append((row, column, first))
+    for row, column, code in formulas:
+        if tokens.is_total(shared.get(code, b"") if code[:1] == SHARED else code, row + 1, column):
+            yield row + 1, column
+
+
+def _placeholders(records: Records, version: int) -> list[tuple[int, int]]:
+    """List a sheet's formulas if none has a result but those that programs put in for one."""
+    formulas = records.of(*biffh.XL_FORMULA_OPCODES)
+    results = formulas.field(6 + (version < 30), "i8")
+    if not np.isin(results, (0, 3 - (1 << 48))).all():  # zero, or empty text
+        return []
+    rows, columns, _ = _place(formulas)
+    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
+def _uncalculated_notice(sheet: str, cells: Sequence[tuple[int, int]]) -> str:
+    """Name the cells whose results may only be placeholders."""
+    named = ", ".join(f"{column_letter(c)}{r}" for r, c in cells[:_MOST_NAMED])
+    more = f" and {counted(len(cells) - _MOST_NAMED, 'other')}" if cells[_MOST_NAMED:] else ""
+    return (
+        f'On sheet "{sheet}", every formula ({named}{more}) has the result 0 or nothing, and the '
+        "file does not tell whether it was ever calculated. If a program wrote the file, open it "
+        "in Excel and save it again."
+    )

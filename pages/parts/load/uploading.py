@@ -12,7 +12,8 @@ def take_files(workspace: Workspace, visit: Visit, job: str) -> None:
     """The field is emptied each time, or a corrected file would join the faulty one in it."""
     number = visit.uploader
     files = st.file_uploader(
-        "Drop a file here, or several: Excel, OpenDocument, CSV, JSON or Parquet",
+        "Drop a file here, or several: Excel, OpenDocument, CSV, HTML, JSON or Parquet, "
+        "zipped or not",
         accept_multiple_files=True,
         key=f"upload {number}",
         max_upload_size=workspace.settings.limits.file_mb,

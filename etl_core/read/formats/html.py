@@ -1,0 +1,137 @@
+"""The tables of an HTML page, which web sites export under the name .xls. Each is a sheet."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from etl_core.config.limits import Limits
+from etl_core.errors import UnreadableFile
+from etl_core.read.formats.book import DAMAGED, Book
+from etl_core.read.formats.formulas import is_total
+from etl_core.read.formats.grid import Grid, Value
+from etl_core.read.formats.sheet import Style
+
+_NO_TABLE = "The file is an HTML page with no table in it. Save the table as .xlsx or .csv."
+_CUT = "The file is an HTML page that ends in the middle of a table. Download it again."
+_BLOCKS = {"br", "p", "div", "li", "h1", "h2", "h3", "h4", "h5", "h6"}
+_NOT_SHOWN = {"table", "script", "style", "comment"}
+_SPACES = re.compile(r"[ \t\r\n\f]+")
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*(hidden|collapse)")
+_BOLD = re.compile(r"font-weight\s*:\s*(bold|[6-9]00)")
+_AMOUNT = re.compile(r"\W*(?!0\d)\d{1,3}([\s,.']?\d{3})*([.,]\d+)?(E[-+]\d+)?\W*")
+_MOST_COLUMNS, _MOST_ROWS = 1000, 65_534  # that a browser lets one cell span
+
+
+def open_html(path: Path, limits: Limits, text: str) -> Book:
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    page = etree.fromstring(text.encode(), parser)
+    if any(error.level_name == "FATAL" for error in parser.error_log):
+        raise UnreadableFile(DAMAGED)  # the parser has dropped the rest
+    tables = [] if page is None else list(page.iter("table"))
+    ends = re.findall(r"(?i)</(table|body|html)\b", text)
+    if len(ends) < len(tables) and all(end.lower() == "table" for end in ends):
+        raise UnreadableFile(_CUT)
+    book = Book(path, limits, {})
+    rules = _class_rules(page) if tables else {}
+    for table in tables:
+        grid = Grid(f"Table {len(book.visible) + 1}", limits)
+        if (sheet := grid.sheet(_fill(grid, table, rules))).columns:
+            book.visible[grid.name], book.cache[grid.name] = True, sheet
+    if not book.visible:
+        raise UnreadableFile(_NO_TABLE)
+    return book
+
+
+def _class_rules(page: Any) -> dict[str, str]:
+    css = "".join(style.text or "" for style in page.iter("style"))
+    return dict(re.findall(r"\.([\w-]+)\s*\{([^{}]*)\}", css))
+
+
+def _css(element: Any, rules: dict[str, str]) -> str:
+    classes = (rules.get(name, "") for name in element.get("class", "").split())
+    return ";".join([*classes, element.get("style", "")]).lower()
+
+
+def _rows(table: Any) -> list[tuple[Any, int]]:
+    """List a table's rows as they are shown, each with how many follow it in its section."""
+    sections: dict[Any, list[Any]] = {}
+    for row in table.iter("tr"):
+        if next(row.iterancestors("table")) is table:
+            sections.setdefault(
+                next(row.iterancestors("thead", "tbody", "tfoot", "table")), []
+            ).append(row)
+    ordered = sorted(sections, key=lambda section: section.tag == "tfoot")
+    return [(row, len(sections[s]) - n) for s in ordered for n, row in enumerate(sections[s], 1)]
+
+
+def _fill(grid: Grid, table: Any, rules: dict[str, str]) -> list[Style]:
+    """Put a table's cells into the grid, and return their styles."""
+    ids: dict[Style, int] = {}
+    covered_until: dict[int, int] = {}
+    for cell in table.iter("td", "th"):
+        if next(cell.iterancestors("tr", "table")) is table:
+            raise UnreadableFile(DAMAGED)  # a cell in no row would be lost
+    for number, (row, following) in enumerate(_rows(table), 1):
+        row_css, column = _css(row, rules), 0
+        if "hidden" in row.attrib or _HIDDEN.search(row_css):
+            grid.hidden.append(number)
+        for cell in row.iter("td", "th"):
+            if next(cell.iterancestors("tr", "table")) is not row:
+                continue
+            while covered_until.get(column, 0) >= number:
+                column += 1
+            height = min(_span(cell, "rowspan") or _MOST_ROWS, following + 1)
+            width = min(_span(cell, "colspan") or 1, _MOST_COLUMNS)
+            grid.merge(number, column, height, width)
+            if height > 1:
+                covered_until |= dict.fromkeys(range(column, column + width), number + height - 1)
+            if (value := _value(cell)) != "":
+                style = _style(cell, row_css + _css(cell, rules))
+                grid.put(number, column, ids.setdefault(style, len(ids)), value)
+                if (formula := cell.get("x:fmla")) and is_total(formula[1:], number, column):
+                    grid.sums.add((number, column))
+            column += width
+    return list(ids)
+
+
+def _span(cell: Any, name: str) -> int:
+    digits = re.match(r"\s*(\d{1,9})", cell.get(name)) if name in cell.attrib else None
+    return int(digits[1]) if digits else 1
+
+
+def _style(cell: Any, css: str) -> Style:
+    """A tag counts for the cell only where it holds all of its text."""
+    tags, inner = {cell.tag}, cell
+    while len(inner) == 1 and not f"{inner.text or ''}{inner[0].tail or ''}".strip():
+        inner = inner[0]
+        tags.add(inner.tag)
+        css += inner.get("style", "").lower()
+    indent = re.search(r"mso-char-indent-count\s*:\s*(\d{1,3})", css)
+    return Style(
+        int(indent[1]) if indent else 0,
+        bool(tags & {"th", "b", "strong"} or _BOLD.search(css)),
+        bool(tags & {"s", "strike", "del"} or "line-through" in css),
+    )
+
+
+def _value(cell: Any) -> Value:
+    lines = "".join(_pieces(cell)).split("\n")
+    shown = "\n".join(filter(None, (_SPACES.sub(" ", line).strip(" ") for line in lines)))
+    # Excel and LibreOffice show a number rounded, and keep all of it beside that.
+    if (exact := cell.get("x:num") or cell.get("sdval")) and _AMOUNT.fullmatch(shown):
+        with suppress(ValueError):
+            return float(exact)
+    return shown if shown.strip() else ""
+
+
+def _pieces(element: Any) -> Iterator[str]:
+    yield (element.text or "").replace("\n", " ")
+    for child in element:
+        if isinstance(child.tag, str) and child.tag not in _NOT_SHOWN | {"td", "th", "tr"}:
+            edge = "\n" if child.tag in _BLOCKS else ""
+            yield from (edge, *_pieces(child), edge)
+        yield (child.tail or "").replace("\n", " ")
