@@ -1,7 +1,6 @@
 """A copy of the upload with its fixes made and its bad cells marked."""
 
 from contextlib import suppress
-from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 import numpy as np
@@ -33,7 +32,7 @@ def marked_up(upload: Upload, report: Report) -> bytes:
     advice = f"It is a copy of the whole file. {upload.advice}"
     stamp = upload.stamp(report.errors)
     if isinstance(book, Xlsx):
-        with suppress(CannotPatch, KeyError, ExpatError, ParseError):
+        with suppress(CannotPatch, KeyError, ExpatError, SyntaxError):
             return marked(book.path.read_bytes(), marks, _edits(upload), advice, stamp)
     pages = [
         corrected_sheet(upload, name)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from xml.etree.ElementTree import fromstring, tostring
 
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.cell.text import Text
 from openpyxl.comments.comment_sheet import CommentRecord, CommentSheet
+from openpyxl.xml.functions import fromstring, tostring
 
 from etl_core.downloads.package import LINKS, SPREADSHEET, CannotPatch, XlsxArchive
 
