@@ -13,7 +13,7 @@ from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
 from etl_core.read.formats import json
 from etl_core.read.formats.archives import GZIP, packed_files, unpacked
-from etl_core.read.formats.book import PASSWORD, Book, damage_explained
+from etl_core.read.formats.book import PASSWORD, Book, collector_paused, damage_explained
 from etl_core.read.formats.decoding import NOT_TEXT, decode
 from etl_core.read.formats.delimited import HeaderCount, read_delimited
 from etl_core.read.formats.ods import open_ods
@@ -60,7 +60,7 @@ def open_book(
 ) -> Book:
     """Open a file. Only text uses the last three. Raises `UnreadableFile`."""
     limits.allow_file(path.stat().st_size)
-    with damage_explained():
+    with damage_explained(), collector_paused():
         book = _open(path, limits, lambda file: _open_text(file, limits, encoding, headers, quotes))
     if not book.visible:
         raise UnreadableFile("The workbook has no sheet with cells in it.")

@@ -28,6 +28,7 @@ _BROKEN: tuple[type[Exception], ...] = (
     NotImplementedError,
     OverflowError,
     ParseError,
+    RecursionError,
     ValueError,
     pa.ArrowException,
     struct.error,
@@ -65,7 +66,7 @@ class Book:
 
     def read(self, names: Sequence[str | None]) -> list[Sheet]:
         if unread := [name for name in dict.fromkeys(names) if name not in self.cache]:
-            with damage_explained(), _collector_paused():
+            with damage_explained(), collector_paused():
                 self.cache |= zip(unread, self._read(unread), strict=True)
         return [self.cache[name] for name in names]
 
@@ -95,7 +96,7 @@ def damage_explained() -> Iterator[None]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Pause the garbage collector, whose search of the cells takes a quarter of a read."""
     was_on = gc.isenabled()
     gc.disable()

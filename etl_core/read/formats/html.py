@@ -68,13 +68,22 @@ def _rows(table: Any) -> list[tuple[Any, int]]:
     return [(row, len(sections[s]) - n) for s in ordered for n, row in enumerate(sections[s], 1)]
 
 
+def _add_missing_rows(table: Any) -> None:
+    """Put each run of cells that are in no row into one, as a browser does."""
+    row = None
+    for cell in [
+        c for c in table.iter("td", "th") if next(c.iterancestors("tr", "table")) is table
+    ]:
+        if row is None or cell.getprevious() is not row:
+            cell.addprevious(row := etree.Element("tr"))
+        row.append(cell)
+
+
 def _fill(grid: Grid, table: Any, rules: dict[str, str]) -> list[Style]:
     """Put a table's cells into the grid, and return their styles."""
     ids: dict[Style, int] = {}
     covered_until: dict[int, int] = {}
-    for cell in table.iter("td", "th"):
-        if next(cell.iterancestors("tr", "table")) is table:
-            raise UnreadableFile(DAMAGED)  # a cell in no row would be lost
+    _add_missing_rows(table)
     for number, (row, following) in enumerate(_rows(table), 1):
         row_css, column = _css(row, rules), 0
         if "hidden" in row.attrib or _HIDDEN.search(row_css):

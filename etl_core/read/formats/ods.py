@@ -22,6 +22,7 @@ from etl_core.tabular.cells import NO_RESULT
 _TABLE, _OFFICE, _STYLE, _TEXT = (OASIS % name for name in ("table", "office", "style", "text"))
 _ROW, _GROUP, _PARAGRAPH = f"{_TABLE}table-row", f"{_TABLE}table-row-group", f"{_TEXT}p"
 _TYPE, _VALUE, _FORMULA = f"{_OFFICE}value-type", f"{_OFFICE}value", f"{_TABLE}formula"
+_DATE, _STRING = f"{_OFFICE}date-value", f"{_OFFICE}string-value"
 _STYLE_NAME, _DEFAULT_STYLE = f"{_TABLE}style-name", f"{_TABLE}default-cell-style-name"
 _DOWN, _ACROSS, _HEIGHT, _WIDTH = (
     f"{_TABLE}number-{what}"
@@ -95,7 +96,7 @@ class _Walk:
         self.row, after, last, default = rows.stop, 0, -1, row.get(_DEFAULT_STYLE)
         for cell in row:
             traits, column = cell.attrib, after
-            after += int(traits.get(_ACROSS, 1))
+            after += int(traits[_ACROSS]) if _ACROSS in traits else 1
             if _WIDTH in traits or _HEIGHT in traits:
                 self.grid.merge(
                     rows[0], column, int(cell.get(_HEIGHT, 1)), int(cell.get(_WIDTH, 1))
@@ -169,25 +170,28 @@ def _value(cell: Element, style: Style) -> Value:
     """Return a cell's value, which is empty text if it has none."""
     traits = cell.attrib
     kind = traits.get(_TYPE)
-    shown = "\n".join(
-        ["".join(_pieces(p)) if len(p) else p.text or "" for p in cell.findall(_PARAGRAPH)]
-    )
-    if _FORMULA in traits and kind is None and not len(cell):
-        return Unloadable(NO_RESULT)
-    calculated = _FORMULA in traits or kind == "float"
-    if traits.get(_CALC_TYPE) == "error" or (calculated and _ERROR.fullmatch(shown)):
+    if len(cell) == 1 and (only := cell[0]).tag == _PARAGRAPH and not len(only):
+        shown = only.text or ""
+    else:
+        shown = "\n".join(["".join(_pieces(p)) for p in cell.findall(_PARAGRAPH)])
+    if formula := traits.get(_FORMULA):
+        if kind is None and not len(cell):
+            return Unloadable(NO_RESULT)
+        if formula in ("of:=TRUE()", "of:=FALSE()"):  # LibreOffice's copy of a boolean
+            return "TRUE" in formula
+    if traits.get(_CALC_TYPE) == "error":
         return Unloadable(shown)
-    if traits.get(_FORMULA) in ("of:=TRUE()", "of:=FALSE()"):  # LibreOffice's copy of a boolean
-        return "TRUE" in traits[_FORMULA]
+    if "#" in shown and (formula or kind == "float") and _ERROR.fullmatch(shown):
+        return Unloadable(shown)
     if kind in ("float", "percentage", "currency") and _VALUE in traits:
         return float(traits[_VALUE])
     if kind == "boolean":
         return traits[f"{_OFFICE}boolean-value"].lower() in ("true", "1")
     if kind == "date":
-        return _moment(traits[f"{_OFFICE}date-value"])
+        return _moment(traits[_DATE])
     if kind == "time":
         return _span(traits[f"{_OFFICE}time-value"], "[" in style.number_format)
-    return traits.get(f"{_OFFICE}string-value") or shown
+    return traits.get(_STRING) or shown
 
 
 def _pieces(element: Element) -> Iterator[str]:
@@ -200,6 +204,7 @@ def _pieces(element: Element) -> Iterator[str]:
         yield child.tail or ""
 
 
+@lru_cache(maxsize=4096)
 def _moment(text: str) -> Value:
     try:
         moment = dt.datetime.fromisoformat(text)
@@ -213,5 +218,5 @@ def _span(text: str, elapsed: bool) -> Value:
     if not (parts := _SPAN.fullmatch(text)):
         return Unloadable(text)
     days, hours, minutes, seconds = (float(part or 0) for part in parts.groups()[1:])
-    span = dt.timedelta(days, round(seconds, 3), 0, 0, minutes, hours) * (-1 if parts[1] else 1)
+    span = dt.timedelta(days, seconds, 0, 0, minutes, hours) * (-1 if parts[1] else 1)
     return span if elapsed or span.days else (dt.datetime.min + span).time()

@@ -1,10 +1,11 @@
 """xls, from Excel 2 on, through xlrd.
 
 xlrd takes a microsecond or two for each cell and drops formulas. So the records of numbers and
-shared texts, which are nearly all of a sheet, are read by the column, and xlrd gets the others.
+shared texts, which are nearly all of a file, are read here, by the column, and xlrd gets the others.
 """
 
 import io
+import itertools
 import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -29,8 +30,9 @@ from etl_core.tabular.arrays import Ints, Mask
 from etl_core.tabular.cells import Cells
 from etl_core.wording import counted
 
-_EXCEL_5 = 50
+_EXCEL_4_BOOK, _EXCEL_5 = 45, 50
 _MOST_NAMED = 5
+_WIDE = "utf-16-le"
 _FOR_XLRD = (
     *(*biffh.bofcodes, biffh.XL_EOF, biffh.XL_MERGEDCELLS, biffh.XL_BOOLERR, biffh.XL_LABEL),
     *(biffh.XL_RSTRING, biffh.XL_STRING, biffh.XL_CONTINUE),
@@ -51,28 +53,30 @@ def open_xls(path: Path, limits: Limits) -> Book:
 
 
 def _read(path: Path, limits: Limits) -> Book:
-    data = path.read_bytes()
+    stream = _stream(path.read_bytes())
+    common = _records(stream, 0)
+    # xlrd refuses a list of texts whose count is wrong, as some programs write it. Excel does not.
+    without_texts = bytearray(stream)
+    for start in common.of(biffh.XL_SST).start:
+        without_texts[start - 4 : start - 2] = b"\xff\xff"
     source = xlrd.open_workbook(
-        file_contents=data,
+        file_contents=bytes(without_texts),
         logfile=io.StringIO(),
         formatting_info=True,
         on_demand=True,
         ragged_rows=True,
-        ignore_workbook_corruption=True,  # PHPExcel's files share a sector, and are sound
     )
     book = Book(path, limits, {}, defined_names=tuple(_defined_names(source)))
-    stream, styles = source.mem, _styles(source)
-    texts = pa.array(source._sharedstrings or [], pa.string())
+    styles, texts = _styles(source), pa.array(list(_shared_texts(common)), pa.string())
     for number, name in enumerate(source.sheet_names()):
         grid = Grid(name, limits)
         if source.biff_version >= _EXCEL_5:
             records = _records(stream, source._sh_abs_posn[number])
             _add_columns(grid, records, texts)
             source.mem, source._sh_abs_posn[number] = _for_xlrd(records), 0
-        elif source.biff_version < 45 and not data.startswith(xlrd.compdoc.SIGNATURE):
-            records = _records(data, 0)
-        else:
-            records, book.notices = _records(struct.pack("<HH", biffh.XL_EOF, 0), 0), [_UNSEEN]
+        else:  # the file is its one sheet, unless it is an Excel 4 workbook
+            records = common
+            book.notices += [_UNSEEN] * (source.biff_version == _EXCEL_4_BOOK and number == 0)
         sheet = source.sheet_by_index(number)
         _add_rest(grid, sheet)
         grid.sums.update(_sums(records, Tokens(source.biff_version)))
@@ -81,6 +85,47 @@ def _read(path: Path, limits: Limits) -> Book:
         book.visible[name] = not sheet.visibility
         book.cache[name] = grid.sheet(styles, bool(source.datemode))
     return book
+
+
+def _stream(data: bytes) -> bytes:
+    """Take the workbook's records out of the container that they have had since Excel 5."""
+    if not data.startswith(xlrd.compdoc.SIGNATURE):
+        return data
+    # PHPExcel's files share a sector, and are sound.
+    container = xlrd.compdoc.CompDoc(data, io.StringIO(), ignore_workbook_corruption=True)
+    for name in ("Workbook", "Book"):
+        memory, start, size = container.locate_named_stream(name)
+        if memory:
+            return bytes(memory[start : start + size])
+    raise UnreadableFile(DAMAGED)
+
+
+def _shared_texts(common: Records) -> Iterator[str]:
+    """Read the list of texts, which runs on through the records that continue it."""
+    owner = np.maximum.accumulate(np.arange(len(common.kind)) * (common.kind != biffh.XL_CONTINUE))
+    pieces = [body for _, body in common.where(common.kind[owner] == biffh.XL_SST)]
+    data, ends = b"".join(pieces), itertools.accumulate(map(len, pieces))
+    at, end = 8, 0
+    while at + 3 <= len(data):
+        while end <= at:
+            end = next(ends)
+        count, flags = data[at] | data[at + 1] << 8, data[at + 2]
+        at, skipped = at + 3, 0
+        if flags & 8:  # fonts for parts of the text
+            at, skipped = at + 2, 4 * struct.unpack_from("<H", data, at)[0]
+        if flags & 4:  # its pronunciation
+            at, skipped = at + 4, skipped + struct.unpack_from("<I", data, at)[0]
+        text = b""
+        # Where a text is cut, its rest says anew whether a character has one byte or two.
+        while (stop := at + (count << (flags & 1))) > end:
+            text += data[at:end] if flags & 1 else data[at:end].decode("latin-1").encode(_WIDE)
+            count -= (end - at) >> (flags & 1)
+            flags, at, end = data[end], end + 1, next(ends)
+        if flags & 1:
+            yield (text + data[at:stop]).decode(_WIDE)
+        else:
+            yield (text.decode(_WIDE) if text else "") + data[at:stop].decode("latin-1")
+        at = stop + skipped
 
 
 def _styles(source: Any) -> list[Style]:

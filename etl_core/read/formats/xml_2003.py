@@ -27,7 +27,7 @@ _NAMED_FORMATS = {
 _R1C1 = re.compile(r"\bR(?:(\d+)|\[(-?\d+)\])?C(?:(\d+)|\[(-?\d+)\])?(?![\w(])")
 _RANGE = re.compile(r"=(?:'((?:[^']|'')+)'|([^'!]+))!R(\d+)C(\d+)(?::R(\d+)C(\d+))?")
 _DAY_0 = dt.datetime(1899, 12, 31)
-_MOST_COLUMNS = 16_384
+_MOST_ROWS, _MOST_COLUMNS = 1 << 24, 16_384
 
 
 def open_xml_2003(path: Path, limits: Limits, text: str) -> Book:
@@ -113,7 +113,7 @@ class _Walk:
         )
 
     def _row(self, row: Element) -> None:
-        number = _next(row, self.row)
+        number = _next(row, self.row, _MOST_ROWS)
         self.row = number + _count(row, "Span")
         if _is_set(row, "Hidden"):
             self.grid.hidden.append(number)
@@ -166,17 +166,17 @@ class _Walk:
         sheet.clear()
 
 
-def _next(element: Element, last: int) -> int:
+def _next(element: Element, last: int, most: int) -> int:
     """Number a row or a cell. One that goes back would hide another, and Excel refuses it too."""
-    if (number := _count(element, "Index", last + 1)) <= last:
-        raise ValueError("an index goes back")
+    if not last < (number := _count(element, "Index", last + 1)) <= most:
+        raise ValueError("an index goes back, or past the sheet's end")
     return number
 
 
 def _cells(row: Element) -> Iterator[tuple[int, Element]]:
     last = 0
     for cell in row.iterfind(f"{_SS}Cell"):
-        yield (column := _next(cell, last)), cell
+        yield (column := _next(cell, last, _MOST_COLUMNS)), cell
         last = column + _count(cell, "MergeAcross")
 
 

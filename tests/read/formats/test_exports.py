@@ -48,7 +48,7 @@ def zipped(members):
 def test_html_is_read_as_it_is_shown(dock):
     page = f"""<!DOCTYPE html><style>.gone {{display: none}}</style><h1>Stock</h1>
         <table><tr><td>Printed today<td><table>
-        <thead><tr><th colspan=2>Stock</tr>{HEADER}</thead>
+        <thead><th colspan=2>Stock</th>{HEADER}</thead>
         <tfoot><tr><td>All<td x:fmla="=SUM(B3:B6)">1,015</tfoot>
         <tr><td rowspan=2>Nuts &amp;
             <b>bolts</b><script>x()</script><td>4

@@ -28,6 +28,7 @@ VALUES = [
     WHEN.time(),
     dt.timedelta(minutes=5),
 ]
+LONG = ["é" * 9000, "a北😀" * 4000, "end"]  # more than one record of an xls file holds
 
 
 def looks(book, sheet):
@@ -55,7 +56,7 @@ def saved(tmp_path_factory):
     """One workbook, and LibreOffice's copies of it."""
     folder = tmp_path_factory.mktemp("saved")
     stock = [["item", "qty", "b", "c"], *([None, n, n, n] for n in range(1, 5))]
-    write_workbook(folder / "book.xlsx", {"Values": [VALUES], "Stock": stock}, looks)
+    write_workbook(folder / "book.xlsx", {"Values": [VALUES, LONG], "Stock": stock}, looks)
     office = [program("soffice"), f"-env:UserInstallation={(folder / 'profile').as_uri()}"]
     for suffix in ("xls", "ods"):
         convert = ["--headless", "--convert-to", suffix, "--outdir", folder, folder / "book.xlsx"]
