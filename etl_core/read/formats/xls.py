@@ -1,7 +1,7 @@
 """xls, from Excel 2 on, through xlrd.
 
 xlrd takes a microsecond or two for each cell and drops formulas. So the records of numbers and
-shared texts, which are nearly all of a file, are read here, by the column, and xlrd gets the others.
+shared texts, which are nearly all of a file, are read here, and xlrd gets the others.
 """
 
 import io
