@@ -113,14 +113,16 @@ class SpellingResolver:
     def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
         """Return whether a column has no sign of a decimal comma, and nothing to ask about."""
         name, text = column
-        if getattr(self.table.columns[name], "scale", 3) < 3:
-            point = to_ints(pc.find_substring(text, "."), -1)
-            places = (to_ints(pc.binary_length(text)) - point - 1)[point >= 0]
-            return not may_hold(text, ",") and places.max(initial=0) < 3
-        most_points = 0 if self.table.columns[name].type == "integer" else 1
-        return (
-            not may_hold(text, ",") and pc.max(pc.count_substring(text, ".")).as_py() <= most_points
-        )
+        column = self.table.columns[name]
+        if may_hold(text, ","):
+            return False
+        if getattr(column, "scale", 3) >= 3:
+            most_points = 0 if column.type == "integer" else 1
+            return bool(pc.max(pc.count_substring(text, ".")).as_py() <= most_points)
+        # Only a text with three characters after its point is worth a search.
+        point = to_ints(pc.find_substring(text, "."), -1)
+        long = (point >= 0) & (to_ints(pc.binary_length(text)) - point > 3)
+        return not to_mask(pc.match_substring_regex(text.filter(long), r"\..*\.|\.\d\d0")).any()
 
     def _ask(
         self, setting: str, scope: str, name: str, evidence: Evidence, options: tuple[str, str]

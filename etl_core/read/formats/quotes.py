@@ -66,9 +66,16 @@ def _first_unsound_row(data: bytes, s: str) -> int:
 
 def _swallowed_lines(data: bytes, separator: str, s: str, width: int) -> tuple[int, int] | None:
     """Find the first and last line of a quoted cell, most of whose lines would be whole rows."""
-    lines = pc.split_pattern(pa.array([data]), "\n" if b"\n" in data else "\r").flatten()
-    separators = to_ints(pc.count_substring(lines, separator))
-    odd = to_ints(pc.count_substring(lines, '"')) % 2 == 1
+    codes = np.frombuffer(data, np.uint8)
+    breaks = np.flatnonzero(codes[:-1] == ord("\n" if b"\n" in data else "\r"))
+    edges = np.concatenate([[0], breaks + 1, [len(data)]])
+    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
+    lines = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers)
+    separators, quotes = (
+        np.diff(np.searchsorted(np.flatnonzero(codes == ord(sign)), edges))
+        for sign in (separator, '"')
+    )
+    odd = quotes % 2 == 1
     first = np.flatnonzero(odd & (separators >= width - 1))
     first = first[matches(lines.take(first), rf'(?:{_value(_QUOTED, s)}{s})*"(?:[^"]|"")*')]
     if not len(first):
@@ -81,7 +88,7 @@ def _swallowed_lines(data: bytes, separator: str, s: str, width: int) -> tuple[i
     full = separators == width - 1
     # An address has commas too, so there the lines must also start alike. No one types a tab.
     numbered = to_mask(pc.match_substring_regex(lines, r'^"?\d')) & (separator != "\t")
-    kinds = (full & numbered, full & ~numbered, to_ints(pc.binary_length(lines)) > 1)
+    kinds = (full & numbered, full & ~numbered, full | (np.diff(edges) > 2))
     with_digit, without, filled = (sums[last] - sums[first] for sums in np.cumsum(kinds, axis=1))
     rows = np.where(numbered[first], with_digit, without)
     at = np.flatnonzero(full[first] & (2 * rows > filled))

@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.tabular.arrays import by_value
+from etl_core.tabular.arrays import by_value, is_ascii
 
 DOTTED = "kr|Rs|Fr|руб"
 """Abbreviations that may end in a point, which is no decimal mark."""
@@ -16,7 +16,8 @@ _AROUND = "0123456789.,+-−()%'’ \u00a0\u202f\u2009"
 
 def currencies_of(amounts: pa.Array) -> pa.Array:
     """Name each amount's currency, so that € and EUR are equal. A code that is none gives ""."""
-    words = pc.utf8_trim(amounts, _AROUND).dictionary_encode()
+    trim = pc.ascii_trim if is_ascii(amounts) else pc.utf8_trim
+    words = trim(amounts, _AROUND).dictionary_encode()
     found = pc.extract_regex(words.dictionary, f"(?P<sign>{CURRENCY})")
     return by_value(pc.struct_field(found, "sign"), _usual_sign).take(words.indices)
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 from etl_core.read.types import moments
 from etl_core.read.types.column import Column, DateOrder, Parsed, Reader, Spelling, as_it_is
 from etl_core.tabular.arrays import to_ints
+from etl_core.tabular.cells import Cells
 
 
 class Date(Column):
@@ -25,11 +26,14 @@ class Date(Column):
     def cause(self, kind: str) -> str:
         return moments.cause(kind, self.wanted, self.format, dt.datetime(2023, 3, 31))
 
+    def cleaned(self, cells: Cells) -> Cells:
+        return super().cleaned(cells if self.format else moments.with_packed_dates(cells))
+
     def readers(self) -> Mapping[str, Reader]:
         return {
             "date": as_it_is,
             "datetime": lambda stamps, _: _at_midnight(stamps),
-            **moments.text_readers(self._from_text),
+            **moments.text_readers(self._from_text, self.format),
         }
 
     def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:

@@ -7,6 +7,7 @@ from pydantic import NaiveDatetime
 
 from etl_core.read.types import moments
 from etl_core.read.types.column import Column, DateOrder, Parsed, Reader, Spelling, as_it_is
+from etl_core.tabular.cells import Cells
 
 
 class Datetime(Column):
@@ -28,11 +29,14 @@ class Datetime(Column):
         example = dt.datetime(2023, 3, 31, 14, 30, tzinfo=dt.UTC)
         return moments.cause(kind, self.wanted, self.format, example)
 
+    def cleaned(self, cells: Cells) -> Cells:
+        return super().cleaned(cells if self.format else moments.with_packed_dates(cells))
+
     def readers(self) -> Mapping[str, Reader]:
         return {
             "datetime": as_it_is,
             "date": lambda dates, _: Parsed(dates.cast(moments.STAMP)),
-            **moments.text_readers(self._from_text),
+            **moments.text_readers(self._from_text, self.format),
         }
 
     def _from_text(self, text: pa.Array, spelling: Spelling) -> Parsed:

@@ -13,6 +13,7 @@ from pydantic import AfterValidator
 from etl_core.read.types.column import DateOrder, Parsed, Reader, Spelling
 from etl_core.read.types.months import AMBIGUOUS, UNKNOWN, month_number
 from etl_core.tabular.arrays import Ints, Mask, by_value, matches, only, present, to_ints, to_mask
+from etl_core.tabular.cells import Cells
 from etl_core.tabular.display import as_excel_text
 from etl_core.tabular.zones import to_wall
 from etl_core.wording import listed
@@ -41,10 +42,11 @@ _NUMERIC = (
     rf"(?P<first>\d\d?)(?:/|\. ?)(?P<other>\d\d?)(?:/|\. ?){_YEAR}",
     r"(?P<first>\d\d?)-(?P<other>\d\d?)-(?P<year>\d{4})",
 )
+_PACKED = r"(?P<year>(?:19|20|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
 _SHAPES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     *_NUMERIC,
-    r"(?P<year>(?:19|20|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+    _PACKED,
     rf"{_LEAD}{_DAY}(?:er)?\.?(?:[- /]| de )?{_MONTH}\.?,?(?:[- /]| del? )?{_YEAR}",
     rf"{_LEAD}{_MONTH}\.?[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
 )
@@ -256,8 +258,20 @@ def _offset(zone: pa.Array) -> tuple[Ints, Mask]:
     return sign * (hours * 60 + minutes) * 60_000_000, (hours < 24) & (minutes < 60)
 
 
-def text_readers(reader: Reader) -> dict[str, Reader]:
-    """Return the readers for written dates. A number is read as its digits."""
+def with_packed_dates(cells: Cells) -> Cells:
+    """Turn numbers such as 20240131 into text, which is how dates are read."""
+    packed = cells.filled("number", "digits")
+    if packed.any():
+        packed[packed] = matches(cells.filter(packed).shown(), _PACKED)
+    return (
+        cells.put(packed, Cells.of("text", cells.filter(packed).shown())) if packed.any() else cells
+    )
+
+
+def text_readers(reader: Reader, format: str | None) -> dict[str, Reader]:
+    """Return the readers for written dates. With a format, a number is read as its digits."""
+    if not format:
+        return {"text": reader}
     return {
         "text": reader,
         "digits": reader,

@@ -80,7 +80,8 @@ def canonical(text: pa.Array, mark: DecimalMark, negative: Side | None = None) -
     rest = text.filter(~plain)
     valid = readable_with(rest, mark)
     lettered = may_hold(rest, r"[A-Za-z\xd0\xd1]|\xc2\xa2|\xef\xbf")
-    body = pc.replace_substring_regex(rest, rf"({DOTTED}|{_SIDE})\.", r"\1") if lettered else rest
+    dotted = lettered and may_hold(rest, r"[rRs\xb1]\.")
+    body = pc.replace_substring_regex(rest, rf"({DOTTED}|{_SIDE})\.", r"\1") if dotted else rest
     body = pc.replace_substring(body, "," if mark == "." else ".", "")
     body = body if mark == "." else pc.replace_substring(body, ",", ".")
     dressed = valid & ~matches(body, _PLAIN)
@@ -97,6 +98,8 @@ def canonical(text: pa.Array, mark: DecimalMark, negative: Side | None = None) -
 def _with_letters_read(parsed: Parsed, text: pa.Array, negative: Side | None) -> Parsed:
     """Apply DR and CR, and refuse three capitals that are no currency."""
     parsed = parsed.refuse(to_mask(pc.equal(currencies_of(text), "")), "expected a number")
+    if not may_hold(text, _SIDE):
+        return parsed
 
     def marked(side: str) -> Mask:
         # IDR and SCR are currencies.
