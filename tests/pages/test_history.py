@@ -1,4 +1,5 @@
 import datetime as dt
+import json
 from dataclasses import astuple
 
 import pytest
@@ -45,6 +46,14 @@ def test_runs_are_filtered_and_summed(visit, runs):
     assert len(listed(at.date_input[0].set_value((today - dt.timedelta(1), today)).run())) == 2
     at.date_input[0].set_value((today - dt.timedelta(9), today - dt.timedelta(2))).run()
     assert "No run fits these filters." in shown(at)
+
+
+def test_a_chart_of_zeros_counts_in_whole_numbers(dock, visit):
+    dock.job({"id": "integer"}, create=True)
+    dock.load("id\n1\n2\n")
+    charts = visit("history").get("vega_lite_chart")
+    axes = [json.loads(chart.proto.spec)["encoding"]["y"] for chart in charts]
+    assert [(y["scale"]["domainMax"], y["axis"]["format"]) for y in axes] == [(2, ",d"), (1, ",d")]
 
 
 def test_a_run_is_shown_in_full_and_undone(dock, visit, runs):

@@ -39,12 +39,15 @@ def _chart(days: list[Day], name: str) -> None:
     st.markdown(f"**{title}** &nbsp; {sum(value['count'] for value in values):,}")
     day = {"field": "day", "type": "temporal", "timeUnit": "utcyearmonthdate", "title": None}
     count = {"field": "count", "type": "quantitative", "title": None}
+    # With only zeros the scale would have no extent, and its one tick six decimals.
+    scale = {"domainMax": max(1, *(getattr(day, name) for day in days))}
+    axis = {"format": ",d", "tickCount": 2, "tickMinStep": 1, "minExtent": 36}
     chart = {
         "data": {"values": values},
         "mark": {"type": "bar", "color": colour},
         "encoding": {
             "x": {**day, "axis": {"format": "%-d %b", "labelAngle": 0, "tickCount": 5}},
-            "y": {**count, "axis": {"tickCount": 2, "tickMinStep": 1, "minExtent": 36}},
+            "y": {**count, "axis": axis, "scale": scale},
             "tooltip": [{**day, "title": "Day"}, {**count, "title": title, "format": ","}],
         },
     }
