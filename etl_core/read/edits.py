@@ -42,6 +42,19 @@ def typed_of(column: str) -> str:
 
 
 @dataclass(frozen=True)
+class Original:
+    """The words in which a conflict names what the edits were made to."""
+
+    name: str
+    within: str
+    since: str
+
+
+_DOWNLOAD = Original("the download", "in the download", "since the download")
+_PAGE = Original("the page", "on the page", "since the editing began")
+
+
+@dataclass(frozen=True)
 class Edits:
     """What a table's edited and new rows, which are its `Rows`, do not say."""
 
@@ -51,6 +64,7 @@ class Edits:
     untouched: int
     removed: Ints
     """The remembered rows that the file lacks, where the mode removes such rows."""
+    original: Original
 
 
 def parse_edits(
@@ -96,7 +110,8 @@ def parse_edits(
         rows = rows.with_column(typed_of(name), now[name].take(at))
     rows = replace(rows, read=int((~vacant).sum()), skipped=int(skipped.sum()))
     removed = _removed(table, now, was, missing, findings)
-    return rows, Edits(remembered, fields, int(untouched.sum()), removed)
+    original = _PAGE if file.download and file.download.is_page else _DOWNLOAD
+    return rows, Edits(remembered, fields, int(untouched.sum()), removed, original)
 
 
 _UNCERTAIN = (

@@ -147,6 +147,8 @@ class Details(Model):
     """The new plan, where this one went stale."""
     completes: str | None = None
     """Which run's file this one corrects, and what becomes of its other rows, in words."""
+    is_download: bool = False
+    """The file is an edited download or page of the tables, so it can replace no load."""
     is_undo: bool = False
     """The report answers a request to undo the run."""
 
@@ -253,6 +255,6 @@ class Report:
             return listed(mismatches)
         if self.details.questions:
             return "the file can be read in more than one way"
-        if rejected := self.total("rejected"):
+        if (rejected := self.total("rejected")) and not self.details.forceable:
             return f"{counted(rejected, 'row has', 'rows have')} errors"
         return "a safety check stopped the load"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from etl_core.ledger import Run
 from etl_core.read.reader import Reading
 from etl_core.results.problems import Problem, Problems
-from etl_core.results.report import Counts, Details, Preview, Report, Status
+from etl_core.results.report import Counts, Details, LoadedBefore, Preview, Report, Status
 from etl_core.runs.corrections.completing import Completion
 from etl_core.runs.editing import Editing
 from etl_core.runs.repeating import Repeats
@@ -54,6 +54,13 @@ class Outcome:
             hashed.update(change.fingerprint())
         return (FORESEEN * bool(self.foreseen) + hashed.hexdigest())[:64]
 
+    @property
+    def _loaded_before(self) -> tuple[LoadedBefore, ...]:
+        found = self.repeats.loaded_before if self.repeats else ()
+        if self.completion and (runs := tuple(self.completion.unreplaced)):
+            found += (LoadedBefore(table=self.reading.job.tables[0].table, runs=runs),)
+        return found
+
     def report(self, run: Run, status: Status) -> Report:
         """Make the report. It has this status, unless the run has halted."""
         reading, status = self.reading, "halted" if self.halted and status != "failed" else status
@@ -77,10 +84,11 @@ class Outcome:
             questions=reading.questions if reading.halts else (),
             branches=reading.branches,
             repeats=self.repeats.halting if self.repeats else None,
-            loaded_before=self.repeats.loaded_before if self.repeats else (),
+            loaded_before=self._loaded_before,
             forceable=bool(self.guards) and not (reading.halts or self.halts or self.bad_rows),
             completes=self.completion.summary if self.completion else None,
             undoable=reading.job.undo,
+            is_download=reading.download is not None,
         )
         errors, notices = errors.in_file(run.file_name), notices.in_file(run.file_name)
         return Report(run.id, status, reading.last_row, tuple(counts), errors, notices, details)

@@ -108,7 +108,7 @@ def run_stages(
             for stop in guards.shrinkage(contexts[name], change, diffs[name])
             or guards.replacement_shrinkage(job, change, replaced[name])
         ]
-        _pass_or_halt(outcome, stops + repeated, run)
+        _pass_or_halt(outcome, stops + repeated + completion.guards(), run)
     for change in outcome.changes:
         removed = replaced[change.table.table].removed
         gone, remarks = missing_first(database, change, removed, job.timezone)

@@ -42,6 +42,7 @@ def without_conflicts(matched: Matched, rows: Rows) -> Rows:
     going = marked_in_file(matched.context, rows)
     lost = is_old & (at < 0) & ~going
     deed = "deleted" if matched.handle else "changed or deleted"
+    original = matched.edits.original
     for field in matched.known.latest:
         mine, theirs = rows[typed_of(field)], texts_at(matched.held.texts[field], at)
         was, seen = (
@@ -50,8 +51,8 @@ def without_conflicts(matched: Matched, rows: Rows) -> Rows:
         edited = ~rows.is_untouched(field) & ~going
         changed = edited & (at >= 0) & (field in matched.shown) & differing(mine, theirs)
         rows = rows.with_column(untouched_of(field), pa.array(~changed & (is_old | (at >= 0))))
-        cause = f"someone has {deed} this row since the download"
-        detail = join(" The download had ", _quoted(was), ".")
+        cause = f"someone has {deed} this row {original.since}"
+        detail = join(f" {original.name.capitalize()} had ", _quoted(was), ".")
         rows = _reject(rows, edited & lost, field, cause, detail)
         cause = f"{name} has a row with this key already"
         detail = join(" There it is ", _quoted(theirs), f".{_AGAIN}")
@@ -60,11 +61,17 @@ def without_conflicts(matched: Matched, rows: Rows) -> Rows:
             cause = "this job only adds rows, so it cannot change one that is in the table"
             rows = _reject(rows, changed, field, cause, join(" It stays ", _quoted(theirs), "."))
         elif field in mode.key and not mode.removes_missing:
-            cause = "this job removes no key, so a downloaded row must keep its own"
+            cause = "this job removes no key, so a row that is in the table must keep its own"
             detail = join(" It was ", _quoted(theirs), ". Put a new row on a line of its own.")
             rows = _reject(rows, changed, field, cause, detail)
         clashes = changed & differing(theirs, was) & differing(theirs, seen)
-        detail = join(_three_values(was, theirs), _AGAIN)
+        detail = join(
+            " It was ",
+            _quoted(was),
+            f" {original.within}, and is ",
+            _quoted(theirs),
+            f" now.{_AGAIN}",
+        )
         rows = _reject(rows, clashes, field, "someone else has changed this cell too", detail)
     if (going := going & is_old & (at >= 0)).any():
         changes = changes_by_others(matched, source, at)
@@ -75,13 +82,13 @@ def without_conflicts(matched: Matched, rows: Rows) -> Rows:
 
 def changes_by_others(matched: Matched, source: Ints, at: Ints) -> pa.Array:
     """Describe how each of these rows differs from what this person saw. Null: it does not."""
-    texts = [pa.nulls(len(at), pa.string())]
+    texts, original = [pa.nulls(len(at), pa.string())], matched.edits.original
     for name in matched.shown:
         was, now = (
             texts_at(matched.known.seen[name], source),
             texts_at(matched.held.texts[name], at),
         )
-        text = join(f" In {name}, the download had ", _quoted(was), ", and the table has ")
+        text = join(f" In {name}, {original.name} had ", _quoted(was), ", and the table has ")
         texts.append(only(join(text, _quoted(now), "."), differing(was, now)))
     joined = join(*texts)
     return only(joined, differing(joined, ""))
@@ -126,10 +133,6 @@ def describe_row(matched: Matched, at: int) -> str:
 
 def _quoted(texts: pa.Array) -> pa.Array:
     return pc.if_else(differing(texts.fill_null(""), ""), join('"', texts, '"'), "empty")
-
-
-def _three_values(was: pa.Array, theirs: pa.Array) -> pa.Array:
-    return join(" It was ", _quoted(was), " in the download, and is ", _quoted(theirs), " now.")
 
 
 def _reject(rows: Rows, mask: Mask, field: str, cause: str, detail: pa.Array) -> Rows:

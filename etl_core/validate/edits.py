@@ -149,7 +149,8 @@ class Merge(Matched):
         why = pc.if_else(
             present(changes), join("someone else has changed it, so it stays.", changes), None
         )
-        why = pc.if_else(at < 0, "someone has changed or deleted it since the download.", why)
+        lost = f"someone has changed or deleted it {self.edits.original.since}."
+        why = pc.if_else(at < 0, lost, why)
         protected = np.append(outside, False)[at]
         why = pc.if_else(protected, "it is outside the job's destination_scope, so it stays.", why)
         stays = present(why)

@@ -257,3 +257,20 @@ def test_a_correction_among_several_files_completes_its_run(two_docks, loaded):
     batches = dock.workspace().batches
     assert batches.load(batches.check("job", files)).verdict == "2 files: 2 loaded."
     assert dock.rows() == [*WHOLE, (4, 40)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_correction_of_a_replacing_file_does_not_go_in_beside_that_load(dock, job, kind):
+    earlier = dock.load("id,n\n7,70\n8,80\n")
+    data = corrected(dock, dock.check(FILE, replace_run=earlier.run_id), kind)
+    halted = dock.load(data)
+    assert (halted.status, halted.details.forceable) == ("halted", True)
+    (named,) = (found.runs for found in halted.details.loaded_before)
+    assert named == (earlier.run_id,)
+    dock.load(data, replace_run=named)
+    assert (dock.load(data).status, dock.rows()) == ("succeeded", WHOLE)
+
+
+def test_the_verdict_blames_the_guard_and_not_a_row_that_could_be_left_out(dock, job):
+    dock.load(FILE)
+    assert dock.check(FILE).verdict.endswith("because a safety check stopped the load.")

@@ -112,6 +112,7 @@ def test_a_cell_that_changed_after_the_page_was_drawn_is_a_conflict(dock, visit,
     dock.sql("update t set note = 'theirs' where id = 1")
     text = shown(review(edit(click(at, "Edit these rows"), {0: {"1": "mine"}}), visit))
     assert [value for value in ('"a"', '"theirs"', "mine") if value not in text] == []
+    assert 'It was "a" on the page' in text
 
 
 def test_edits_outlast_another_address_and_a_reload_but_are_their_makers_own(dock, visit, notes):
@@ -128,6 +129,16 @@ def test_edits_outlast_another_address_and_a_reload_but_are_their_makers_own(doc
     assert "1,mine" in shown(reloaded)
     assert "1,a," in shown(click(reloaded, "Yes, discard 1 changed cell"))
     assert "no longer open" in shown(visit("tables", ANN, **address))
+
+
+@pytest.mark.parametrize("note", ["repeated", "new"])
+def test_added_rows_are_not_offered_to_replace_a_load(dock, visit, note):
+    dock.job({"note": "text"}, create=True)
+    dock.load("note\nrepeated\n")
+    at = review(edit(click(visit("tables"), "Add rows"), {0: {"0": note}}), visit)
+    labels = [button.label for button in at.button]
+    assert ("Load only the new rows" if note == "repeated" else "Load 1 row into t") in labels
+    assert "Replace the earlier load" not in labels
 
 
 def test_going_on_editing_voids_the_plan(dock, visit, notes):

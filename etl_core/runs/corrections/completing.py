@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Completion:
     reading: Reading
     loads: list[Run] = field(default_factory=list)
     """The runs whose rows of this file are in the tables now, oldest first."""
+    unreplaced: list[str] = field(default_factory=list)
+    """The loads that the corrected file was to replace, and that this run would leave in place."""
     _readings: dict[str, Reading] = field(default_factory=dict)
     _offered: dict[str, Rows] = field(default_factory=dict)
     _settled: int = 0
@@ -62,6 +65,12 @@ class Completion:
             replaced |= {run.id} if replaced.intersection(run.choices.replaced_runs) else set()
         if successors := [run for run in live if run.id in replaced - relatives]:
             return [_outdated(successors[-1])]
+        if not self.loads:
+            meant = (
+                ledger.get(run).choices.replaced_runs for run in (first, version.completes) if run
+            )
+            standing = (run for run in dict.fromkeys(chain(*meant)) if run not in gone)
+            self.unreplaced = [run for run in standing if _is_in_table(database, ledger.get(run))]
         versions = Versions(self.folder, self.reading.job, self.run)
         try:
             self._readings = {run.id: versions.reading(run) for run in self.loads}
@@ -161,6 +170,17 @@ class Completion:
             "back, or load the file in place of the earlier load: choose Replace the earlier "
             f"load, or pass {options}"
         )
+
+    def guards(self) -> list[Problem]:
+        """Stop a correction that would go in beside the loads that its file was to replace."""
+        if not self.unreplaced:
+            return []
+        runs = f"run{'s' * (len(self.unreplaced) > 1)} {listed([r[:8] for r in self.unreplaced])}"
+        brief = f"The file that this one corrects was to replace {runs}, whose rows would stay."
+        every = (*self.run.choices.replaced_runs, *self.unreplaced)
+        options = " ".join(f"--replace-run {run}" for run in every)
+        message = f"{brief} Choose: {options} to replace them, or --force to keep them."
+        return [Problem("guard", message, received=" ".join(self.unreplaced), brief=brief)]
 
     @property
     def summary(self) -> str | None:

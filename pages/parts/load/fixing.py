@@ -47,7 +47,8 @@ def offer_fixes(
             st.caption(
                 f"These are the first {MOST_ROWS:,} of {faults.row_count:,} rows with errors."
             )
-        if choices.omissions != run.choices.omissions and any(t.write.removes for t in tables):
+        removes = any(table.write.removes for table in tables) and not report.details.is_download
+        if removes and choices.omissions != run.choices.omissions:
             alert("warning", "This job removes what the file lacks, and so the rows you leave out.")
         for value, new, _ in replacing:
             choices = choices if new is None else value.replaced(choices, new)

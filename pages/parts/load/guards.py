@@ -22,7 +22,10 @@ _LOOKS = {
 def offer_ways_forward(workspace: Workspace, run: Run, report: Report) -> None:
     details = report.details
     named = {run_id for found in details.loaded_before for run_id in found.runs}
-    earlier = _replaceable(workspace, run, named | set(run.choices.replaced_runs)) if named else []
+    may_replace = named and not details.is_download
+    earlier = (
+        _replaceable(workspace, run, {*named, *run.choices.replaced_runs}) if may_replace else []
+    )
     if not (earlier or (run.status == "halted" and (details.repeats or details.forceable))):
         return _offer_latest(workspace, run, report)
     kinds = [found.kind for found in details.loaded_before if found.kind]
@@ -56,7 +59,12 @@ def _offer_latest(workspace: Workspace, run: Run, report: Report) -> None:
     """A correction that changes dates or names looks new, so only the analyst can tell."""
     previews = report.details.previews
     appends = any(preview.mode == "append" and not preview.creates for preview in previews)
-    if run.status != "ready" or run.choices.replace_run or not appends:
+    if (
+        run.status != "ready"
+        or run.choices.replace_run
+        or report.details.is_download
+        or not appends
+    ):
         return
     latest = workspace.history.runs(statuses=LOADED, jobs=[run.job], limit=_LATEST)
     if earlier := [loaded for loaded in latest if loaded.has_undo]:
