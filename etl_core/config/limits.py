@@ -11,6 +11,7 @@ class Limits(Model):
 
     file_mb: Count = 500
     unpacked_mb: Count = 4096
+    text_mb: Count = 1024
     cells: Count = 50_000_000
     wait_seconds: NonNegativeFloat = 60
     """How long a run waits for a table or a database that another program is using."""
@@ -24,6 +25,11 @@ class Limits(Model):
             raise _past(
                 f"unpacks to {size / _MB:,.1f} MB", f"{self.unpacked_mb:,} MB", "unpacked_mb"
             )
+
+    def allow_text(self, size: int) -> None:
+        """A workbook stores a text once, however many cells show it. Here each cell counts."""
+        if size > self.text_mb * _MB:
+            raise _past("has too much text in its cells", f"{self.text_mb:,} MB", "text_mb")
 
     def allow_cells(self, count: int, corner: str = "") -> None:
         if count > self.cells:

@@ -30,7 +30,7 @@ from etl_core.downloads.sheet_xml import rows_xml
 from etl_core.downloads.stamp import stamp_sheet
 from etl_core.downloads.writer import OutputSheet, sheet_title, write
 from etl_core.read.formats.sheet import transpose
-from etl_core.read.formats.xlsx_package import read_package
+from etl_core.read.formats.xlsx_index import read_index
 from etl_core.read.layout.sheets import ERRORS_SHEET, STAMP_SHEET
 from etl_core.read.layout.stamp import Stamp
 from etl_core.wording import counted
@@ -62,7 +62,7 @@ def marked(
 ) -> bytes:
     """Mark an xlsx file, in place of any earlier marks and stamp. Raises `CannotPatch`."""
     with ZipFile(io.BytesIO(data)) as archive:
-        sheets, package = read_package(archive).sheets, XlsxArchive.read(archive)
+        sheets, package = read_index(archive).sheets, XlsxArchive.read(archive)
     workbook = _only(package.linked("", "officeDocument"))
     listed = marks.first(MOST_NOTES)
     with package.editing(_only(package.linked(workbook, "styles"))) as styles:

@@ -11,6 +11,8 @@ from xml.dom import minidom
 from xml.dom.minidom import Element
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from etl_core.read.formats.package import Package, links_of
+
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 SPREADSHEET = "application/vnd.openxmlformats-officedocument.spreadsheetml"
@@ -50,24 +52,16 @@ class XlsxArchive:
 
     def linked(self, part: str, kind: str) -> dict[str, str]:
         """Return the parts of one kind that a part links to, by the links' ids."""
-        links = minidom.parseString(self.parts.get(_links_of(part), _NO_LINKS))
-        folder = posixpath.dirname(part)
-        return {
-            link.getAttribute("Id"): posixpath.normpath(
-                posixpath.join(folder, link.getAttribute("Target"))
-            ).lstrip("/")
-            for link in links.getElementsByTagName("Relationship")
-            if link.getAttribute("Type").endswith(f"/{kind}")
-        }
+        return Package(self.parts, self.parts.__getitem__).linked(part, kind)
 
     def attach(self, owner: str, kind: str, name: str, content_type: str) -> tuple[str, str]:
         """Adds an empty part, with a free number for the {} in `name`. Gives its link and name."""
         number = next(n for n in itertools.count(1) if name.format(n) not in self.parts)
         part, link = name.format(number), f"sheetdock{kind}{number}"
         self.parts[part] = b""
-        self.parts.setdefault(_links_of(owner), _NO_LINKS)
+        self.parts.setdefault(links_of(owner), _NO_LINKS)
         target = posixpath.relpath(part, posixpath.dirname(owner) or ".")
-        with self.editing(_links_of(owner)) as links:
+        with self.editing(links_of(owner)) as links:
             add(links, "Relationship", Id=link, Type=f"{LINKS}/{kind}", Target=target)
         with self.editing(TYPES) as types:
             add(types, "Override", PartName=f"/{part}", ContentType=content_type)
@@ -76,19 +70,14 @@ class XlsxArchive:
     def detach(self, owner: str, kind: str) -> None:
         for link, part in self.linked(owner, kind).items():
             self.parts.pop(part, None)
-            self.parts.pop(_links_of(part), None)
+            self.parts.pop(links_of(part), None)
             for holder, key, value in (
-                (_links_of(owner), "Id", link),
+                (links_of(owner), "Id", link),
                 (TYPES, "PartName", f"/{part}"),
             ):
                 with self.editing(holder) as root:
                     for child in (c for c in children(root) if c.getAttribute(key) == value):
                         root.removeChild(child)
-
-
-def _links_of(part: str) -> str:
-    folder, name = posixpath.split(part)
-    return posixpath.join(folder, "_rels", f"{name}.rels")
 
 
 def children(parent: Element) -> list[Element]:

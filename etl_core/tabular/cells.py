@@ -55,6 +55,18 @@ class Cells:
         }
         return cls(sum(part.length for part in parts), kinds)
 
+    @classmethod
+    def overlaid(cls, length: int, parts: Iterable["Cells"]) -> "Cells":
+        """Lay columns over one another, of which no two have a cell in the same place."""
+        kinds: dict[str, pa.Array] = {}
+        for kind, values in (item for part in parts for item in part.kinds.items()):
+            kinds[kind] = pc.coalesce(values, kinds[kind]) if kind in kinds else values
+        return _pruned(length, kinds)
+
+    def spread(self, mask: Mask) -> "Cells":
+        """Undo a filter: put the cells at the true places, and none elsewhere."""
+        return _pruned(len(mask), {k: spread(a, mask) for k, a in self.kinds.items()})
+
     def get(self, kind: str) -> pa.Array:
         return self.kinds[kind] if kind in self.kinds else pa.nulls(self.length, KINDS[kind])
 
@@ -77,11 +89,7 @@ class Cells:
 
     def put(self, mask: Mask, cells: "Cells") -> "Cells":
         """Return a copy with `cells`, in turn, at the true places."""
-        kinds = dict(self.only(~mask).kinds)
-        for kind, values in cells.kinds.items():
-            new = spread(values, mask)
-            kinds[kind] = pc.coalesce(new, kinds[kind]) if kind in kinds else new
-        return _pruned(self.length, kinds)
+        return Cells.overlaid(self.length, [self.only(~mask), cells.spread(mask)])
 
     def trimmed(self) -> "Cells":
         """Strip the spaces around text. A cell of only spaces becomes empty."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 from isal import isal_zlib
@@ -24,6 +25,7 @@ DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload 
 _BROKEN: tuple[type[Exception], ...] = (
     CalamineError,
     EOFError,
+    ExpatError,
     LookupError,
     NotImplementedError,
     OverflowError,

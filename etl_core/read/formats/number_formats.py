@@ -57,15 +57,10 @@ def formatted(
         else:
             mask &= np.abs(values) < _LONGEST_DAYS
             parts.append((mask, _moments(values[mask], meaning, date1904)))
-    kinds: dict[str, pa.Array] = {}
-    for mask, cells in parts:
+    for mask, _ in parts:
         filled &= ~mask
-        for kind, array in cells.kinds.items() if mask.any() else ():
-            new = spread(array, mask)
-            kinds[kind] = pc.coalesce(new, kinds[kind]) if kind in kinds else new
-    if filled.any():
-        kinds["number"] = _where(filled, values, "number") if parts else numbers
-    return Cells(len(numbers), kinds)
+    plain = Cells.of("number", _where(filled, values, "number") if parts else numbers)
+    return Cells.overlaid(len(numbers), [*(cells.spread(mask) for mask, cells in parts), plain])
 
 
 @lru_cache(maxsize=1024)

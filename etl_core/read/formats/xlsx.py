@@ -1,35 +1,43 @@
-"""xlsx and xlsm. Sheets are unpacked once, in pieces, and calamine reads the pieces in parallel."""
+"""xlsx and xlsm. One thread unpacks a sheet in pieces, while others turn them into columns."""
 
+import datetime as dt
 import itertools
 import os
-import tempfile
-import threading
+import re
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 from zipfile import ZipFile
 
-from python_calamine import CalamineWorkbook
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from etl_core.config.limits import Limits
-from etl_core.read.formats import xlsx_marks, xlsx_package
+from etl_core.read.formats import xlsx_cells as kind
 from etl_core.read.formats.book import Book, damage_explained
-from etl_core.read.formats.sheet import Merge, Sheet, stack, transpose
-from etl_core.read.formats.xlsx_package import WorkbookIndex
-from etl_core.read.formats.xlsx_pieces import Cutter, compact
-from etl_core.tabular.addresses import full_address
+from etl_core.read.formats.number_formats import formatted
+from etl_core.read.formats.sheet import Merge, Sheet, no_rows, stack, to_cells
+from etl_core.read.formats.xlsx_cells import Block, Context, last_row, read_block, read_strings
+from etl_core.read.formats.xlsx_index import WorkbookIndex, area, read_index
+from etl_core.read.formats.xlsx_pieces import ROWS, STRINGS, Pieces
+from etl_core.tabular.arrays import to_ints
+from etl_core.tabular.cells import NO_RESULT, Cells
 
-# Each reader holds its own copy of the shared strings, and they take turns to build columns.
+T = TypeVar("T")
 _MOST_READERS = 4
 _SMALL_BYTES = 2 << 20
-_LEAST_CELL_BYTES = len("<c><v>1</v></c>")
 
 
 @dataclass
 class Xlsx(Book):
-    package: WorkbookIndex = field(kw_only=True)
+    index: WorkbookIndex = field(kw_only=True)
     sizes: dict[str | None, int] = field(kw_only=True)
 
     def tops(self, names: Sequence[str | None]) -> list[Sheet]:
@@ -40,91 +48,153 @@ class Xlsx(Book):
         return [tops.get(name) or self.cache[name] for name in names]
 
     def _read(self, names: Sequence[str | None], most_pieces: int | None = None) -> list[Sheet]:
-        with tempfile.TemporaryDirectory(prefix="sheetdock-") as folder:
-            copy = _Copy(Path(folder, "pieces.xlsx"), self.package, self.limits)
-            counting = sum(self.sizes[n] for n in names) > self.limits.cells * _LEAST_CELL_BYTES
-            merges = copy.write(self.path, [str(name) for name in names], most_pieces, counting)
-            blocks = copy.read()
-        sheets = []
-        for name in names:
-            sheet_blocks = [
-                block for block, piece in zip(blocks, copy.pieces, strict=True) if piece[0] == name
-            ]
-            sheet = copy.formulas[str(name)].apply(
-                stack(name, sheet_blocks, self.limits), self.limits
-            )
-            sheets.append(replace(sheet, merges=merges[str(name)]))
-        return sheets
+        readers = min(os.cpu_count() or 1, _MOST_READERS)
+        # A ZipFile that opened the file itself would keep it open for a part left half read.
+        with self.path.open("rb") as file, ThreadPoolExecutor(readers) as pool:
+            reading = _Reading(ZipFile(file), self.index, self.limits, pool)
+            return [reading.sheet(str(name), most_pieces) for name in names]
 
 
 def open_xlsx(path: Path, limits: Limits) -> Book:
     with ZipFile(path) as archive:
-        package = xlsx_package.read_package(archive)
+        index = read_index(archive)
         sizes: dict[str | None, int] = {
-            name: archive.getinfo(part).file_size for name, part in package.sheets.items()
+            name: archive.getinfo(part).file_size for name, part in index.sheets.items()
         }
-    visible = {name: name not in package.hidden for name in sizes}
-    return Xlsx(path, limits, visible, package=package, sizes=sizes)
+    visible = {name: name not in index.hidden for name in sizes}
+    book = Xlsx(path, limits, visible, index=index, sizes=sizes)
+    return replace(book, tables=index.tables, defined_names=index.defined_names)
 
 
-class _Copy:
-    """An uncompressed workbook with one sheet for each piece."""
+class _Reading:
+    """Reads sheets with their shared strings, and counts them together against the limits."""
 
-    def __init__(self, path: Path, package: WorkbookIndex, limits: Limits) -> None:
-        self.path, self.package, self.limits = path, package, limits
-        self.pieces: list[tuple[str, xlsx_marks.CellPatches]] = []
-        self.formulas: dict[str, xlsx_marks.Formulas] = {}
-        self._local = threading.local()
-        self._areas: list[int] = []
+    def __init__(self, archive: ZipFile, index: WorkbookIndex, limits: Limits, pool: Executor):
+        self.archive, self.index, self.limits, self.pool = archive, index, limits, pool
+        self.cells = self.text_bytes = 0
+        parts, size = [pa.array([], pa.large_string())], 0
+        pieces = Pieces(archive, index.strings, STRINGS) if index.strings else ()
+        for strings in self._in_turn(partial(read_strings, piece) for piece in pieces):
+            limits.allow_text(size := size + strings.nbytes)
+            parts.append(strings.cast(pa.large_string()))
+        self.strings = pa.concat_arrays(parts)
+        self.string_sizes = to_ints(pc.binary_length(self.strings))
 
-    def write(
-        self, original: Path, names: list[str], most_pieces: int | None, counting: bool
-    ) -> dict[str, tuple[Merge, ...]]:
-        """One thread unpacks while another looks at each piece and writes it."""
-        merges, cells = {}, 0
-        waiting: deque[Future[None]] = deque()
-        with ZipFile(original) as source, ZipFile(self.path, "w") as copy:
-            xlsx_package.copy_shared(self.package, source, copy)
-            with ThreadPoolExecutor(1) as writer:
-                for name in names:
-                    self.formulas[name] = xlsx_marks.Formulas.of(name, self.package)
-                    with xlsx_package.unpacking(source, self.package.sheets[name]) as stream:
-                        cutter = Cutter(stream)
-                        for piece in itertools.islice(cutter, most_pieces):
-                            cells += piece.count(b"</c>") if counting else 0
-                            self.limits.allow_cells(cells)
-                            waiting.append(writer.submit(self._add, copy, name, piece))
-                            if len(waiting) > 4:
-                                waiting.popleft().result()
-                    merges[name] = cutter.merges
-                for future in waiting:
-                    future.result()
-            xlsx_package.write_index(self.package, copy, len(self.pieces))
-        return merges
+    def sheet(self, name: str, most_pieces: int | None) -> Sheet:
+        pieces = Pieces(self.archive, self.index.sheets[name], ROWS)
+        blocks = []
+        for block in self._in_turn(itertools.islice(self._tasks(name, pieces), most_pieces)):
+            self.cells += block.kinds.size
+            self.text_bytes += block.text_bytes
+            self.limits.allow_cells(self.cells)
+            self.limits.allow_text(self.text_bytes)
+            blocks.append(block)
+        sheet = replace(
+            stack(name, [self._joined(blocks)], self.limits),
+            merges=tuple(filter(None, (area(ref) for ref in pieces.merges if ":" in ref))),
+            hidden=np.concatenate([no_rows(), *(block.hidden for block in blocks)]),
+            outline={row: level for block in blocks for row, level in block.outline.items()},
+            sums=_sums(blocks),
+        )
+        return _without_results(sheet, [a for b in blocks for a in b.uncalculated], self.limits)
 
-    def _add(self, copy: ZipFile, name: str, piece: bytes) -> None:
-        for part in compact(piece):
-            xlsx_package.write_sheet(copy, len(self.pieces), part)
-            self.pieces.append((name, xlsx_marks.look(part, self.package, self.formulas[name])))
+    def _tasks(self, name: str, pieces: Pieces) -> Iterator[Callable[[], Block]]:
+        tables = {
+            t.name.upper(): t.cells._replace(bottom=t.cells.bottom - t.total_rows)
+            if t.sheet == name
+            else None
+            for t in self.index.tables
+        }
+        context, row = Context(self.index, self.limits, self.string_sizes, tables), 0
+        for piece in pieces:
+            yield partial(read_block, piece, row, context)
+            row = last_row(piece, row)
 
-    def read(self) -> list[Sheet]:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS)) as readers:
-            return list(readers.map(self._block, range(len(self.pieces))))
+    def _in_turn(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+        """Run tasks in the pool, only a few ahead of their results' use, so memory stays flat."""
+        waiting: deque[Future[T]] = deque()
+        for task in tasks:
+            waiting.append(self.pool.submit(task))
+            if len(waiting) > 2 * _MOST_READERS:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
-    def _block(self, number: int) -> Sheet:
-        if not hasattr(self._local, "workbook"):
-            self._local.workbook = CalamineWorkbook.from_path(self.path)
-        name, marks = self.pieces[number]
-        source = self._local.workbook.get_sheet_by_index(number, load_merged_cells=False)
-        if source.start is None:
-            return marks.apply(Sheet())
-        self._areas.append(source.height * source.width)
-        corner = full_address(name, source.end[0] + 1, source.end[1])
-        self.limits.allow_cells(sum(self._areas), corner)
-        rows = source.to_python(preserve_errors=True, empty_as_none=True)
-        block = transpose(rows, source.start[0] + 1, source.start[1])
-        if xlsx_marks.has_doubtful_dates(block):
-            with ZipFile(self.path) as copy:
-                piece = copy.read(f"xl/worksheets/{number}.xml")
-            block = xlsx_marks.refuse_false_dates(block, piece, self.package)
-        return marks.apply(block)
+    def _joined(self, blocks: Sequence[Block]) -> Sheet:
+        row = np.concatenate([no_rows(), *(block.rows for block in blocks)])
+        indexes = np.unique(np.concatenate([no_rows(), *(block.columns for block in blocks)]))
+        self.limits.allow_cells(len(row) * len(indexes))
+        types = (np.uint8, np.float64, np.min_scalar_type(len(self.index.styles) - 1))
+        kinds, values, styles = (np.zeros((len(indexes), len(row)), type) for type in types)
+        top, first_text = 0, len(self.strings)
+        for block in blocks:
+            if len(block.texts):
+                block.values += (block.kinds >= kind.TEXT) * first_text
+            place = np.searchsorted(indexes, block.columns), slice(top, top + len(block.rows))
+            kinds[place], values[place], styles[place] = block.kinds, block.values, block.styles
+            top, first_text = top + len(block.rows), first_text + len(block.texts)
+        own = [block.texts.cast(pa.large_string()) for block in blocks if len(block.texts)]
+        texts = pa.concat_arrays([self.strings, *own]) if own else self.strings
+        columns = self.pool.map(partial(_column, self.index, texts), kinds, values, styles)
+        style_ids = {i: ids for i, ids in zip(indexes.tolist(), styles, strict=True) if ids.any()}
+        by_index = dict(zip(indexes.tolist(), columns, strict=True))
+        return Sheet(row=row, columns=by_index, styles=self.index.styles, style_ids=style_ids)
+
+
+def _column(
+    index: WorkbookIndex,
+    texts: pa.Array,
+    kinds: NDArray[Any],
+    values: NDArray[Any],
+    styles: NDArray[Any],
+) -> Cells:
+    parts = []
+    for code in range(max(kinds.min(), kind.NUMBER), kinds.max() + 1):
+        if (others := kinds != code).all():
+            continue
+        array = pa.array(values, mask=others if others.any() else None)
+        if code == kind.NUMBER:
+            parts.append(formatted(array, styles, index.styles, index.date1904))
+        elif code == kind.BOOLEAN:
+            parts.append(Cells.of("boolean", array.cast(pa.bool_())))
+        else:
+            text = texts.take(array.cast(pa.int64())).cast(pa.string())
+            name = "error" if code == kind.ERROR else "text"
+            parts.append(_iso_dates(text) if code == kind.ISO_DATE else Cells.of(name, text))
+    return Cells.overlaid(len(kinds), parts)
+
+
+def _iso_dates(texts: pa.Array) -> Cells:
+    encoded = texts.dictionary_encode()
+    return to_cells(list(map(_iso_date, encoded.dictionary.to_pylist()))).take(encoded.indices)
+
+
+def _iso_date(text: str) -> dt.date | dt.time | str:
+    """Read a strict workbook's date or time. One with a time zone stays text, which keeps it."""
+    match = re.fullmatch(r"(\d{4}-\d\d-\d\d)?T?(\d\d:\d\d(?::\d\d)?)?(\.\d+)?", text.strip())
+    with suppress(ValueError, OverflowError):
+        if match and match[2]:
+            # Excel writes out its float's error, as in 14:29:59.99999999999680.
+            fraction = round(float(match[3] or 0), 3 if len(match[3] or "") > len(".123456") else 6)
+            moment = dt.datetime.fromisoformat(f"{match[1] or '2000-01-01'}T{match[2]}")
+            moment += dt.timedelta(seconds=fraction)
+            return moment if match[1] else moment.time()
+        if match:
+            return dt.date.fromisoformat(match[0])
+    return text
+
+
+def _sums(blocks: Sequence[Block]) -> frozenset[tuple[int, int]]:
+    sums = [place for block in blocks for place in block.sums]
+    if shared := [number for _, _, number in sums if number >= 0]:
+        sharing = np.concatenate([block.sharing for block in blocks])
+        sums += sharing[np.isin(sharing[:, 2], shared)].tolist()
+    return frozenset((row, column) for row, column, _ in sums)
+
+
+def _without_results(sheet: Sheet, areas: Sequence[Merge], limits: Limits) -> Sheet:
+    if not areas:
+        return sheet
+    limits.allow_cells(sum(abs((a.bottom - a.top + 1) * (a.right - a.left + 1)) for a in areas))
+    grids = [np.mgrid[a.top : a.bottom + 1, a.left : a.right + 1] for a in areas]
+    rows, columns = np.concatenate([grid.reshape(2, -1) for grid in grids], axis=1)
+    return sheet.patched(rows, columns, Cells.of("error", pa.repeat(NO_RESULT, len(rows))))

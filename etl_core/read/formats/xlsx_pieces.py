@@ -1,101 +1,158 @@
-"""Cuts a worksheet's XML into pieces of whole rows.
+"""Cuts a sheet, or the shared strings, into pieces of XML in one regular form.
 
-calamine lays a sheet out as one dense rectangle, on one core. Pieces let every core work, keep
-memory flat, and keep a stray cell from stretching the rectangle over the whole grid.
+A grammar proves that a piece is in that form, as nearly all are. An XML parser reads whatever is
+not, and writes it out again in that form. So `xlsx_cells` can find its way by position alone.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
-from typing import IO
+from dataclasses import dataclass
+from xml.parsers import expat
+from xml.sax.saxutils import escape
+from zipfile import ZipFile
 
-import numpy as np
-
-from etl_core.read.formats.sheet import Merge
-from etl_core.tabular.addresses import split_address
+from etl_core.read.formats.package import unpacked
 from etl_core.tabular.arrays import has
 
-_PIECE_BYTES = 2 << 20
-_MOST_DENSE_CELLS = 2_000_000
-_START = re.compile(rb"<([\w.-]+:)?sheetData\b[^>]*?(/?)>")
-_NUMBER = re.compile(rb"""[^>]*?\sr=["'](\d+)""")
-_MERGE = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]+\d+):([A-Z]+\d+)""")
+_PIECE_BYTES = 1 << 20
+_QUOTE = {'"': "&quot;"}
 
 
-class Cutter:
-    """Iterate for the pieces; `merges` is known once they are used up."""
+def _element(name: str, attributes: str, content: str) -> str:
+    return rf"(?:<{name}{attributes}(?: ?/>|>{content}</{name}>)\s*)"
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.stream = stream
-        self.merges: tuple[Merge, ...] = ()
-        self._last_row = 0
+
+_ANY = r'(?: [\w:]+="[^"<>&]*")*'
+_TEXT = r"(?:[^<&]|&(?:amp|lt|gt|quot|apos|#\d+|#x[[:xdigit:]]+);)*"
+_NUMBER = r"[1-9]\d{0,6}"
+_F = _element("f", _ANY, _TEXT)
+_T, _V = (_element(name, '(?: xml:space="preserve")?', _TEXT) for name in "tv")
+_FONT = "[biu]|rFont|charset|family|strike|outline|shadow|condense|extend|color|sz|vertAlign|scheme"
+_RUN = _element("r", "", _element("rPr", "", f"(?:<(?:{_FONT}){_ANY} ?/>)*") + f"?{_T}*")
+_STRING = rf"\s*(?:{_T}|{_RUN}|<rPh{_ANY}>{_T}</rPh>|<phoneticPr{_ANY} ?/>)*"
+_IS = _element("is", "", _STRING)
+_STYLE, _TYPE = r'(?: s="\d{1,7}")', '(?: t="(?:[nsbed]|str|inlineStr)")'
+_CELL = _element(
+    "c",
+    rf'(?: r="[A-Z]{{1,3}}{_NUMBER}")?(?:{_STYLE}?{_TYPE}?|{_TYPE}{_STYLE})(?: [cv]m="\d+")*',
+    rf"\s*{_F}?(?:{_V}?{_IS}?|{_IS}{_V}){_F}?",
+)
+_ROW = _element("row", rf'(?: r="{_NUMBER}")?(?: (?:s|[\w:]{{2,}})="[^"<>&]*")*', rf"\s*{_CELL}*")
+_KEPT = {
+    **{"row": ("r", "hidden", "outlineLevel"), "c": ("r", "s", "t"), "f": ("t", "ref", "si")},
+    **dict.fromkeys(("v", "si", "is", "r", "t"), ()),
+}
+"""The elements that the parser writes out again, each with its attributes in order."""
+
+
+@dataclass(frozen=True)
+class Form:
+    parent: str
+    item: str
+    grammar: str
+
+
+ROWS = Form("sheetData", "row", rf"^\s*{_ROW}*$")
+STRINGS = Form("sst", "si", rf"^\s*{_element('si', '', _STRING)}*$")
+
+
+class Pieces:
+    """Iterate for pieces of whole items. `merges` is known once they are used up."""
+
+    def __init__(self, archive: ZipFile, part: str, form: Form) -> None:
+        self.merges: list[str] = []
+        self._chunks, self._form = unpacked(archive, part, _PIECE_BYTES), form
+        self._open: list[str] = [""]
+        self._written: list[str] = []
+        self._kept = 0
+        """How many of the open elements are being written out. 0 between items."""
+        self._ignored = 0
+        """How many of them are in an item, but hold no part of its value."""
+        self._whole = self._fed = 0
+        self._utf8, self._in_cdata = True, False
+        self._parser = parser = expat.ParserCreate()
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler, parser.XmlDeclHandler = self._text, self._declared
+        parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = self._cdata
+        parser.StartDoctypeDeclHandler = self._doctype
 
     def __iter__(self) -> Iterator[bytes]:
-        buffer = b""
-        while not (start := _START.search(buffer)):
-            buffer = buffer[-200:] + self._more()
-        if start[2]:
-            return
-        prefix, buffer = start[1] or b"", buffer[start.end() :]
-        row, end = b"<%srow" % prefix, b"</%ssheetData" % prefix
-        while not has(buffer, "heetData") or (stop := buffer.find(end)) < 0:
-            # A tag can only hide in character data, which writers rarely use.
-            cut = -1 if _inside_cdata(buffer, buffer.rfind(row)) else buffer.rfind(row)
-            if cut > 0:
-                yield from self._numbered(buffer[:cut], prefix)
-            buffer = buffer[max(cut, 0) :] + self._more(len(buffer) if cut <= 0 else 0)
-        yield from self._numbered(buffer[:stop], prefix)
-        corners = _MERGE.findall(buffer[stop:] + self.stream.read())
-        self.merges = tuple(
-            Merge(*split_address(a.decode()), *split_address(b.decode())) for a, b in corners
-        )
+        item, rest = self._form.item.encode(), b""
+        first = next(self._chunks, b"").lstrip()
+        self._utf8 = b"\0" not in first[:4]
+        for chunk in itertools.chain([first], self._chunks):
+            # These cuts are only likely to fall between items. The parser knows if they did.
+            data = rest + chunk
+            start = stop = len(data)
+            if opening := re.search(rb"<(\w{1,20}:|)%s[ >]" % item, data):
+                start, closing = opening.start(), b"</%s%s>" % (opening[1], item)
+                stop = data.rfind(opening[0])
+                if (closed := data.rfind(closing, stop)) >= 0:
+                    stop = closed + len(closing)
+            before, middle, rest = self._rewritten(data[:start]), data[start:stop], data[stop:]
+            plain = middle
+            if opening and (prefix := opening[1]):
+                plain = middle.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")
+            if not (self._between_items() and has(plain, self._form.grammar)):
+                plain = self._rewritten(middle)
+            if piece := before + plain:
+                yield piece
+        if piece := self._rewritten(rest, last=True):
+            yield piece
 
-    def _more(self, size: int = 0) -> bytes:
-        if not (data := self.stream.read(max(size, _PIECE_BYTES))):
-            raise EOFError("the sheet ends early")
-        return data
+    def _between_items(self) -> bool:
+        idle = self._parser.CurrentByteIndex == self._fed and not self._in_cdata
+        return idle and self._utf8 and self._open[-1] == self._form.parent and not self._kept
 
-    def _numbered(self, piece: bytes, prefix: bytes) -> Iterator[bytes]:
-        """Drops any namespace prefix, and numbers the rows where the writer left that to us."""
-        if prefix:
-            piece = piece.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")
-        if b"<row" not in piece:
-            return
-        if None in _span(piece):
-            piece = re.sub(rb"<row\b", self._number, piece)
-        self._last_row = _span(piece)[1] or 0
-        yield piece
+    def _rewritten(self, xml: bytes, last: bool = False) -> bytes:
+        """Parse more of the part, and return the items that this completes."""
+        if xml or last:
+            self._parser.Parse(xml, last)
+            self._fed += len(xml)
+        piece = "".join(self._written[: self._whole]).encode()
+        del self._written[: self._whole]
+        self._whole = 0
+        if piece and not has(piece, self._form.grammar):
+            raise ValueError("the XML is not that of cells")
+        return piece
 
-    def _number(self, tag: re.Match[bytes]) -> bytes:
-        number = _NUMBER.match(tag.string, tag.end())
-        self._last_row = int(number[1]) if number else self._last_row + 1
-        return tag[0] if number else b'<row r="%d"' % self._last_row
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        name = tag.rpartition(":")[2]
+        if self._ignored or (self._kept and name not in _KEPT):
+            self._ignored += 1
+        elif self._kept or (name == self._form.item and self._form.parent in self._open[:3]):
+            self._kept += 1
+            self._written.append(f"<{name}")
+            for key in _KEPT[name]:
+                if value := attributes.get(key, "").strip():
+                    value = value.upper().replace("$", "") if key == "r" else value
+                    self._written.append(f' {key}="{escape(value, _QUOTE)}"')
+            self._written.append(">")
+        elif name == "mergeCell":
+            self.merges.append(attributes.get("ref", ""))
+        elif name == "c" and self._form.parent in self._open[:3]:
+            raise ValueError("a cell is in no row")
+        self._open.append(name)
 
+    def _end(self, tag: str) -> None:
+        name = self._open.pop()
+        if self._ignored:
+            self._ignored -= 1
+        elif self._kept:
+            self._written.append(f"</{name}>")
+            self._kept -= 1
+            self._whole = self._whole if self._kept else len(self._written)
 
-def _inside_cdata(xml: bytes, position: int) -> bool:
-    return b"[" in xml and xml.rfind(b"<![CDATA[", 0, position) > xml.rfind(b"]]>", 0, position)
+    def _text(self, text: str) -> None:
+        if self._kept and not self._ignored and self._open[-1] in ("v", "t", "f"):
+            self._written.append(escape(text).replace("\r", "&#13;"))
 
+    def _cdata(self) -> None:
+        self._in_cdata = not self._in_cdata
 
-def _span(piece: bytes) -> list[int | None]:
-    tags = (_NUMBER.match(piece, at) for at in (piece.find(b"<row"), piece.rfind(b"<row")))
-    return [int(tag[1]) if tag else None for tag in tags]
+    def _declared(self, version: str, encoding: str | None, standalone: int) -> None:
+        self._utf8 &= (encoding or "utf-8").lower() == "utf-8"
 
-
-def compact(piece: bytes) -> Iterator[bytes]:
-    """Halves a piece until the rectangle around its cells is small."""
-    first, last = _span(piece)
-    height = (last or 0) - (first or 0) + 1
-    if height * 16_384 <= _MOST_DENSE_CELLS or height * _widest(piece) <= _MOST_DENSE_CELLS:
-        yield piece
-        return
-    cut = piece.find(b"<row", max(len(piece) // 2, piece.find(b"<row") + 1))
-    cut = cut if cut > 0 else piece.rfind(b"<row")
-    yield from compact(piece[:cut])
-    yield from compact(piece[cut:])
-
-
-def _widest(piece: bytes) -> int:
-    """How many columns the piece may reach over. Past Z, an address has two capitals in a row."""
-    capitals = np.frombuffer(piece, np.uint8) - np.uint8(ord("A")) < 26
-    if not (capitals[1:] & capitals[:-1]).any() or not has(piece, "r=.[A-Z]{2}"):
-        return 26
-    return 16_384 if has(piece, "r=.[A-Z]{3}") else 702
+    def _doctype(self, *declaration: object) -> None:
+        raise ValueError("a workbook declares no entities")

@@ -12,6 +12,7 @@ from etl_core.config.jobs import Table
 from etl_core.config.jobs.layout import RowMatch
 from etl_core.errors import SlowPattern
 from etl_core.read.findings import Findings
+from etl_core.read.formats import Sheet
 from etl_core.read.layout.headers import SheetColumns
 from etl_core.read.types import NUMBER_TYPES
 from etl_core.tabular.addresses import column_letter
@@ -85,6 +86,7 @@ def lay_out_sheet(
         skipped |= mask
     doubts = {
         "hidden, but read like any other": sheet.hidden,
+        "struck through, but read like any other": _struck(sheet, used),
         "read as data: only some of the numbers are sums of other rows": np.setdiff1d(
             [number for number, index in sheet.sums if index in columns], row[labelled[kept]]
         ),
@@ -112,6 +114,14 @@ def note_rows(findings: Findings, sheet: str | None, rows: Ints, what: str) -> N
             sheet=sheet,
             row=int(rows[0]),
         )
+
+
+def _struck(sheet: Sheet, used: list[int]) -> Ints:
+    """Return the rows in which any value that the table reads is struck through."""
+    struck = np.zeros(len(sheet.row), dtype=bool)
+    for index in used if any(style.struck for style in sheet.styles) else ():
+        struck |= sheet.styled(index, lambda style: style.struck) & sheet.column(index).filled()
+    return sheet.row[struck]
 
 
 def _surplus(located: SheetColumns, below: dict[int, Cells], start: int) -> Mask:

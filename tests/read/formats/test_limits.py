@@ -21,12 +21,14 @@ def dock(dock):
     [
         ("file_mb = 1", "id,v\n" + "1,a\n" * 300_000),
         ("unpacked_mb = 1", ROWS),
+        ("text_mb = 1", ROWS),
+        ("text_mb = 1", [ROWS[0], *[ROWS[1]] * 50]),
         ("cells = 100", ROWS),
         ("cells = 100", "id,v\n" + "1,a\n" * 60),
         ("cells = 100", "id,v\n" + "1,a\n" * 9 + "," * 30),
         ("cells = 100", json.dumps([{"id": 1, "v": "a"}] * 60)),
     ],
-    ids=["file", "unpacked", "workbook", "csv", "ragged csv", "json"],
+    ids=["file", "unpacked", "text", "one text", "workbook", "csv", "ragged csv", "json"],
 )
 def test_a_file_past_a_limit_is_refused_by_name(dock, limit, file):
     dock.settings(f"[limits]\n{limit}")

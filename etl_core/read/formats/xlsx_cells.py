@@ -1,0 +1,268 @@
+"""The cells in one piece of a worksheet, read all at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from etl_core.config.limits import Limits
+from etl_core.read.formats.formulas import is_total
+from etl_core.read.formats.sheet import Merge, no_rows
+from etl_core.read.formats.xlsx_index import WorkbookIndex, area
+from etl_core.read.formats.xlsx_tags import (
+    CELL,
+    FORMULA,
+    ROW,
+    STRING,
+    Tags,
+    by_two_letters,
+    unescaped,
+)
+from etl_core.tabular.addresses import column_index
+from etl_core.tabular.arrays import (
+    Ints,
+    Mask,
+    by_value,
+    flags_at,
+    matches,
+    may_hold,
+    spread,
+    to_ints,
+    to_mask,
+)
+from etl_core.tabular.cells import NO_RESULT
+
+EMPTY, NUMBER, BOOLEAN, SHARED, TEXT, ERROR, ISO_DATE = range(7)
+"""The kinds of cell. From SHARED on, a cell's value is the place of its text in a list."""
+_KINDS = by_two_letters(
+    {'n"': NUMBER, 'b"': BOOLEAN, 's"': SHARED, "st": TEXT, "in": TEXT, 'e"': ERROR, 'd"': ISO_DATE}
+)
+_EXTRA_LETTERS = by_two_letters({"st": len("str") - 1, "in": len("inlineStr") - 1})
+_ADDRESS, _STYLE, _TYPE = np.frombuffer(b' r=" s=" t="', "<u4")
+_FLOAT = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)"
+_ONE_RANGE = r"^\w+\((?:\d+,)?\$?(?P<left>[A-Z]{1,3})\$?\d+:\$?(?P<right>[A-Z]{1,3})\$?\d+\)$"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the workbook says about a sheet's cells."""
+
+    index: WorkbookIndex
+    limits: Limits
+    string_sizes: Ints
+    tables: Mapping[str, Merge | None]
+
+
+@dataclass
+class Block:
+    """The rows and columns of a piece that hold anything. Each grid has a line for each column."""
+
+    rows: Ints = field(init=False)
+    columns: Ints = field(init=False)
+    kinds: NDArray[np.uint8] = field(init=False)
+    values: NDArray[np.float64] = field(init=False)
+    styles: NDArray[Any] = field(init=False)
+    texts: pa.Array = field(init=False)
+    text_bytes: int = 0
+    hidden: Ints = field(default_factory=no_rows)
+    outline: dict[int, int] = field(default_factory=dict)
+    sums: list[tuple[int, int, int]] = field(default_factory=list)
+    """The row and column of each total, and its number as a shared formula, or -1."""
+    sharing: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))
+    """The same for each cell that shares a formula, whose text may be in an earlier piece."""
+    uncalculated: list[Merge] = field(default_factory=list)
+    """The cells of each array formula with no saved result. Only the first holds the formula."""
+
+
+def read_strings(piece: bytes) -> pa.Array:
+    tags = Tags(piece)
+    owners, texts = tags.contents(strings := tags.find(STRING))
+    return spread(unescaped(texts), flags_at(owners, len(strings))).fill_null("")
+
+
+def read_block(piece: bytes, row_before: int, context: Context) -> Block:
+    tags, block = Tags(piece), Block()
+    cells = tags.find(CELL)
+    rows, columns, after = _addresses(tags, cells, _rows(tags, row_before, block))
+    styles, kinds = _attributes(tags, after)
+    owners, texts = tags.contents(cells)
+    if len(formulas := tags.find(FORMULA)):
+        at, source = np.searchsorted(cells, formulas) - 1, tags.source(formulas)
+        texts = spread(texts, flags_at(owners, len(cells)))
+        owners, texts = np.arange(len(cells)), _results(texts, kinds, at, source, block, context)
+        _totals(source, rows[at], columns[at], block, context.tables)
+    if not (filled := to_mask(pc.greater(pc.binary_length(texts), 0))).all():
+        owners, texts = owners[filled], texts.filter(filled)
+    if len(owners) < len(cells):
+        rows, columns, styles, kinds = rows[owners], columns[owners], styles[owners], kinds[owners]
+    values, block.texts = _values(texts, kinds)
+    shared = values[kinds == SHARED]
+    if not (
+        (shared >= 0) & (shared < len(context.string_sizes)) & (shared == shared.round())
+    ).all():
+        raise ValueError("a cell has no such shared string")
+    block.text_bytes = block.texts.nbytes + int(context.string_sizes[shared.astype(int)].sum())
+    (block.rows, down), (block.columns, across) = _distinct(rows), _distinct(columns)
+    context.limits.allow_cells(len(block.rows) * len(block.columns))
+    place = across * len(block.rows) + down
+
+    def grid(of_cells: NDArray[Any]) -> NDArray[Any]:
+        laid_out = np.zeros((len(block.columns), len(block.rows)), of_cells.dtype)
+        laid_out.reshape(-1)[place] = of_cells
+        return laid_out
+
+    last_style = len(context.index.styles) - 1
+    styles = np.minimum(styles, last_style).astype(np.min_scalar_type(last_style))
+    block.kinds, block.values, block.styles = grid(kinds), grid(values), grid(styles)
+    return block
+
+
+def last_row(piece: bytes, row_before: int) -> int:
+    """Return the number of a piece's last row. A row with no number follows the one before."""
+    _, tag, after = piece.rpartition(b'<row r="')
+    return (int(after[: after.index(b'"')]) if tag else row_before) + after.count(b"<row")
+
+
+def _rows(tags: Tags, row_before: int, block: Block) -> Ints:
+    """Number the rows, and note those that are hidden or grouped."""
+    rows = tags.find(ROW)
+    at = tags.at[rows] + len("<row")
+    numbered = tags.read(at, 4) == _ADDRESS
+    numbers = _counted(np.where(numbered, tags.number(at + 4)[0], row_before + 1), numbered)
+    if may_hold(source := tags.source(rows), 'hidden="[1t]|outlineLevel="[1-9]'):
+        block.hidden = numbers[to_mask(pc.match_substring_regex(source, ' hidden="(1|true)"'))]
+        levels = to_ints(_group(source, r' outlineLevel="(?P<it>\d{1,3})"'))
+        block.outline = dict(np.column_stack([numbers, levels])[levels > 0].tolist())
+    return numbers
+
+
+def _addresses(tags: Tags, cells: Ints, row_numbers: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return each cell's row and column, and where its other attributes start."""
+    at = tags.at[cells] + len("<c")
+    word = tags.read(at, 8).view(np.uint8).reshape(-1, 8)
+    addressed = word.view("<u4")[:, 0] == _ADDRESS
+    columns, digits = word[:, 4].astype(np.int64) - ord("A"), at + len(' r="A')
+    longer = addressed
+    for letter in word[:, 5], word[:, 6]:
+        if (longer := longer & (letter >= ord("A"))).any():
+            columns = np.where(longer, (columns + 1) * 26 + letter - ord("A"), columns)
+            digits += longer
+    rows, quote = tags.number(digits)
+    if addressed.all():
+        return rows, columns, quote + 1
+    in_row = np.searchsorted(tags.find(ROW), cells) - 1
+    columns = _counted(columns * addressed, addressed | (np.diff(in_row, prepend=-1) > 0))
+    return (
+        np.where(addressed, rows, row_numbers[in_row]),
+        columns,
+        np.where(addressed, quote + 1, at),
+    )
+
+
+def _counted(numbers: Ints, known: Mask) -> Ints:
+    """Count on from each known number, and from the first."""
+    steps = np.arange(len(numbers))
+    last = np.maximum.accumulate(steps * known)
+    return np.asarray(numbers[last] + steps - last)
+
+
+def _attributes(tags: Tags, at: Ints) -> tuple[Ints, NDArray[np.uint8]]:
+    """Return each cell's style and kind, which come in either order."""
+    styles, kinds = np.zeros(len(at), np.int64), np.full(len(at), NUMBER, np.uint8)
+    for _ in range(2):
+        name = tags.read(at, 4)
+        styled, typed = np.flatnonzero(name == _STYLE), np.flatnonzero(name == _TYPE)
+        if len(styled):
+            styles[styled], quote = tags.number(at[styled] + len(' s="'))
+            at[styled] = quote + 1
+        letters = tags.read(at[typed] + len(' t="'), 2)
+        kinds[typed] = _KINDS.take(letters)
+        at[typed] += len(' t="s"') + _EXTRA_LETTERS.take(letters)
+    return styles, kinds
+
+
+def _values(texts: pa.Array, kinds: NDArray[np.uint8]) -> tuple[NDArray[np.float64], pa.Array]:
+    """Return each cell's value, and the list of texts. Corrects `kinds` where they are untrue."""
+    worded = kinds >= TEXT
+    digits = texts.filter(~worded) if worded.any() else texts
+    try:
+        numbers = digits.cast(pa.float64())
+    except pa.ArrowInvalid:
+        digits = pc.utf8_trim_whitespace(unescaped(digits))
+        for word, digit in ("true", "1"), ("false", "0"):
+            said = matches(digits, f"(?i){word}") & (kinds[~worded] == BOOLEAN)
+            digits = pc.if_else(said, digit, digits)
+        valid = matches(digits, _FLOAT)
+        odd = np.flatnonzero(~worded)[~valid]
+        if (kinds[odd] == SHARED)[~matches(digits.filter(~valid), "")].any():
+            raise
+        kinds[odd], worded[odd] = TEXT, True
+        numbers = digits.filter(valid).cast(pa.float64())
+    if not worded.any():
+        return numbers.to_numpy(), texts[:0].take(no_rows())
+    values = np.cumsum(worded, dtype=np.float64) - 1
+    values[~worded] = numbers.to_numpy()
+    return values, unescaped(texts.filter(worded))
+
+
+def _distinct(numbers: Ints) -> tuple[Ints, Ints]:
+    """Return the numbers that occur, in order, and each one's place among them. Needs no sort."""
+    least = numbers.min() if len(numbers) else 0
+    steps = numbers - least
+    occurs = flags_at(steps, steps.max(initial=-1) + 1)
+    return np.flatnonzero(occurs) + least, steps if occurs.all() else np.cumsum(occurs)[steps] - 1
+
+
+def _results(
+    texts: pa.Array,
+    kinds: NDArray[np.uint8],
+    at: Ints,
+    source: pa.Array,
+    block: Block,
+    context: Context,
+) -> pa.Array:
+    """Make errors of the formulas whose result is missing, or is an error that is saved as text."""
+    results = texts.take(at)
+    missing = to_mask(results.is_null()) | (to_mask(pc.equal(results, "")) & (kinds[at] != TEXT))
+    if context.index.recalculates:
+        missing |= to_mask(pc.is_in(results, pa.array(["0", "0.0"])))
+    failed = to_mask(pc.starts_with(results, "#"))
+    failed[failed] = matches(results.filter(failed), "#(N/A|[A-Z/_0]+[!?])")
+    kinds[at[missing | failed]] = ERROR
+    if not missing.any():
+        return texts
+    arrays = source.filter(missing & matches(source, '(?s)[^>]* t="array".*'))
+    spans = _group(arrays, r' ref="(?P<it>\w+:\w+)"').drop_null().to_pylist()
+    block.uncalculated = list(filter(None, map(area, spans)))
+    return pc.if_else(flags_at(at[missing], len(texts)), NO_RESULT, texts)
+
+
+def _totals(
+    source: pa.Array, rows: Ints, columns: Ints, block: Block, tables: Mapping[str, Merge | None]
+) -> None:
+    shared = np.full(len(source), -1)
+    if may_hold(source, ' si="'):
+        shared = to_ints(_group(source, r'^[^>]* si="(?P<it>\d{1,9})"'), -1)
+    places = np.column_stack([rows, columns, shared])
+    block.sharing = places[shared >= 0]
+    summing = to_mask(pc.match_substring_regex(source, r"(?i)>\+?(SUM|SUBTOTAL)\("))
+    places, texts = places[summing], unescaped(_group(source.filter(summing), "(?s)>(?P<it>.*)"))
+    # Sums along the row, or of another column, are ordinary, and may be in every row.
+    ends = pc.extract_regex(texts, _ONE_RANGE)
+    left, right = (
+        to_ints(by_value(pc.struct_field(ends, end), column_index, pa.int64()), unknown)
+        for end, unknown in (("left", 0), ("right", 1 << 14))
+    )
+    likely = (left <= places[:, 1]) & (places[:, 1] <= right)
+    likely &= to_ints(_group(texts, r"(?P<it>\d{1,7})\)$")) != places[:, 0]
+    likely &= ~to_mask(pc.match_substring_regex(texts, "@|#This Row"))
+    candidates = zip(texts.filter(likely).to_pylist(), places[likely].tolist(), strict=True)
+    block.sums = [(r, c, n) for text, (r, c, n) in candidates if is_total(text, r, c, tables)]
+
+
+def _group(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(texts, pattern), "it")

@@ -1,0 +1,127 @@
+"""Reads XML in the regular form of `xlsx_pieces` by position, all tags of a kind at once."""
+
+import html
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from etl_core.tabular.arrays import Ints, by_value, flags_at, join, may_hold, put, to_mask
+
+CELL, ROW, STRING, ABOUT_A_RUN, FORMULA, VALUE, TEXT = range(1, 8)
+_PRESERVED = len('<t xml:space="preserve">')
+_ESCAPE = "_x[0-9A-Fa-f]{4}_"
+
+
+def by_two_letters(codes: dict[str, int]) -> NDArray[np.uint8]:
+    """Make a table in which to look up what `Tags.read` gives for two bytes."""
+    table = np.zeros(1 << 16, np.uint8)
+    table[np.frombuffer("".join(codes).encode(), "<u2")] = list(codes.values())
+    return table
+
+
+_SHORT = {"c": CELL, "f": FORMULA, "v": VALUE, "t": TEXT}
+_NAMES = by_two_letters(
+    {"ro": ROW, "si": STRING, "rP": ABOUT_A_RUN}
+    | {name + end: code for name, code in _SHORT.items() for end in " />"}
+)
+
+
+class Tags:
+    def __init__(self, piece: bytes) -> None:
+        self._data = piece + b"<".ljust(2 * _PRESERVED)  # so that no read runs past the end
+        self.bytes = np.frombuffer(self._data, np.uint8)
+        self.at = np.flatnonzero(self.bytes == ord("<"))
+        self.names = _NAMES.take(self.read(self.at + 1, 2))
+
+    def find(self, name: int) -> Ints:
+        return np.flatnonzero(self.names == name)
+
+    def read(self, at: Ints, size: int) -> NDArray[Any]:
+        """Return the bytes at each position as one integer, whose lowest byte is the first."""
+        return np.ndarray(len(self._data) - size, f"<u{size}", self._data, strides=(1,))[at]
+
+    def number(self, at: Ints) -> tuple[Ints, Ints]:
+        """Read up to seven digits at each position. Also return where their closing quote is."""
+        word = self.read(at, 8)
+        quotes = ~word & 0x1010101010101010  # every digit has this bit, and a quote lacks it
+        bits = np.bitwise_count((quotes - 1) & ~quotes) & 0x38
+        word <<= 64 - bits
+        # Add up neighbouring digits, then neighbouring pairs, then fours.
+        for width, mask in ((1, 0x0F0F0F0F0F0F0F0F), (2, 0x00FF00FF00FF00FF), (4, 0xFFFF0000FFFF)):
+            word &= mask
+            word *= (10**width << 8 * width) + 1
+            word >>= 8 * width
+        return word.view(np.int64), at + (bits >> 3)
+
+    def between(self, starts: Ints, stops: Ints) -> pa.Array:
+        """Return the text of each span. The spans are in order, and do not overlap."""
+        offsets = np.zeros(2 * len(starts) + 1, np.int64)
+        offsets[1::2], offsets[2::2] = starts, stops
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._data)]
+        with_gaps = pa.Array.from_buffers(pa.large_string(), 2 * len(starts), buffers)
+        return with_gaps.take(np.arange(1, len(with_gaps), 2)).cast(pa.string())
+
+    def source(self, tags: Ints) -> pa.Array:
+        """Return each tag as it is written, with the text that follows it."""
+        return self.between(self.at[tags], self.at[tags + 1])
+
+    def contents(self, holders: Ints) -> tuple[Ints, pa.Array]:
+        """Return which of these cells or strings hold a value, and each value, still escaped."""
+        tags = np.flatnonzero(self.names >= VALUE)
+        owners = np.repeat(np.arange(len(holders)), np.diff(holders, append=len(self.at)))
+        owners = owners[tags - holders[0]] if len(tags) else tags
+        if in_runs := (self.names == ABOUT_A_RUN).any() or (owners[1:] == owners[:-1]).any():
+            phonetic = self.read(self.at[tags - 1], 4) == int.from_bytes(b"<rPh", "little")
+            inline = self.names[tags] == TEXT
+            kept = ~phonetic & (inline | ~flags_at(owners[inline], len(holders))[owners])
+            tags, owners = tags[kept], owners[kept]
+        starts, stops = self.at[tags] + len("<v>"), self.at[tags + 1]
+        if len(other := np.flatnonzero(self.bytes[starts - 1] != ord(">"))):
+            after = starts[other] - len("<v>") + _PRESERVED
+            has_text = self.read(after - 2, 2) == int.from_bytes(b'">', "little")
+            starts[other] = np.minimum(np.where(has_text, after, stops[other]), stops[other])
+        texts = self.between(starts, stops)
+        if in_runs and len(firsts := np.flatnonzero(np.diff(owners, prepend=-1))) < len(owners):
+            runs = pa.LargeListArray.from_arrays(np.append(firsts, len(owners)), texts)
+            return owners[firsts], pc.binary_join(runs, "")
+        return owners, texts
+
+
+def unescaped(texts: pa.Array) -> pa.Array:
+    """Undo XML's line ends and references, then Excel's escapes such as _x000D_."""
+    texts.validate(full=True)
+    if _holds(texts, b"\r"):
+        texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
+    if _holds(texts, b"&"):
+        split = pc.split_pattern(texts, "&")
+        later = ~flags_at(split.offsets.to_numpy()[:-1], len(split.values))
+        halves = pc.split_pattern(split.values.filter(later), ";", max_splits=1)
+        read = join(by_value(pc.list_element(halves, 0), _character), pc.list_element(halves, 1))
+        split = pa.ListArray.from_arrays(split.offsets, put(split.values, later, read))
+        texts = pc.binary_join(split, "")
+    if _holds(texts, b"_") and may_hold(texts, _ESCAPE):
+        escaped = to_mask(pc.match_substring_regex(texts, _ESCAPE))
+        texts = put(texts, escaped, by_value(texts.filter(escaped), _without_escapes))
+    return texts
+
+
+def _holds(texts: pa.Array, byte: bytes) -> bool:
+    return bool((np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(byte)).any())
+
+
+def _character(name: str) -> str:
+    if not name.startswith("#"):
+        return html.unescape(f"&{name};")
+    return chr(int(name[2:], 16) if name[1] == "x" else int(name[1:]))
+
+
+def _without_escapes(text: str) -> str:
+    def decoded(run: re.Match[str]) -> str:
+        units = bytes.fromhex(re.sub("[_x]", "", run[0])).decode("utf-16-be", "surrogatepass")
+        return re.sub("[\ud800-\udfff]", lambda half: f"_x{ord(half[0]):04X}_", units)
+
+    return re.sub(f"(?:{_ESCAPE})+", decoded, text)
