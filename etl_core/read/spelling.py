@@ -110,9 +110,9 @@ class SpellingResolver:
         source = self.table.columns[name].source
         return source is not None and source.kind in ("value", "ask")
 
-    def _is_plain(self, column: tuple[str, pa.Array]) -> bool:
+    def _is_plain(self, named: tuple[str, pa.Array]) -> bool:
         """Return whether a column has no sign of a decimal comma, and nothing to ask about."""
-        name, text = column
+        name, text = named
         column = self.table.columns[name]
         if may_hold(text, ","):
             return False

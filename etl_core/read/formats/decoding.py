@@ -59,7 +59,7 @@ def _sample(data: bytes) -> bytes:
     codes = np.frombuffer(data, np.uint8)
     telling = np.flatnonzero(codes > 127)[:_TELLING_BYTES]
     near = telling[:, None] + np.arange(-_CONTEXT, _CONTEXT + 1)
-    return codes[np.unique(near.clip(0, len(codes) - 1))].tobytes()
+    return bytes(codes[np.unique(near.clip(0, len(codes) - 1))])
 
 
 def _question(readings: dict[str, str]) -> DoubtfulFile:
