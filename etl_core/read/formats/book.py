@@ -14,7 +14,6 @@ from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 from isal import isal_zlib
-from python_calamine import CalamineError, PasswordError
 
 from etl_core.config.limits import Limits
 from etl_core.errors import UnreadableFile
@@ -23,7 +22,6 @@ from etl_core.read.formats.sheet import Merge, Sheet
 PASSWORD = "The file is protected by a password. Save a copy without one and upload that."
 DAMAGED = "The file is damaged or incomplete. Open it, save it again and upload the new copy."
 _BROKEN: tuple[type[Exception], ...] = (
-    CalamineError,
     EOFError,
     ExpatError,
     LookupError,
@@ -84,17 +82,10 @@ class Book:
 def damage_explained() -> Iterator[None]:
     try:
         yield
-    except PasswordError as error:
-        raise UnreadableFile(PASSWORD) from error
     except MemoryError as error:
         raise UnreadableFile("The file needs more memory than there is. Split it.") from error
     except _BROKEN as error:
         raise UnreadableFile(DAMAGED) from error
-    except BaseException as error:
-        # calamine's panics are BaseExceptions of a class that cannot be imported.
-        if type(error).__name__ == "PanicException":
-            raise UnreadableFile(DAMAGED) from error
-        raise
 
 
 @contextmanager

@@ -53,7 +53,7 @@ class Grid:
     def count_text(self, size: int) -> None:
         """Count text that the file holds once and repeats, before memory is spent on it."""
         self._text_bytes += size
-        self.limits.allow_unpacked(self._text_bytes)
+        self.limits.allow_text(self._text_bytes)
 
     def group(self, rows: Ints, levels: Ints, hidden: Ints) -> None:
         self.hidden += rows[hidden > 0].tolist()
@@ -81,12 +81,10 @@ class Grid:
         by_column, style_ids = {}, {}
         for index, at in zip(indexes.tolist(), places, strict=True):
             style_ids[index] = np.where(at < 0, 0, ids[at]).astype(np.min_scalar_type(len(looks)))
-            kinds = dict(cells.take(pa.array(at, mask=at < 0)).kinds)
-            if "number" in kinds:
-                shown = formatted(kinds.pop("number"), style_ids[index], looks, date1904)
-                for kind, values in shown.kinds.items():
-                    kinds[kind] = pc.coalesce(kinds[kind], values) if kind in kinds else values
-            by_column[index] = Cells(len(numbers), kinds)
+            column = cells.take(pa.array(at, mask=at < 0))
+            others = {kind: values for kind, values in column.kinds.items() if kind != "number"}
+            shown = formatted(column.get("number"), style_ids[index], looks, date1904)
+            by_column[index] = Cells.overlaid(len(numbers), [Cells(len(numbers), others), shown])
         return Sheet(
             self.name,
             numbers,

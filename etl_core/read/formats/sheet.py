@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from python_calamine import CellError
 
 from etl_core.config.limits import Limits
 from etl_core.tabular.arrays import Ints, flags_at, spread, to_mask
@@ -157,7 +156,6 @@ _KIND_OF: dict[type, str] = {
     dt.timedelta: "duration",
     Digits: "digits",
     Unloadable: "error",
-    CellError: "error",
 }
 _CODE_OF = {type(None): -1} | {cls: list(KINDS).index(kind) for cls, kind in _KIND_OF.items()}
 
@@ -180,15 +178,12 @@ def to_cells(values: Sequence[Any]) -> Cells:
 
 def _by_kind(values: Sequence[Any]) -> Cells:
     kinds = {_KIND_OF[cls] for cls in set(map(type, values)) - {type(None)}}
-    if len(kinds) < 2 and "error" not in kinds:
+    if len(kinds) < 2:
         return Cells(len(values), {kind: pa.array(values, KINDS[kind]) for kind in kinds})
     codes = np.fromiter(map(_CODE_OF.__getitem__, map(type, values)), np.int8, len(values))
     objects = np.fromiter(values, object, len(values))
     arrays = {}
     for kind in kinds:
         mask = codes == list(KINDS).index(kind)
-        of_kind = objects[mask].tolist()
-        if kind == "error":
-            of_kind = [getattr(error, "value", error) for error in of_kind]
-        arrays[kind] = spread(pa.array(of_kind, KINDS[kind]), mask)
+        arrays[kind] = spread(pa.array(objects[mask].tolist(), KINDS[kind]), mask)
     return Cells(len(values), arrays)

@@ -1,12 +1,10 @@
 """xlsb. No library gives its styles, hidden rows and formulas, so its records are read here."""
 
-import posixpath
 import struct
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import numpy as np
@@ -16,6 +14,7 @@ from etl_core.config.limits import Limits
 from etl_core.read.formats.book import Book, NamedRange
 from etl_core.read.formats.grid import Grid, Value
 from etl_core.read.formats.number_formats import BUILT_IN
+from etl_core.read.formats.package import Package
 from etl_core.read.formats.records import ERRORS, Records, short_numbers
 from etl_core.read.formats.sheet import Merge, Sheet, Style, Unloadable
 from etl_core.read.formats.tokens import SHARED, Tokens
@@ -37,7 +36,7 @@ _OWN_BOOK, _OTHER_BOOKS = 357, (355, 358, 667)
 class Xlsb(Book):
     parts: dict[str, str] = field(default_factory=dict)
     """The part that holds each worksheet."""
-    shared: dict[str, str] = field(default_factory=dict)
+    shared: dict[str, str | None] = field(default_factory=dict)
     """The parts that every sheet needs, by their kind."""
     table_ids: dict[int, NamedRange] = field(default_factory=dict)
     date1904: bool = False
@@ -93,35 +92,24 @@ class Xlsb(Book):
 def open_xlsb(path: Path, limits: Limits) -> Book:
     book, sheets = Xlsb(path, limits, {}), []
     with ZipFile(path) as archive:
-        main = dict(_links(archive, "").values())["officeDocument"]
-        records, links = _records(archive, main), _links(archive, main)
+        package = Package(archive.namelist(), archive.read)
+        [main] = package.linked("", "officeDocument").values()
+        records, worksheets = _records(archive, main), package.linked(main, "worksheet")
         for _, body in records.of(_SHEET):
             link, at = _text(body, 8)
             sheets.append(name := _text(body, at)[0])
-            kind, part = links.get(link, ("", ""))
-            if kind == "worksheet":
+            if part := worksheets.get(link):
                 book.visible[name], book.parts[name] = body[0] == 0, part
-                for kind, target in _links(archive, part).values():
-                    if kind == "table":
-                        book.table_ids.update(_tables(name, _records(archive, target)))
-    book.shared, book.tables = dict(links.values()), tuple(book.table_ids.values())
+                for table in package.linked(part, "table").values():
+                    book.table_ids.update(_tables(name, _records(archive, package.find(table))))
+        for kind in ("styles", "sharedStrings"):
+            part = next(iter(package.linked(main, kind).values()), f"xl/{kind}.bin")
+            book.shared[kind] = package.find(part)
+    book.tables = tuple(book.table_ids.values())
     book.defined_names = tuple(_defined_names(records, sheets))
     book.date1904 = any(body[0] & 1 for _, body in records.of(_PROPERTIES))
     book.recalculates = any(body[24] & 1 for _, body in records.of(_CALCULATION) if body[24:])
     return book
-
-
-def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    folder, name = posixpath.split(part)
-    if (links := posixpath.join(folder, "_rels", f"{name}.rels")) not in archive.namelist():
-        return {}
-    return {
-        link.attrib["Id"]: (
-            link.attrib["Type"].rsplit("/", 1)[-1],
-            posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
-        )
-        for link in ElementTree.fromstring(archive.read(links))
-    }
 
 
 def _records(archive: ZipFile, part: str | None) -> Records:

@@ -90,16 +90,11 @@ def described(path):
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])
 def test_a_copy_has_the_same_cells_styles_and_names(saved, suffix):
-    visible, names, notices, sheets = described(saved / f"book.{suffix}")
-    assert (visible["Hidden"], notices, sheets[1][-1]) == (False, [], {3: 1, 4: 2})
-    assert names == (NamedRange("Amounts", "Stock", Merge(2, 1, 5, 3)),)
-    styles = [sheets[1][0][row, 0][2] for row in (2, 3, 4)]
-    assert styles == ["0 True False", "1 False True", "2 False False"]
-    originals = described(saved / "book.xlsx")[3]
-    originals[1][0][4, 4] = ("text", "ab", "0 False False")
-    for copy, original in zip(sheets, originals, strict=True):
-        assert copy[1:4] == original[1:4]
-        assert {a: c[:2] for a, c in copy[0].items()} == {a: c[:2] for a, c in original[0].items()}
+    original = described(saved / "book.xlsx")
+    stock = original[3][1][0]
+    stock[4, 4] = ("text", "ab", "0 False False")
+    assert described(saved / f"book.{suffix}") == original
+    assert stock[3, 0] == ("text", "Nut", "1 False True")
 
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])
