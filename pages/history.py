@@ -51,7 +51,8 @@ def show_runs(runs: list[Run], titles: dict[str, str]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         newest = "The newest " if len(runs) == _MOST_RUNS else ""
         st.subheader(newest + counted(len(runs), "run"), anchor=False, width="content")
-        st.caption("Click one to open it.")
+        # The button keeps to the left, since the grid's toolbar floats over the right.
+        st.caption("Click one to open it.", width="content")
         offer_download(
             workspace,
             "Audit record",

@@ -19,6 +19,8 @@ _STYLE = """<style>
 [data-testid="stBottom"] {border-top: 1px solid #d8e0e3}
 [data-testid="stBottomBlockContainer"] {max-width: 78rem; padding-block: 0.8rem}
 [data-testid="stPopoverBody"]:has([data-testid="stTable"]) {width: 48rem}
+/* A closed expander's grid still takes up its place, toolbar and all. */
+details:not([open]) [data-testid="stDataFrame"] {display: none}
 [data-testid="stElementContainer"]:has(.unseen) {display: none}
 </style>"""
 _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)

@@ -3,9 +3,19 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose_job, click_grid, press, upload
+from tests.browser.conftest import choose_job, click_grid, press, settle, upload
 
 _ROW_HEIGHT = 35
+_COVERED_BUTTONS = """() => {
+    const all = name => [...document.querySelectorAll(`[data-testid=${name}]`)];
+    const bars = all("stElementToolbar").map(bar => bar.getBoundingClientRect());
+    return all("stButton").filter(button => {
+        const b = button.getBoundingClientRect();
+        return bars.some(
+            a => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
+        );
+    }).map(button => button.innerText);
+}"""
 
 
 def verdict(tab):
@@ -91,3 +101,51 @@ def test_text_from_a_file_stays_text(served, tab):
     page = tab.get_by_test_id("stMainBlockContainer").inner_text().replace("\u2060", "")
     assert [text for text in (*texts, "# 1. **x**", "**b** :smile:.xlsx") if text not in page] == []
     assert tab.get_by_role("tabpanel").locator("a, img, strong, code").count() == 0
+
+
+def covered_buttons(tab):
+    """Those under the toolbar of the page's last grid, while the pointer is on it."""
+    settle(tab)
+    tab.get_by_test_id("stDataFrame").filter(visible=True).last.hover()
+    expect(tab.get_by_test_id("stElementToolbar").filter(visible=True).last).to_have_css(
+        "opacity", "1"
+    )
+    return tab.evaluate(_COVERED_BUTTONS)
+
+
+def test_what_was_typed_or_cleared_is_what_is_loaded(served, tab):
+    quarter = {"type": "text", "from": "ask"}
+    columns = {"id": "integer", "n": "integer", "name": "text", "quarter": quarter}
+    served.jobs({"table": "typed", "columns": columns, "create": True}, name="typed")
+    plan = served.check("id,n,name\n1,1,a\n2,x,b\n", "typed", answers={"extras.quarter": "Q1"})
+    tab.goto(f"{served.address}/?run={plan.run_id}")
+    tab.get_by_role("button", name="Load 1 row").wait_for()
+    wrong, name = (tab.get_by_test_id(f"glide-cell-{column}-0").last for column in (4, 5))
+    click_grid(tab, 700, _ROW_HEIGHT * 1.5)
+    expect(wrong).to_have_attribute("aria-selected", "true")
+    tab.keyboard.press("Delete")
+    click_grid(tab, 900, _ROW_HEIGHT * 1.5)
+    expect(name).to_have_attribute("aria-selected", "true")
+    expect(wrong).to_have_text("")
+    tab.keyboard.press("Enter")
+    tab.locator("textarea").press("Backspace")
+    expect(tab.locator("textarea")).to_be_empty()
+    tab.keyboard.press("Enter")
+    expect(name).to_have_text("")
+    assert covered_buttons(tab) == []
+
+    tab.get_by_role("link", name="History").click()
+    tab.get_by_text("Click one to open it").wait_for()
+    assert covered_buttons(tab) == []
+    tab.get_by_role("link", name="Load").first.click()
+    press(tab, "Apply the edits")
+    load = tab.get_by_role("button", name="Load 2 rows")
+    load.wait_for()
+    settle(tab)
+    tab.get_by_role("textbox", name="quarter").fill("Q2")
+    load.click(force=True)
+    expect(load).to_be_disabled()
+    press(tab, "Check with these values")
+    press(tab, "Load 2 rows")
+    expect(verdict(tab)).to_contain_text("Loaded 2 rows")
+    assert served.rows("typed") == [(1, 1, "a", "Q2"), (2, None, None, "Q2")]

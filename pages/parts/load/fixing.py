@@ -105,7 +105,7 @@ def _edit(run: Run, grid: SheetFaults, choices: Choices) -> Choices:
     start, last = frames.get(key, (shown, shown))
     start = start if key in st.session_state else last
     edited = st.data_editor(
-        start.style.set_properties(subset=["why"], color="#8b0000"),
+        start,  # not styled, since a styled grid goes on showing the text of a cleared cell
         column_config=columns,
         column_order=["out", "row", "why", *sorted(grid.headers, key=lambda c: c not in early)],
         disabled=["row", "why"],
