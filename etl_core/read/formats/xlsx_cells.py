@@ -1,5 +1,6 @@
 """The cells in one piece of a worksheet, read all at once."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +43,6 @@ _KINDS = by_two_letters(
     {'n"': NUMBER, 'b"': BOOLEAN, 's"': SHARED, "st": TEXT, "in": TEXT, 'e"': ERROR, 'd"': ISO_DATE}
 )
 _EXTRA_LETTERS = by_two_letters({"st": len("str") - 1, "in": len("inlineStr") - 1})
-_ADDRESS, _STYLE, _TYPE = np.frombuffer(b' r=" s=" t="', "<u4")
 _FLOAT = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)"
 _ONE_RANGE = r"^\w+\((?:\d+,)?\$?(?P<left>[A-Z]{1,3})\$?\d+:\$?(?P<right>[A-Z]{1,3})\$?\d+\)$"
 
@@ -123,17 +123,20 @@ def read_block(piece: bytes, row_before: int, context: Context) -> Block:
 
 def last_row(piece: bytes, row_before: int) -> int:
     """Return the number of a piece's last row. A row with no number follows the one before."""
-    _, tag, after = piece.rpartition(b'<row r="')
-    return (int(after[: after.index(b'"')]) if tag else row_before) + after.count(b"<row")
+    if last := re.match(rb'(?s).*<row[^>]* r="(\d+)', piece):
+        return int(last[1]) + piece.count(b"<row", last.end())
+    return row_before + piece.count(b"<row")
 
 
 def _rows(tags: Tags, row_before: int, block: Block) -> Ints:
     """Number the rows, and note those that are hidden or grouped."""
     rows = tags.find(ROW)
     at = tags.at[rows] + len("<row")
-    numbered = tags.read(at, 4) == _ADDRESS
-    numbers = _counted(np.where(numbered, tags.number(at + 4)[0], row_before + 1), numbered)
-    if may_hold(source := tags.source(rows), 'hidden="[1t]|outlineLevel="[1-9]'):
+    numbers, source = tags.number(at + len(' r="'))[0], tags.source(rows)
+    if (tags.pair(at, 1) != int.from_bytes(b"r=", "little")).any():
+        given = _group(source, r' r="(?P<it>\d+)"')
+        numbers = _counted(to_ints(given, row_before + 1), to_mask(given.is_valid()))
+    if may_hold(source, 'hidden="[1t]|outlineLevel="[1-9]'):
         block.hidden = numbers[to_mask(pc.match_substring_regex(source, ' hidden="(1|true)"'))]
         levels = to_ints(_group(source, r' outlineLevel="(?P<it>\d{1,3})"'))
         block.outline = dict(np.column_stack([numbers, levels])[levels > 0].tolist())
@@ -143,11 +146,10 @@ def _rows(tags: Tags, row_before: int, block: Block) -> Ints:
 def _addresses(tags: Tags, cells: Ints, row_numbers: Ints) -> tuple[Ints, Ints, Ints]:
     """Return each cell's row and column, and where its other attributes start."""
     at = tags.at[cells] + len("<c")
-    word = tags.read(at, 8).view(np.uint8).reshape(-1, 8)
-    addressed = word.view("<u4")[:, 0] == _ADDRESS
-    columns, digits = word[:, 4].astype(np.int64) - ord("A"), at + len(' r="A')
+    addressed = tags.byte(at, 1) == ord("r")
+    columns, digits = tags.byte(at, 4).astype(np.int64) - ord("A"), at + len(' r="A')
     longer = addressed
-    for letter in word[:, 5], word[:, 6]:
+    for letter in tags.byte(at, 5), tags.byte(at, 6):
         if (longer := longer & (letter >= ord("A"))).any():
             columns = np.where(longer, (columns + 1) * 26 + letter - ord("A"), columns)
             digits += longer
@@ -174,12 +176,14 @@ def _attributes(tags: Tags, at: Ints) -> tuple[Ints, NDArray[np.uint8]]:
     """Return each cell's style and kind, which come in either order."""
     styles, kinds = np.zeros(len(at), np.int64), np.full(len(at), NUMBER, np.uint8)
     for _ in range(2):
-        name = tags.read(at, 4)
-        styled, typed = np.flatnonzero(name == _STYLE), np.flatnonzero(name == _TYPE)
+        name = tags.byte(at, 1)
+        styled, typed = np.flatnonzero(name == ord("s")), np.flatnonzero(name == ord("t"))
+        if not len(styled) + len(typed):
+            break
         if len(styled):
             styles[styled], quote = tags.number(at[styled] + len(' s="'))
             at[styled] = quote + 1
-        letters = tags.read(at[typed] + len(' t="'), 2)
+        letters = tags.pair(at[typed], len(' t="'))
         kinds[typed] = _KINDS.take(letters)
         at[typed] += len(' t="s"') + _EXTRA_LETTERS.take(letters)
     return styles, kinds

@@ -13,7 +13,8 @@ from etl_core.read.formats.sheet import Merge, Style
 from etl_core.tabular.addresses import column_index
 
 _TRUE = ("1", "true")
-_CORNER = r"\$?([A-Za-z]{0,3})\$?(\d{0,7})"
+_LETTERS, _ROW = "[A-Z]{1,3}", "[1-9][0-9]{0,6}"
+_RANGE = f"{_LETTERS}{_ROW}(:{_LETTERS}{_ROW})?|{_LETTERS}:{_LETTERS}|{_ROW}:{_ROW}"
 _ON_A_SHEET = r"(?:'((?:[^']|'')+)'|([^'!]+))!(.+)"
 
 
@@ -61,10 +62,11 @@ def read_index(archive: ZipFile) -> WorkbookIndex:
 
 def area(cells: str) -> Merge | None:
     """Read a range such as B2, $B$2:$C$9, B:C or 2:9."""
-    both = cells if ":" in cells else f"{cells}:{cells}"
-    if not (match := re.fullmatch(f"{_CORNER}:{_CORNER}", both)) or not any(match.groups()):
+    cells = cells.replace("$", "").upper()
+    if not re.fullmatch(_RANGE, cells):
         return None
-    left, top, right, bottom = match.groups()
+    corners = cells.split(":")
+    (left, top), (right, bottom) = (re.findall(r"(\D*)(\d*)", corners[at])[0] for at in (0, -1))
     return Merge(
         int(top or 1),
         column_index(left or "A"),

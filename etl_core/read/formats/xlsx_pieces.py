@@ -15,7 +15,7 @@ from zipfile import ZipFile
 from etl_core.read.formats.package import unpacked
 from etl_core.tabular.arrays import has
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 2 << 20
 _QUOTE = {'"': "&quot;"}
 
 
@@ -38,7 +38,8 @@ _CELL = _element(
     rf'(?: r="[A-Z]{{1,3}}{_NUMBER}")?(?:{_STYLE}?{_TYPE}?|{_TYPE}{_STYLE})(?: [cv]m="\d+")*',
     rf"\s*{_F}?(?:{_V}?{_IS}?|{_IS}{_V}){_F}?",
 )
-_ROW = _element("row", rf'(?: r="{_NUMBER}")?(?: (?:s|[\w:]{{2,}})="[^"<>&]*")*', rf"\s*{_CELL}*")
+_NOT_R = r'(?: (?:s|[\w:]{2,})="[^"<>&]*")*'
+_ROW = _element("row", rf'{_NOT_R}(?: r="{_NUMBER}"{_NOT_R})?', rf"\s*{_CELL}*")
 _KEPT = {
     **{"row": ("r", "hidden", "outlineLevel"), "c": ("r", "s", "t"), "f": ("t", "ref", "si")},
     **dict.fromkeys(("v", "si", "is", "r", "t"), ()),

@@ -2,7 +2,6 @@
 
 import html
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ _ESCAPE = "_x[0-9A-Fa-f]{4}_"
 
 
 def by_two_letters(codes: dict[str, int]) -> NDArray[np.uint8]:
-    """Make a table in which to look up what `Tags.read` gives for two bytes."""
+    """Make a table in which to look up what `Tags.pair` gives."""
     table = np.zeros(1 << 16, np.uint8)
     table[np.frombuffer("".join(codes).encode(), "<u2")] = list(codes.values())
     return table
@@ -33,20 +32,22 @@ _NAMES = by_two_letters(
 class Tags:
     def __init__(self, piece: bytes) -> None:
         self._data = piece + b"<".ljust(2 * _PRESERVED)  # so that no read runs past the end
-        self.bytes = np.frombuffer(self._data, np.uint8)
-        self.at = np.flatnonzero(self.bytes == ord("<"))
-        self.names = _NAMES.take(self.read(self.at + 1, 2))
+        self._bytes = np.frombuffer(self._data, np.uint8)
+        self.at = np.flatnonzero(self._bytes == ord("<"))
+        self.names = _NAMES.take(self.pair(self.at, 1))
 
     def find(self, name: int) -> Ints:
         return np.flatnonzero(self.names == name)
 
-    def read(self, at: Ints, size: int) -> NDArray[Any]:
-        """Return the bytes at each position as one integer, whose lowest byte is the first."""
-        return np.ndarray(len(self._data) - size, f"<u{size}", self._data, strides=(1,))[at]
+    def byte(self, at: Ints, further: int) -> NDArray[np.uint8]:
+        return self._bytes[further:].take(at)
+
+    def pair(self, at: Ints, further: int) -> NDArray[np.integer]:
+        return self.byte(at, further + 1).astype(np.uint16) << 8 | self.byte(at, further)
 
     def number(self, at: Ints) -> tuple[Ints, Ints]:
         """Read up to seven digits at each position. Also return where their closing quote is."""
-        word = self.read(at, 8)
+        word = np.ndarray(len(self._data) - 8, "<u8", self._data, strides=(1,))[at]
         quotes = ~word & 0x1010101010101010  # every digit has this bit, and a quote lacks it
         bits = np.bitwise_count((quotes - 1) & ~quotes) & 0x38
         word <<= 64 - bits
@@ -75,14 +76,14 @@ class Tags:
         owners = np.repeat(np.arange(len(holders)), np.diff(holders, append=len(self.at)))
         owners = owners[tags - holders[0]] if len(tags) else tags
         if in_runs := (self.names == ABOUT_A_RUN).any() or (owners[1:] == owners[:-1]).any():
-            phonetic = self.read(self.at[tags - 1], 4) == int.from_bytes(b"<rPh", "little")
+            phonetic = self.pair(self.at[tags - 1], 2) == int.from_bytes(b"Ph", "little")
             inline = self.names[tags] == TEXT
             kept = ~phonetic & (inline | ~flags_at(owners[inline], len(holders))[owners])
             tags, owners = tags[kept], owners[kept]
         starts, stops = self.at[tags] + len("<v>"), self.at[tags + 1]
-        if len(other := np.flatnonzero(self.bytes[starts - 1] != ord(">"))):
+        if len(other := np.flatnonzero(self._bytes[starts - 1] != ord(">"))):
             after = starts[other] - len("<v>") + _PRESERVED
-            has_text = self.read(after - 2, 2) == int.from_bytes(b'">', "little")
+            has_text = self.pair(after - 2, 0) == int.from_bytes(b'">', "little")
             starts[other] = np.minimum(np.where(has_text, after, stops[other]), stops[other])
         texts = self.between(starts, stops)
         if in_runs and len(firsts := np.flatnonzero(np.diff(owners, prepend=-1))) < len(owners):

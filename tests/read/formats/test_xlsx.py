@@ -152,7 +152,7 @@ def test_any_spelling_of_a_workbook_gives_what_was_written(tmp_path, monkeypatch
     }
 
 
-@pytest.mark.parametrize("writer", ["shared", "inline", "openpyxl", "prefixed"])
+@pytest.mark.parametrize("writer", ["shared", "inline", "openpyxl", "prefixed", "reordered"])
 def test_the_usual_writers_need_no_rewriting(tmp_path, monkeypatch, writer):
     def start(self, tag, attributes, start=xlsx_pieces.Pieces._start):
         parsed.add(tag.removeprefix("x:"))
@@ -168,6 +168,8 @@ def test_the_usual_writers_need_no_rewriting(tmp_path, monkeypatch, writer):
         openpyxl.load_workbook(path).save(path)
     if writer == "prefixed":
         rewrite(path, prefixed)
+    if writer == "reordered":
+        rewrite(path, lambda xml: xml.replace("<row ", '<row ht="9" '))
     monkeypatch.setattr(xlsx_pieces, "_PIECE_BYTES", 3000)
     monkeypatch.setattr(xlsx_pieces.Pieces, "_start", start)
     assert len(values(read(path))) == len(written)
@@ -239,6 +241,7 @@ def test_styles_tables_and_names(dock):
         book.add_worksheet("It's")
         book.define_name("Rates", "='It''s'!$B:$C")
         book.define_name("Tax", "=0.2")
+        book.define_name("Levy", "='It''s'!Tax")
 
     book = open_book(dock.xlsx([], edit), Limits())
     sheet = book.read([next(iter(book.visible))])[0]
