@@ -30,6 +30,7 @@ class BatchRuns:
         item, ledger = file.item, self.folder.ledger
         if item.run and (run := ledger.get(item.run_id)).status != item.run.status:
             return replace(item, run=run), None
+        item = replace(item, note="")  # it tells of an earlier attempt
         try:
             with tasks.working(self.folder, item.run_id):
                 report = self._carry_out(file)

@@ -22,7 +22,7 @@ def show_files(workspace: Workspace, visit: Visit, batch_id: str) -> None:
         )
     outcomes = kept("outcomes", batch, lambda: [*map(workspace.batches.outcome, batch.items)])
     for item, (verdict, error) in zip(batch.items, outcomes, strict=True):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
             st.markdown(f"**{plain(item.name)}**", width=240)
             reason = f" {error.brief or error.message}" if error else ""
             st.text(f"{verdict}{reason} {item.notes}".strip(), width="stretch")

@@ -72,6 +72,8 @@ def test_a_colleagues_row_halts_the_files_that_would_delete_it(any_dock, after):
     assert followed.offer == f"Check {3 - after} files again" and 9 in ids(dock)
     again = batches.check_again(checked.id)
     assert again.items[after].total("deleted") == 1 + after
+    assert "was not loaded" in followed.items[2].notes
+    assert again.items[2].notes == "Its deletions include 1 row from b.csv."
     assert (batches.load(again).verdict, ids(dock)) == ("3 files: 3 loaded.", [3])
 
 
