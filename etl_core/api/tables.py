@@ -1,8 +1,9 @@
 """What a person's jobs have in their tables: the job's columns, and no others."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -32,6 +33,8 @@ class TablePage:
     cells: Mapping[str, Cells]
     """The rows as they were fetched, by field."""
     allowed: Allowed
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """All edits to one page are uploads of one download, so that none is loaded twice."""
 
     @property
     def headers(self) -> dict[str, str]:
@@ -79,7 +82,7 @@ class Tables:
             contents = replace(tables[0], table=page.table)
         folder = self.permissions.folder.storage.downloads
         return edited_workbook(
-            folder, job, contents, page.cells, edits.changed, edits.added, edits.removed
+            folder, job, contents, page.cells, edits.changed, edits.added, edits.removed, page.id
         )
 
 

@@ -42,6 +42,7 @@ def edited_workbook(
     changed: Mapping[int, Typed],
     added: Sequence[Typed] = (),
     removed: Collection[int] = (),
+    id: str | None = None,
 ) -> bytes:
     """Make the workbook for edits to some rows of one table, to be checked under the job `name`.
 
@@ -49,6 +50,7 @@ def edited_workbook(
     `Contents.cells` gave them then: anyone's later change is a conflict, or stands. `changed` and
     `removed` go by position in `fetched`. Typed text is read as in a file, with "." as the decimal
     mark and names for lookups. Rows that were not fetched are neither removed nor touched.
+    Workbooks with one `id` must have the same `fetched`, and count as versions of one download.
 
     Any layout will do, since the workbook has its own: the fields' names in row 1, the fetched
     rows from row 2 without the removed ones, then the added ones. Only `contents.job` and
@@ -59,7 +61,7 @@ def edited_workbook(
     if why := why_not_editable(job):
         raise UsageError(why)
     (table,) = job.tables
-    download = _download(name, job, {table.table: fetched}, is_page=True)
+    download = _download(name, job, {table.table: fetched}, is_page=True, id=id)
     numbered = _numbered(fetched)
     count = numbered[ROW_NUMBER].length
     staying = ~flags_at(np.array(list(removed), dtype=np.int64), count)
@@ -73,7 +75,8 @@ def edited_workbook(
         new = Cells.of_text(*(row.get(field) or None for row in added))
         columns[field] = Cells.concat([cells.filter(staying), new])
     data = fill_template(job, name, {table.table: columns}, Stamp(STAMP_KIND, download.id))
-    download.save(folder)
+    if not Download.find(folder, download.id):
+        download.save(folder)
     return data
 
 
@@ -87,9 +90,11 @@ def remembered_rows(table: Table, held: Mapping[str, Cells]) -> pa.Table:
     return pa.table(texts)
 
 
-def _download(name: str, job: Job, held: TableContents, is_page: bool) -> Download:
+def _download(
+    name: str, job: Job, held: TableContents, is_page: bool, id: str | None = None
+) -> Download:
     tables = {table.table: remembered_rows(table, held[table.table]) for table in job.tables}
-    return Download(uuid.uuid4().hex, name, job.connection, tables, is_page)
+    return Download(id or uuid.uuid4().hex, name, job.connection, tables, is_page)
 
 
 def _numbered(held: Mapping[str, Cells]) -> dict[str, Cells]:

@@ -38,7 +38,7 @@ class Download:
 
     def save(self, folder: Path) -> None:
         """Store it in a folder of its own. The description comes last, so it is whole or absent."""
-        (own := folder / self.id).mkdir(parents=True)
+        (own := folder / self.id).mkdir(parents=True, exist_ok=True)
         for at, rows in enumerate(self.tables.values()):
             save_rows(own / f"{at}.arrow", rows)
         (own / _ABOUT).write_text(json.dumps(vars(self) | {"tables": list(self.tables)}))

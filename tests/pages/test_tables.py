@@ -163,3 +163,13 @@ def test_edits_need_the_right_to_load_and_the_jobs_approval(dock, visit, notes):
     assert dock.rows(columns="note") == [("a",), ("b",), ("c",)]
     click(visit("approvals", bob), "Approve")
     assert dock.rows(columns="note") == [("a",), ("c",), ("mine",)]
+
+
+def test_edits_that_are_open_in_two_tabs_are_loaded_once(dock, visit):
+    dock.job({"note": "text"}, create=True, mode="replace")
+    dock.load("note\na\n")
+    first = edit(click(visit("tables"), "Edit these rows"), added=[{"0": "new"}]).run()
+    second = visit("tables", **first.query_params)
+    confirm(review(edit(first, added=[{"0": "new"}]), visit))
+    confirm(review(edit(second, {0: {"0": "b"}}), visit))
+    assert dock.rows() == [("b",), ("new",)]
