@@ -62,6 +62,9 @@ def test_people_see_only_their_jobs_and_runs(dock):
     for request in (
         lambda: workspace.check("private", dock.file("id\n1\n")),
         lambda: workspace.check("open", dock.file("id\n1\n"), Choices(replace_run=private.run_id)),
+        lambda: workspace.check(
+            "open", dock.file("id\n1\n"), Choices(replace_run=(own.run_id, private.run_id))
+        ),
         lambda: workspace.job("../sheetdock"),
         workspace.verify,
     ):

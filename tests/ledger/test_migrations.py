@@ -39,6 +39,23 @@ def test_format_1_gains_codes(any_dock, undone):
     assert any_dock.rows("ledger_format") == [(schema.FORMAT,)]
 
 
+def test_a_senders_own_decline_becomes_a_withdrawal(any_dock):
+    declined = declined_run(any_dock)
+    sender = any_dock.workspace(ANN)
+    sent = sender.load(sender.check("job", any_dock.file("id\n2\n")))
+    sender.decline(sent, "My mistake")
+    any_dock.sql(
+        "update events set action = 'declined' where action = 'withdrawn'",
+        "update ledger_format set version = 1",
+    )
+    history = any_dock.workspace().history
+    decisions = history.decisions(history.runs())
+    assert {run_id: event.action for run_id, event in decisions.items()} == {
+        declined.run_id: "declined",
+        sent.run_id: "withdrawn",
+    }
+
+
 @pytest.mark.parametrize("version", [0, schema.FORMAT + 1])
 def test_an_unknown_format_is_refused(new_dock, version):
     declined_run(dock := new_dock("sqlite"))
