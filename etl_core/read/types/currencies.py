@@ -9,7 +9,9 @@ from etl_core.tabular.arrays import by_value, is_ascii
 
 DOTTED = "kr|Rs|Fr|руб"
 """Abbreviations that may end in a point, which is no decimal mark."""
-CURRENCY = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|[A-Z]{{3}}|(?:{DOTTED})\.?|zł|Kč|lei|Rp|RM|грн|円|元)"
+# Other letters before a sign may be a multiple, as in 5 K$, 12 M€ or T€ 5.
+_NATIONAL = r"(?:A|AR|AU|C|CA|CL|CO|EC|HK|MX|N|NT|NZ|R|RD|S|SG|TT|US)\$|(?:CN|JP)¥|(?:E|GB)£"
+CURRENCY = rf"(?:{_NATIONAL}|\p{{Sc}}|[A-Z]{{3}}|(?:{DOTTED})\.?|zł|Kč|lei|Rp|RM|грн|円|元)"
 """A sign, or what may be an ISO code."""
 _AROUND = "0123456789.,+-−()%'’ \u00a0\u202f\u2009"
 
@@ -23,7 +25,7 @@ def currencies_of(amounts: pa.Array) -> pa.Array:
 
 
 def _usual_sign(written: str) -> str:
-    if written in ("¢", "￠"):  # a hundredth, which the bare number would not show
+    if written in ("¢", "￠", "₥"):  # a part of a unit, which the bare number would not show
         return ""
     if not re.fullmatch("[A-Z]{3}", written):
         return "$" if written == "US$" else written.rstrip(".")

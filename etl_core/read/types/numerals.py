@@ -32,17 +32,24 @@ ROUNDED_BY_EXCEL = (
 )
 
 
+def _amount(body: str) -> str:
+    return rf"(?:{_CURRENCY}{body}|{body}(?:{_SPACE}?%|{_AFTER}))"
+
+
 def _grammar(mark: DecimalMark) -> str:
     point, group = (r"\.", ",") if mark == "." else (",", r"\.")
     groups = "|".join(rf"(?:{gap}\d{{3}})+" for gap in (group, _SPACE, "['’]"))
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
-    body = rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:{groups}){lakhs})(?:{point}\d*)?|{point}\d+){_EXPONENT}"
-    amount = rf"(?:{_CURRENCY}{body}|{body}(?:{_SPACE}?%|{_AFTER}))"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{groups}){lakhs})"
+    body = rf"(?:{whole}(?:{point}\d*)?|{point}\d+){_EXPONENT}"
+    amount = _amount(body)
+    # On a price list, the dash of 12.- stands for no cents, so it is not taken for a minus.
+    ending_in_a_digit = _amount(rf"(?:{whole}|{whole}?{point}\d+){_EXPONENT}")
     return "|".join(
         [
             rf"[+\-−]?{amount}",
             rf"{_CURRENCY}[\-−]{body}",
-            rf"{amount}{_SPACE}?-",
+            rf"{ending_in_a_digit}{_SPACE}?-",
             rf"\({_SPACE}?{amount}{_SPACE}?\)",
             rf"{_CURRENCY}\({body}\)",
             rf"(?:{amount}{_SPACE}|(?:{_CURRENCY})?{body}){_SIDE}\.?",

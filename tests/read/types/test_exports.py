@@ -21,6 +21,15 @@ def test_amounts():
     expect(MONEY, [("kr. 1.234,50", D("1234.5"))], decimal_mark=",")
 
 
+def test_a_multiple_is_not_taken_for_part_of_a_currency():
+    expect(MONEY, [(cell, NO) for cell in ("12 M€", "5 K$", "T€ 5", "3 MM$", "5 US¢")])
+
+
+def test_a_dash_in_place_of_the_cents_is_no_minus():
+    expect(MONEY, [("Fr. 12.-", NO), ("12.-", NO), ("12.0-", D(-12)), ("12 €-", D(-12))])
+    expect(MONEY, [("12,-", NO), ("12,50-", D("-12.5"))], decimal_mark=",")
+
+
 def test_debits_and_credits():
     expect(MONEY | {"negative": "DR"}, [
         ("7.25 DR", D("-7.25")), ("9.00 CR", D(9)), ("$1,000Dr.", D(-1000)), ("DR 5", D(-5)),
