@@ -1,5 +1,7 @@
 """The tables of an HTML page, which web sites export under the name .xls. Each is a sheet."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,13 +19,19 @@ from etl_core.read.formats.sheet import Style
 
 _NO_TABLE = "The file is an HTML page with no table in it. Save the table as .xlsx or .csv."
 _CUT = "The file is an HTML page that ends in the middle of a table. Download it again."
-_BLOCKS = {"br", "p", "div", "li", "h1", "h2", "h3", "h4", "h5", "h6"}
-_NOT_SHOWN = {"table", "script", "style", "comment"}
+_BLOCKS = {"br", "p", "div", "li", "h1", "h2", "h3", "h4", "h5", "h6", "table", "td", "th"}
+_NOT_SHOWN = {"script", "style", "comment"}
+_NOT_TYPED = {"hidden", "checkbox", "radio", "button", "submit", "reset", "image", "password"}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*(hidden|collapse)")
 _BOLD = re.compile(r"font-weight\s*:\s*(bold|[6-9]00)")
-_AMOUNT = re.compile(r"\W*(?!0\d)\d{1,3}([\s,.']?\d{3})*([.,]\d+)?(E[-+]\d+)?\W*")
+_AMOUNT = re.compile(
+    r"(?P<before>\D*)(?!0\d)(?P<whole>\d{1,3}(?:[\s,.']?\d{3})*?)(?:[.,](?P<places>\d+))?"
+    r"(?:E(?P<power>[-+]\d{1,3}))?(?P<after>\D*)"
+)
 _MOST_COLUMNS, _MOST_ROWS = 1000, 65_534  # that a browser lets one cell span
+_MOST_ROWS_IN_A_CELL = 100
 
 
 def open_html(path: Path, limits: Limits, text: str) -> Book:
@@ -56,6 +64,10 @@ def _css(element: Any, rules: dict[str, str]) -> str:
     return ";".join([*classes, element.get("style", "")]).lower()
 
 
+def _is_hidden(element: Any, rules: dict[str, str]) -> bool:
+    return "hidden" in element.attrib or bool(_HIDDEN.search(_css(element, rules)))
+
+
 def _rows(table: Any) -> list[tuple[Any, int]]:
     """List a table's rows as they are shown, each with how many follow it in its section."""
     sections: dict[Any, list[Any]] = {}
@@ -86,7 +98,7 @@ def _fill(grid: Grid, table: Any, rules: dict[str, str]) -> list[Style]:
     _add_missing_rows(table)
     for number, (row, following) in enumerate(_rows(table), 1):
         row_css, column = _css(row, rules), 0
-        if "hidden" in row.attrib or _HIDDEN.search(row_css):
+        if _is_hidden(row, rules):
             grid.hidden.append(number)
         for cell in row.iter("td", "th"):
             if next(cell.iterancestors("tr", "table")) is not row:
@@ -98,7 +110,7 @@ def _fill(grid: Grid, table: Any, rules: dict[str, str]) -> list[Style]:
             grid.merge(number, column, height, width)
             if height > 1:
                 covered_until |= dict.fromkeys(range(column, column + width), number + height - 1)
-            if (value := _value(cell)) != "":
+            if (value := _value(cell, rules)) != "":
                 style = _style(cell, row_css + _css(cell, rules))
                 grid.put(number, column, ids.setdefault(style, len(ids)), value)
                 if (formula := cell.get("x:fmla")) and is_total(formula[1:], number, column):
@@ -127,20 +139,53 @@ def _style(cell: Any, css: str) -> Style:
     )
 
 
-def _value(cell: Any) -> Value:
-    lines = "".join(_pieces(cell)).split("\n")
+def _value(cell: Any, rules: dict[str, str]) -> Value:
+    lines = "".join(_pieces(cell, rules)).split("\n")
     shown = "\n".join(filter(None, (_SPACES.sub(" ", line).strip(" ") for line in lines)))
     # Excel and LibreOffice show a number rounded, and keep all of it beside that.
-    if (exact := cell.get("x:num") or cell.get("sdval")) and _AMOUNT.fullmatch(shown):
-        with suppress(ValueError):
-            return float(exact)
+    if exact := cell.get("x:num") or cell.get("sdval"):
+        with suppress(ValueError, OverflowError):
+            if _is_amount(shown, float(exact)):
+                return float(exact)
     return shown if shown.strip() else ""
 
 
-def _pieces(element: Any) -> Iterator[str]:
+def _is_amount(shown: str, exact: float) -> bool:
+    """Tell a number's rounded look from a code, and from a date such as 20240131 or 31.01."""
+    if not (parts := _AMOUNT.fullmatch(shown)):
+        return False
+    places, around = parts["places"] or "", parts["before"] + parts["after"]
+    digits = int(re.sub(r"\D", "", parts["whole"]) + places)
+    if not places and digits == exact and re.search(r"\w", around):
+        return False  # nothing is rounded away, and the letters may be part of a code
+    power = len(places) - int(parts["power"] or 0) + 2 * ("%" in around)
+    # The last mark may group digits, and a format may show thousands or millions.
+    scaled = (abs(exact) * 10.0 ** (power - less) for less in (0, 3, 6, 9))
+    return any(math.isclose(number, digits, rel_tol=1e-14, abs_tol=0.501) for number in scaled)
+
+
+def _pieces(element: Any, rules: dict[str, str], nested: bool = False) -> Iterator[str]:
+    """Yield the text that a browser shows in an element."""
+    if element.tag == "input" and element.get("type", "").lower() not in _NOT_TYPED:
+        yield element.get("value", "")
+    if element.tag == "select":
+        chosen = element.findall(".//option[@selected]") or element.findall(".//option")[:1]
+        yield "\n".join(option.text or "" for option in chosen)
+        return
     yield (element.text or "").replace("\n", " ")
     for child in element:
-        if isinstance(child.tag, str) and child.tag not in _NOT_SHOWN | {"td", "th", "tr"}:
-            edge = "\n" if child.tag in _BLOCKS else ""
-            yield from (edge, *_pieces(child), edge)
+        if _is_shown_within(child, nested):
+            text = "".join(_pieces(child, rules, nested or child.tag == "table"))
+            # A class may hide its text only in print, so that is kept, on a line of its own.
+            edge = "\n" if child.tag in _BLOCKS or _is_hidden(child, rules) else ""
+            # A footnote's mark or a power would otherwise become the number's last digit.
+            yield from (edge, text.translate(_RAISED) if child.tag == "sup" else text, edge)
         yield (child.tail or "").replace("\n", " ")
+
+
+def _is_shown_within(child: Any, nested: bool) -> bool:
+    if not isinstance(child.tag, str) or child.tag in _NOT_SHOWN or _is_hidden(child, {}):
+        return False
+    if child.tag == "table":  # a long one is only a sheet of its own
+        return next(itertools.islice(child.iter("tr"), _MOST_ROWS_IN_A_CELL, None), None) is None
+    return nested or child.tag not in ("td", "th", "tr")

@@ -62,6 +62,35 @@ def test_html_is_read_as_it_is_shown(dock):
     assert "row 4 is hidden" in messages(report.notices)
 
 
+@pytest.mark.parametrize(
+    "html, read",
+    [
+        ('<td x:num="45322">20240131', "20240131"),
+        ('<td sdval="45322">31.01', "31.01"),
+        ('<td sdval="45296">5 Jan', "5 Jan"),
+        ('<td sdval="0.604166666666667">1430', "1430"),
+        ('<td sdval="501">00501', "00501"),
+        ('<td sdval="1012">INV-1012', "INV-1012"),
+        ('<td sdval="1234.5678">1,234.57 EUR', "1234.5678"),
+        ('<td sdval="1234567">1,235k', "1234567"),
+        ('<td sdval="1234567.4">1,234,567', "1234567.4"),
+        ('<td sdval="-5.255">(5.26)', "-5.255"),
+        ('<td sdval="0.123456">12%', "0.123456"),
+        ('<td sdval="123456">1.23E+05', "123456"),
+        ('<td><span style="display:none">0005</span>5', "5"),
+        ("<td><style>.key {display: none}</style><span class=key>9</span>5", "9\n5"),
+        ("<td><table><tr><td>a<tr><td>b</table>", "a\nb"),
+        ("<td>10<sup>3</sup>", "10³"),
+        ("<td><table><tr><td>5</table>", "5"),
+        ('<td><input type=hidden value=9><input value="5">', "5"),
+        ("<td><select><option>1<option selected>2</select>", "2"),
+    ],
+)
+def test_an_html_cell_keeps_its_value(dock, html, read):
+    book = open_book(dock.write("a.xls", f"<table><tr>{html}</table>"), Limits())
+    assert book.read(["Table 1"])[0].cell(1, 0).shown().to_pylist() == [read]
+
+
 @pytest.mark.parametrize("encoding", ["gb2312", "shift_jis", "utf-16"])
 def test_a_declared_encoding_is_followed(dock, encoding):
     page = f'<meta content="text/html; charset={encoding}"><table>{HEADER}<tr><td>北京<td>1</table>'
