@@ -80,7 +80,7 @@ class Block:
 
 def read_strings(piece: bytes) -> pa.Array:
     tags = Tags(piece)
-    owners, texts = tags.contents(strings := tags.find(STRING))
+    owners, texts, _ = tags.contents(strings := tags.find(STRING))
     return spread(unescaped(texts), flags_at(owners, len(strings))).fill_null("")
 
 
@@ -89,7 +89,8 @@ def read_block(piece: bytes, row_before: int, context: Context) -> Block:
     cells = tags.find(CELL)
     rows, columns, after = _addresses(tags, cells, _rows(tags, row_before, block))
     styles, kinds = _attributes(tags, after)
-    owners, texts = tags.contents(cells)
+    owners, texts, inline = tags.contents(cells)
+    kinds[inline] = TEXT  # whatever type the cell claims
     if len(formulas := tags.find(FORMULA)):
         at, source = np.searchsorted(cells, formulas) - 1, tags.source(formulas)
         texts = spread(texts, flags_at(owners, len(cells)))

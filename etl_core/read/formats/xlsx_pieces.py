@@ -70,6 +70,8 @@ class Pieces:
         """How many of the open elements are being written out. 0 between items."""
         self._ignored = 0
         """How many of them are in an item, but hold no part of its value."""
+        self._stray_text = False
+        """Whether text has come, since the last opening tag, where only elements belong."""
         self._whole = self._fed = 0
         self._utf8, self._in_cdata = True, False
         self._parser = parser = expat.ParserCreate()
@@ -119,7 +121,10 @@ class Pieces:
         return piece
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        name = tag.rpartition(":")[2]
+        name, self._stray_text = tag.rpartition(":")[2], False
+        in_a_row = self._kept and not self._ignored
+        if name == "c" and not in_a_row and self._form.parent in self._open[:3]:
+            raise ValueError("a cell is in no row")
         if self._ignored or (self._kept and name not in _KEPT):
             self._ignored += 1
         elif self._kept or (name == self._form.item and self._form.parent in self._open[:3]):
@@ -132,11 +137,11 @@ class Pieces:
             self._written.append(">")
         elif name == "mergeCell":
             self.merges.append(attributes.get("ref", ""))
-        elif name == "c" and self._form.parent in self._open[:3]:
-            raise ValueError("a cell is in no row")
         self._open.append(name)
 
     def _end(self, tag: str) -> None:
+        if self._stray_text:
+            raise ValueError("a cell has text in place of its value")
         name = self._open.pop()
         if self._ignored:
             self._ignored -= 1
@@ -146,8 +151,12 @@ class Pieces:
             self._whole = self._whole if self._kept else len(self._written)
 
     def _text(self, text: str) -> None:
-        if self._kept and not self._ignored and self._open[-1] in ("v", "t", "f"):
+        if not self._kept or self._ignored:
+            return
+        if self._open[-1] in ("v", "t", "f"):
             self._written.append(escape(text).replace("\r", "&#13;"))
+        elif self._open[-1] != "row" and text.strip():
+            self._stray_text = True
 
     def _cdata(self) -> None:
         self._in_cdata = not self._in_cdata

@@ -70,15 +70,17 @@ class Tags:
         """Return each tag as it is written, with the text that follows it."""
         return self.between(self.at[tags], self.at[tags + 1])
 
-    def contents(self, holders: Ints) -> tuple[Ints, pa.Array]:
-        """Return which of these cells or strings hold a value, and each value, still escaped."""
+    def contents(self, holders: Ints) -> tuple[Ints, pa.Array, Ints]:
+        """Return which of these cells or strings hold a value, each value, still escaped, and
+        which hold theirs as inline text."""
         tags = np.flatnonzero(self.names >= VALUE)
         owners = np.repeat(np.arange(len(holders)), np.diff(holders, append=len(self.at)))
         owners = owners[tags - holders[0]] if len(tags) else tags
+        inline = self.names[tags] == TEXT
+        with_text = owners[inline]
         if in_runs := (self.names == ABOUT_A_RUN).any() or (owners[1:] == owners[:-1]).any():
             phonetic = self.pair(self.at[tags - 1], 2) == int.from_bytes(b"Ph", "little")
-            inline = self.names[tags] == TEXT
-            kept = ~phonetic & (inline | ~flags_at(owners[inline], len(holders))[owners])
+            kept = ~phonetic & (inline | ~flags_at(with_text, len(holders))[owners])
             tags, owners = tags[kept], owners[kept]
         starts, stops = self.at[tags] + len("<v>"), self.at[tags + 1]
         if len(other := np.flatnonzero(self._bytes[starts - 1] != ord(">"))):
@@ -88,8 +90,8 @@ class Tags:
         texts = self.between(starts, stops)
         if in_runs and len(firsts := np.flatnonzero(np.diff(owners, prepend=-1))) < len(owners):
             runs = pa.LargeListArray.from_arrays(np.append(firsts, len(owners)), texts)
-            return owners[firsts], pc.binary_join(runs, "")
-        return owners, texts
+            return owners[firsts], pc.binary_join(runs, ""), with_text
+        return owners, texts, with_text
 
 
 def unescaped(texts: pa.Array) -> pa.Array:

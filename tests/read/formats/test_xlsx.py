@@ -260,3 +260,16 @@ def test_a_struck_row_loads_with_a_notice(dock):
     report = dock.load(dock.xlsx([["id", "v"], [1, "a"], [], [3]], strike))
     assert "row 3 is struck through" in messages(report.notices)
     assert dock.rows() == [(1, "a"), (2, "b"), (3, None)]
+
+
+def test_inline_text_is_text_whatever_its_cell_claims(dock):
+    row = '<row><c><is><t>007</t></is></c><c t="s"><is><t>0</t></is></c></row>'
+    assert values(read(with_rows(dock, row))) == {"A1": "007", "B1": "0"}
+
+
+@pytest.mark.parametrize(
+    "cell", ["<c>5</c>", '<c t="inlineStr"><is>a</is></c>', "<other><c><v>5</v></c></other>"]
+)
+def test_a_value_out_of_place_is_not_passed_over(dock, cell):
+    with pytest.raises(UnreadableFile, match="damaged"):
+        read(with_rows(dock, f"<row>{cell}</row>"))
