@@ -68,7 +68,9 @@ class Book:
         if unread := [name for name in dict.fromkeys(names) if name not in self.cache]:
             with damage_explained(), collector_paused():
                 self.cache |= zip(unread, self._read(unread), strict=True)
-        return [self.cache[name] for name in names]
+        sheets = [self.cache[name] for name in names]
+        self.limits.allow_text(sum(sheet.merged_text_bytes() for sheet in sheets))
+        return sheets
 
     def tops(self, names: Sequence[str | None]) -> list[Sheet]:
         """Read at least the first rows of each sheet; some formats can stop there."""

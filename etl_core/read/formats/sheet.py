@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from etl_core.config.limits import Limits
-from etl_core.tabular.arrays import Ints, flags_at, spread, to_mask
+from etl_core.tabular.arrays import Ints, flags_at, spread, to_ints, to_mask
 from etl_core.tabular.cells import KINDS, Cells
 
 
@@ -85,6 +85,17 @@ class Sheet:
     def cell(self, row: int, column: int) -> Cells:
         start, stop = self.position(row), self.position(row + 1)
         return self.column(column).slice(start, stop) if stop > start else Cells(1, {})
+
+    def merged_text_bytes(self) -> int:
+        """Return how much text it adds to fill the rows that merges cover."""
+        top, left, bottom, _ = np.array(self.merges, dtype=np.int64).reshape(-1, 4).T
+        first, stop = np.searchsorted(self.row, [top, bottom + 1])
+        size, covering = 0, stop - first > 1
+        for index in np.unique(left[covering]).tolist():
+            own = covering & (left == index)
+            lengths = to_ints(pc.binary_length(self.column(index).get("text")))[first[own]]
+            size += int(lengths @ (stop - first - 1)[own])
+        return size
 
     def patched(self, rows: Ints | int, columns: Ints | int, cells: Cells) -> "Sheet":
         """Return a copy with these cells at these addresses. Of two for one, the later stands."""

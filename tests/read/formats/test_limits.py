@@ -37,6 +37,13 @@ def test_a_file_past_a_limit_is_refused_by_name(dock, limit, file):
     assert f"limits.{limit.split()[0]}" in messages(report)
 
 
+def test_a_merged_text_counts_for_each_row_that_it_fills(dock):
+    dock.settings("[limits]\ntext_mb = 1")
+    rows = [["id", "v"], *([n] for n in range(50))]
+    file = dock.xlsx(rows, lambda _, sheet: sheet.merge_range("B2:B51", "x" * 30_000))
+    assert "limits.text_mb" in messages(dock.load(file))
+
+
 def stray_ods(path):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     rows = (
