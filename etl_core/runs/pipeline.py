@@ -68,7 +68,11 @@ def run_stages(
     memo = {} if reading.version or reading.edits else reading.memo
     changes: dict[str, ChangeSet] = {}
     outcome.repeats = repeats = Repeats(
-        folder, run, [load.id for load in completion.loads], {} if planned is None else planned
+        folder,
+        run,
+        [load.id for load in completion.loads],
+        {} if planned is None else planned,
+        may_replace=reading.download is None,
     )
     for table in parents_first(job.tables, targets, outcome.links):
         name = table.table

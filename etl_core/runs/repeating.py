@@ -59,6 +59,8 @@ class Repeats:
     """The runs that loaded other rows of this same file, and so are no repeats."""
     planned: dict[str, Planned] = field(default_factory=dict)
     """By target."""
+    may_replace: bool = True
+    """Edits to a table are no file that could take a load's place."""
     halting: str | None = None
     """Where repeated rows halt the load: the earlier run that loaded the most of them."""
     loaded_before: tuple[LoadedBefore, ...] = ()
@@ -159,7 +161,8 @@ class Repeats:
             return []
         self.halting = overlap.ranked_runs[0]
         skip = "--only-new to skip the repeats, " * bool(repeated)
-        ways = f" Choose: {self._replacing(named)}, {skip}or --force to load them again."
+        replace = f"{self._replacing(named)}, " * self.may_replace
+        ways = f" Choose: {replace}{skip}or --force to load them again."
         return [_problem(table, named, deed, ways)]
 
     def _name_key_holders(self, database: Database, job: Job, change: ChangeSet) -> list[Problem]:
@@ -168,7 +171,7 @@ class Repeats:
             return []
         self.loaded_before += (LoadedBefore(table=table, runs=tuple(counts)),)
         deed = f"already loaded {sum(counts.values()):,} of this file's keys into {table}"
-        way = f" For a corrected file, use {self._replacing(list(counts))}."
+        way = f" For a corrected file, use {self._replacing(list(counts))}." * self.may_replace
         return [_problem(table, list(counts), deed, way)]
 
     def _replacing(self, runs: list[str]) -> str:

@@ -1,4 +1,5 @@
 import csv
+import re
 from decimal import Decimal
 
 from playwright.sync_api import expect
@@ -149,3 +150,18 @@ def test_what_was_typed_or_cleared_is_what_is_loaded(served, tab):
     press(tab, "Load 2 rows")
     expect(verdict(tab)).to_contain_text("Loaded 2 rows")
     assert served.rows("typed") == [(1, 1, "a", "Q2"), (2, None, None, "Q2")]
+
+
+def test_back_finds_a_left_plan_void_and_a_reload_keeps_the_job(served, tab):
+    tab.goto(served.address)
+    choose_job(tab, served, "orders")
+    upload(tab, sample(served, "orders", "broken-rules"))
+    load = tab.get_by_role("button", name="Load 34 rows")
+    load.wait_for()
+    choose_job(tab, served, "customers")
+    tab.reload()
+    expect(tab).to_have_url(re.compile("job=customers"))
+    tab.get_by_text(served.workspace().job("customers").description[:25]).first.wait_for()
+    tab.go_back()
+    tab.get_by_text("check it again").first.wait_for()
+    expect(load).to_have_count(0)
