@@ -1,6 +1,7 @@
 """Turns a text file's bytes into text."""
 
 import io
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -23,6 +24,8 @@ _ENCODINGS = (
     *("big5hkscs", "euc_jis_2004", "gb18030", "koi8-r", "koi8-u", "mac_roman"),
 )
 _TELLING_BYTES, _CONTEXT = 5000, 10
+# A sign that touches no letter, as in £5, fits any language, so chardet could only guess.
+_LONE_SIGN = re.compile(rb"[\x80\x96\x97\xa0-\xbf](?<![A-Za-z\x80-\xff].)(?![A-Za-z\x80-\xff])")
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
@@ -35,7 +38,9 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
         return text, []
     import chardet
 
-    found = chardet.detect(_sample(data), include_encodings=_ENCODINGS)["encoding"]
+    found = chardet.detect(
+        _sample(data), include_encodings=_ENCODINGS, empty_input_encoding=_WESTERN
+    )["encoding"]
     if not found or (text := _decoded(data, found)) is None:
         raise UnreadableFile(NOT_TEXT)
     if found.lower().startswith("utf"):
@@ -56,7 +61,7 @@ def _sample(data: bytes) -> bytes:
     outweighs a foreign word."""
     if b"\0" in data[:_TELLING_BYTES]:  # UTF-16 and UTF-32 cannot be cut at any byte
         return data
-    codes = np.frombuffer(data, np.uint8)
+    codes = np.frombuffer(_LONE_SIGN.sub(b" ", data), np.uint8)
     telling = np.flatnonzero(codes > 127)[:_TELLING_BYTES]
     near = telling[:, None] + np.arange(-_CONTEXT, _CONTEXT + 1)
     return bytes(codes[np.unique(near.clip(0, len(codes) - 1))])

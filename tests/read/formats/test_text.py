@@ -52,6 +52,13 @@ def test_another_encoding_is_named(dock):
     assert dock.rows() == [(1, "Łódź")]
 
 
+@pytest.mark.parametrize("signs", ["©", "£5", "½", "±3°", "1\xa0000 €"])
+@pytest.mark.parametrize("count", [1, 300])
+def test_lone_signs_need_no_answer(signs, count):
+    text = "a,b" + "".join(f"\nSteel bolt {n},{signs}" for n in range(count))
+    assert decode(text.encode("cp1252"), None)[0] == text
+
+
 @pytest.mark.parametrize("word", ["Café", "Müller", "£5", "€12", "São Paulo", "Größe", "Zürich"])
 def test_western_text_needs_no_answer(word):
     text = f"id,name\n1,{word}\n"
