@@ -20,6 +20,7 @@ from etl_core.read.formats.sheet import Style
 _NO_TABLE = "The file is an HTML page with no table in it. Save the table as .xlsx or .csv."
 _CUT = "The file is an HTML page that ends in the middle of a table. Download it again."
 _BLOCKS = {"br", "p", "div", "li", "h1", "h2", "h3", "h4", "h5", "h6", "table", "td", "th"}
+_STRUCK = {"s", "strike", "del"}
 _NOT_SHOWN = {"script", "style", "comment"}
 _NOT_TYPED = {"hidden", "checkbox", "radio", "button", "submit", "reset", "image", "password"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -135,7 +136,7 @@ def _style(cell: Any, css: str) -> Style:
     return Style(
         int(indent[1]) if indent else 0,
         bool(tags & {"th", "b", "strong"} or _BOLD.search(css)),
-        bool(tags & {"s", "strike", "del"} or "line-through" in css),
+        bool(tags & _STRUCK or "line-through" in css),
     )
 
 
@@ -176,8 +177,8 @@ def _pieces(element: Any, rules: dict[str, str], nested: bool = False) -> Iterat
     for child in element:
         if _is_shown_within(child, nested):
             text = "".join(_pieces(child, rules, nested or child.tag == "table"))
-            # A class may hide its text only in print, so that is kept, on a line of its own.
-            edge = "\n" if child.tag in _BLOCKS or _is_hidden(child, rules) else ""
+            # Struck text, and text that a class may hide only in print, get a line of their own.
+            edge = "\n" if child.tag in _BLOCKS | _STRUCK or _is_hidden(child, rules) else ""
             # A footnote's mark or a power would otherwise become the number's last digit.
             yield from (edge, text.translate(_RAISED) if child.tag == "sup" else text, edge)
         yield (child.tail or "").replace("\n", " ")

@@ -81,6 +81,7 @@ def test_html_is_read_as_it_is_shown(dock):
         ("<td><style>.key {display: none}</style><span class=key>9</span>5", "9\n5"),
         ("<td><table><tr><td>a<tr><td>b</table>", "a\nb"),
         ("<td>10<sup>3</sup>", "10³"),
+        ("<td><s>10</s>8", "10\n8"),
         ("<td><table><tr><td>5</table>", "5"),
         ('<td><input type=hidden value=9><input value="5">', "5"),
         ("<td><select><option>1<option selected>2</select>", "2"),
