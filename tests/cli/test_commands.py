@@ -87,9 +87,9 @@ def test_inspect(dock):
 
 
 def test_verify_prints_the_statements_that_mend(two_docks):
-    two_docks.sql("create table t(id int, day text, must int not null)")
+    two_docks.sql("create table t(id int, day date, must int not null)")
     two_docks.jobs(
-        {"columns": {"id": "integer", "day": "date", "v": "text"}},
+        {"columns": {"id": "integer", "day": "datetime", "v": "boolean"}},
         {"table": "u", "columns": {"id": "integer"}},
     )
     done = invoke(two_docks, "verify")
