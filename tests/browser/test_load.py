@@ -125,13 +125,15 @@ def test_what_was_typed_or_cleared_is_what_is_loaded(served, tab):
     click_grid(tab, 700, _ROW_HEIGHT * 1.5)
     expect(wrong).to_have_attribute("aria-selected", "true")
     tab.keyboard.press("Delete")
+    # The page runs again for that edit, and may redraw the grid under the next one.
+    expect(tab.get_by_text("Apply your edits first")).to_be_visible()
     click_grid(tab, 900, _ROW_HEIGHT * 1.5)
     expect(name).to_have_attribute("aria-selected", "true")
     expect(wrong).to_have_text("")
-    tab.keyboard.press("Enter")
-    tab.locator("textarea").press("Backspace")
-    expect(tab.locator("textarea")).to_be_empty()
-    tab.keyboard.press("Enter")
+    tab.keyboard.press("Delete")
+    # The grid renews the text that it gives screen readers only when the selection moves.
+    click_grid(tab, 700, _ROW_HEIGHT * 1.5)
+    expect(wrong).to_have_attribute("aria-selected", "true")
     expect(name).to_have_text("")
     assert covered_buttons(tab) == []
 
