@@ -74,7 +74,7 @@ class Database:
             raise
         finally:
             with suppress(*self.errors):  # a lost connection has rolled back already
-                self.connection.rollback()
+                self.roll_back()
                 self.end()
             self.rows.staged = []
 
@@ -96,6 +96,9 @@ class Database:
         self._is_committing = True
         self.connection.commit()
         self._is_committing = False
+
+    def roll_back(self) -> None:
+        self.connection.rollback()
 
     def end(self) -> None:
         for name in self.rows.staged:

@@ -53,26 +53,19 @@ def prepare(database: Database) -> None:
             database.run(ddl(database))
 
 
-def table_of(database: Database, run_id: str) -> TableName | None:
-    """Name the table that has a load's receipt, and so takes those of its undo."""
-    return next(iter(_by_table(database, run_id)), None)
-
-
 def write(database: Database, run_id: str, action: str, into: TableName | None = None) -> None:
     table = relation(into or database.catalog.resolve(NAME), _COLUMNS)
     database.connection.execute(table.insert().values(run_id=run_id, action=action))
 
 
-def read(database: Database, run_id: str) -> list[str]:
-    return [action for actions in _by_table(database, run_id).values() for action in actions]
+def read(database: Database, run_id: str) -> dict[str, TableName]:
+    """Find a run's actions, each with the table that has its receipt.
 
-
-def _by_table(database: Database, run_id: str) -> dict[TableName, list[str]]:
-    """Find a run's receipts, even where the search path has changed since they were written."""
-    found = {}
+    The search path may have changed since they were written.
+    """
+    found: dict[str, TableName] = {}
     for name in database.catalog.namesakes(NAME):
         table = relation(name, _COLUMNS)
         query = sa.select(table.c.action).where(table.c.run_id == run_id)
-        if actions := list(database.connection.scalars(query)):
-            found[name] = actions
+        found |= dict.fromkeys(database.connection.scalars(query), name)
     return found

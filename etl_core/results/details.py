@@ -18,6 +18,9 @@ class Counts(Model):
     unchanged: int = 0
     deleted: int = 0
 
+    def with_more_deleted(self, count: int) -> "Counts":
+        return self.model_copy(update={"deleted": self.deleted + count})
+
     def unwritten(self) -> "Counts":
         """For a run that wrote nothing: its good rows were all set aside."""
         aside = self.skipped + self.inserted + self.updated + self.unchanged

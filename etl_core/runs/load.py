@@ -1,7 +1,7 @@
 """Loading: the plan is worked out again under the lock, and written once, whole or not at all."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
 from etl_core.databases import Database, connect, reason, receipts
@@ -19,12 +19,11 @@ from etl_core.runs.replacing import tables_to_lock, take_back
 from etl_core.runs.waiting import Progress, in_turns
 from etl_core.runs.workspace_folder import WorkspaceFolder
 from etl_core.validate.lookups import resolve
-from etl_core.write import undo_image
 from etl_core.write.apply import advance_sequences, structure, write
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.refused_rows import reject_refused_rows
 from etl_core.write.statements import RowsNotWritten, failures
-from etl_core.write.undo_image import TableImage
+from etl_core.write.undo_image import ImageWriter, TableImage
 
 _NOT_WRITTEN = "it took the rows without an error, but a trigger or a rule dropped or changed some"
 
@@ -88,21 +87,19 @@ class _Attempt:
         try:
             with database.transaction(tables_to_lock(folder, reading.job, run)):
                 self.outcome = run_stages(folder, database, run, reading, loading=True)
-                if (run.fingerprint or "").startswith(FORESEEN) and not self.outcome.halted:
-                    self.outcome.foreseen = foreseen(database, self.outcome)
-                if run.fingerprint and (
-                    self.outcome.halted or self.outcome.fingerprint(run) != run.fingerprint
-                ):
-                    raise StalePlan
+                if run.fingerprint:
+                    self._hold_to_plan(run.fingerprint)
                 if self.outcome.halted:
                     return self.outcome.report(run, "halted")
                 progress("writing")
                 self.wrote = True
                 self._alter()
-                images, rewritten = self._write(self.outcome.changes, reading.job.undo)
-                receipts.write(database, run.id, receipts.LOAD)
-                with folder.storage.needing_room():
-                    report = self._record(images, rewritten)
+                with closing(ImageWriter(folder.storage.undo_image(run.id))) as undo:
+                    keep = undo if reading.job.undo else None
+                    images, rewritten = self._write(self.outcome.changes, keep)
+                    receipts.write(database, run.id, receipts.LOAD)
+                    with folder.storage.needing_room():
+                        report = self._record(keep, images, rewritten)
                 advance_sequences(database, self.outcome.changes)
                 database.commit()
         except failures(database) as error:
@@ -113,6 +110,15 @@ class _Attempt:
             raise
         return report
 
+    def _hold_to_plan(self, fingerprint: str) -> None:
+        """Raise `StalePlan`, unless these are the changes that the check previewed."""
+        outcome = self.outcome
+        if fingerprint.startswith(FORESEEN) and not outcome.halted:
+            outcome.foreseen = foreseen(self.database, outcome)
+        if outcome.halted or outcome.fingerprint(self.run) != fingerprint:
+            raise StalePlan
+        outcome.previews = self.folder.ledger.details(self.run).previews
+
     def _alter(self) -> None:
         receipts.prepare(self.database)
         for statement, takeback in (
@@ -122,7 +128,9 @@ class _Attempt:
             if takeback and not self.database.capabilities.rolls_back_ddl:
                 self.takebacks.append(takeback)
 
-    def _write(self, changes: Sequence[ChangeSet], keep: bool) -> tuple[list[TableImage], Problems]:
+    def _write(
+        self, changes: Sequence[ChangeSet], keep: ImageWriter | None
+    ) -> tuple[list[TableImage], Problems]:
         by_name, zone = (
             {change.table.table: change for change in changes},
             self.outcome.reading.job.timezone,
@@ -138,11 +146,13 @@ class _Attempt:
         self.database.check_constraints()
         return written
 
-    def _record(self, images: list[TableImage], rewritten: Problems) -> Report:
+    def _record(
+        self, keep: ImageWriter | None, images: list[TableImage], rewritten: Problems
+    ) -> Report:
         """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
-        if undo := outcome.reading.job.undo:
-            undo_image.save(folder.storage.undo_image(run.id), [*outcome.taken_back, images])
+        if keep:
+            keep.finish([*outcome.taken_back, images])
         if outcome.completion:
             outcome.completion.remember(outcome.changes)
         if outcome.repeats:
@@ -152,7 +162,7 @@ class _Attempt:
         report = replace(outcome, rewritten=rewritten).report(run, "running")
         # A plan that was shown has its errors in the ledger already.
         unshown = None if run.fingerprint and not rewritten else report
-        folder.lifecycle.prepare_commit(run, unshown, has_undo=undo)
+        folder.lifecycle.prepare_commit(run, unshown, has_undo=keep is not None)
         return report
 
     def _reason(self, error: Exception) -> str:
@@ -190,7 +200,7 @@ class _Attempt:
                     take_back(self.folder, database, self.run, [c.target for c in changes])
                 if database.capabilities.rolls_back_ddl:
                     self._alter()
-                self._write(changes, keep=False)
+                self._write(changes, keep=None)
         except failures(database) as error:
             return self._reason(error) if self._is_refusal(error) else None
         return None

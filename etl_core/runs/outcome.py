@@ -30,6 +30,8 @@ class Outcome:
     notices: list[Problem] = field(default_factory=list)
     changes: list[ChangeSet] = field(default_factory=list)
     """Parents first."""
+    counts: tuple[Counts, ...] = ()
+    """With the rows that go because their runs are replaced."""
     previews: tuple[Preview, ...] = ()
     links: list[Link] = field(default_factory=list)
     repeats: Repeats | None = None
@@ -73,7 +75,8 @@ class Outcome:
         order = [table.table for table in reading.job.tables]
         changes = sorted(self.changes, key=lambda change: order.index(change.table.table))
         previews = tuple(sorted(self.previews, key=lambda shown: order.index(shown.counts.table)))
-        counts = [shown.counts for shown in previews] or [Counts(table=name) for name in order]
+        counts = sorted(self.counts, key=lambda count: order.index(count.table))
+        counts = counts or [Counts(table=name) for name in order]
         if status in ("halted", "failed"):
             rejected = {change.table.table: change.counts.unwritten() for change in changes}
             counts = [rejected.get(count.table, count) for count in counts]

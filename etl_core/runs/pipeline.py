@@ -139,8 +139,10 @@ def run_stages(
     for change in outcome.changes:
         removed = replaced[change.table.table].removed
         gone, remarks = missing_first(database, change, removed, job.timezone)
-        outcome.previews += (preview(database, change, job.timezone, gone),)
+        outcome.counts += (counts := change.counts.with_more_deleted(len(gone)),)
         outcome.notices += remarks
+        if not (loading and run.fingerprint):  # which holds the load to its check's preview
+            outcome.previews += (preview(database, change, counts, job.timezone, gone),)
     outcome.notices += _announcements(database, job, outcome.changes)
     return outcome
 

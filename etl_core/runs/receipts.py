@@ -18,7 +18,7 @@ def receipts_of(folder: WorkspaceFolder, run: Run) -> list[str]:
     job = folder.job_of(run)
     locks = [TableName.parse(table.table) for table in job.tables]
     with read_only(folder.url(job.connection), locks) as database:
-        return receipts.read(database, run.id)
+        return list(receipts.read(database, run.id))
 
 
 def receipts_after(folder: WorkspaceFolder, run: Run, doubt: CommitInDoubt) -> list[str]:

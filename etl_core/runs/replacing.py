@@ -24,12 +24,12 @@ class TakenBack:
     notices: list[Problem] = field(default_factory=list)
 
 
-def missing_receipt(database: Database, run: Run) -> list[Problem]:
+def missing_receipt(run: Run, actions: Collection[str]) -> list[Problem]:
     """Report a load that this database has no receipt for.
 
     The connection may lead to another database than it did, or to a restored backup.
     """
-    if receipts.LOAD in receipts.read(database, run.id):
+    if receipts.LOAD in actions:
         return []
     message = f"The database has no receipt for run {run.id}. Is it still the one that was loaded?"
     return [Problem("table_mismatch", message)]
@@ -103,6 +103,6 @@ def _undo(
         )
         return undo.Reversed([], [Problem("table_mismatch", message)], [])
     reversals, problems = undo_check.prepare(database, stages[0])
-    if problems := missing_receipt(database, earlier) or problems:
+    if problems := missing_receipt(earlier, receipts.read(database, earlier.id)) or problems:
         return undo.Reversed([], problems, [])
     return undo.reverse(reversals)

@@ -88,15 +88,13 @@ def _undo(
         done = receipts.read(database, run.id)
         if receipts.UNDO in done:
             return []
-        if problems := missing_receipt(database, run):
+        if problems := missing_receipt(run, done):
             return problems
         # An undo of which a round has committed must be finished.
         if len(done) == 1 and (problems := refuse_undoing(folder, database, run, stages)):
             return problems
         checked: dict[TableName, Writer] = {}
-        write_receipt = partial(
-            receipts.write, database, run.id, into=receipts.table_of(database, run.id)
-        )
+        write_receipt = partial(receipts.write, database, run.id, into=done[receipts.LOAD])
         rounds = undo_rounds(database, stages[0]) if len(stages) == 1 else [stages[0]]
         if len(rounds) == 1:
             return _commit(database, stages, partial(write_receipt, receipts.UNDO), notices)

@@ -30,7 +30,8 @@ def present(array: pa.Array) -> Mask:
 
 
 def to_ints(array: pa.Array, null: int = 0) -> Ints:
-    return np.array(pc.cast(whole(array), pa.int64()).fill_null(null).to_numpy(), dtype=np.int64)
+    ints = whole(array) if array.type == pa.int64() else pc.cast(whole(array), pa.int64())
+    return np.array((ints.fill_null(null) if ints.null_count else ints).to_numpy(), dtype=np.int64)
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:

@@ -6,7 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl_core.tabular.arrays import by_value, join, matches, present, put, to_ints, to_mask, whole
+from etl_core.tabular.arrays import (
+    by_value,
+    is_figures,
+    join,
+    matches,
+    present,
+    put,
+    to_ints,
+    to_mask,
+    whole,
+)
 
 # Excel keeps and shows this many significant digits of a number.
 EXCEL_DIGITS = 15
@@ -39,6 +49,8 @@ def as_excel_text(numbers: pa.Array) -> pa.Array:
 
 
 def _without_exponents(text: pa.Array) -> pa.Array:
+    if is_figures(text):
+        return text
     scientific = matches(text, r".*[eE][+-]?\d\d?")
     return put(text, scientific, by_value(text.filter(scientific), lambda t: f"{Decimal(t):f}"))
 

@@ -15,6 +15,9 @@ from etl_core.tabular.arrays import Ints, Mask, occurrence, present, row_codes
 
 Hashes = NDArray[np.uint64]
 _BATCH_ROWS = 16_384  # so that DuckDB can share the work among its threads
+_HASH_ROWS = """
+SELECT md5_number_lower(concat_ws('\x1f', UNPACK(coalesce(COLUMNS(*)::VARCHAR, '\x1e')))) FROM rows
+"""
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SMALL_RUN, _MANY_RUNS, _SIEVE = 4096, 8, 1 << 18
 
@@ -56,10 +59,8 @@ def row_hashes(rows: Rows, table: Table) -> RowHashes:
     dated = good & np.any([present(column) for column in dates], axis=0)
     labels = [c for name, c in zip(names, columns, strict=True) if not table.is_amount(name)]
     has_alike = dated.any() and len(labels) < len(names)
-    parts = ", ".join(f"coalesce({name}::VARCHAR, chr(30))" for name in values.column_names)
     batches = (values if good.all() else values.filter(good)).to_batches(_BATCH_ROWS)
-    query = f"SELECT md5_number_lower(concat_ws(chr(31), {parts})) FROM rows"
-    hashed = sql.query(query, rows=pa.Table.from_batches(batches, values.schema))
+    hashed = sql.query(_HASH_ROWS, rows=pa.Table.from_batches(batches, values.schema))
     plain, exact, alike = np.zeros((3, len(rows)), dtype=np.uint64)
     plain[good] = hashed.column(0).to_numpy()
     exact[good] = plain[good] + occurrence(plain[good].view(np.int64)).astype(np.uint64) * _ODD

@@ -15,6 +15,7 @@ from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, matches, present, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.tabular.patterns import searched
+from etl_core.tabular.threads import for_each
 from etl_core.wording import asking_about, counted, listed, nearest
 from etl_core.write.change_set import marked_gone
 
@@ -31,20 +32,22 @@ def apply_rules(
     def is_due(*names: str) -> bool:
         return after_skipping in (None, bool(waiting.intersection(names)))
 
+    def violations(name: str) -> list[tuple[Mask, str]]:
+        try:
+            return list(_violations(rows[name], table.columns[name]))
+        except SlowPattern as error:
+            rows.locate(error, name, rows[name])
+            raise
+
+    due = [name for name in table.columns if name in rows and is_due(name)]
     gone = marked_gone(table, rows)  # a delete marker need only have its key
-    for name, column in table.columns.items():
-        if name not in rows or not is_due(name):
-            continue
-        values = rows[name]
+    for name, broken in for_each(due, violations, len(rows)).items():
+        column, values = table.columns[name], rows[name]
         if values.null_count and (column.required or name in table.write.needed):
             empty = ~present(values) & (name in table.write.needed or ~gone)
             rows = rows.reject(empty, "broken_rule", name, "expected a value", "a value")
-        try:
-            for mask, wanted in _violations(values, column):
-                rows = rows.reject(mask, "broken_rule", name, f"expected {wanted}", wanted)
-        except SlowPattern as error:
-            rows.locate(error, name, values)
-            raise
+        for mask, wanted in broken:
+            rows = rows.reject(mask, "broken_rule", name, f"expected {wanted}", wanted)
         if column.allowed is not None:
             rows = _allowed(rows, name, column)
     if table.checks:

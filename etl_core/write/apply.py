@@ -16,7 +16,7 @@ from etl_core.write.modes import Action
 from etl_core.write.modes.changes import Part
 from etl_core.write.read_back import rewritten_cells
 from etl_core.write.statements import RowsNotWritten, Writer, generations, in_order
-from etl_core.write.undo_image import TableImage
+from etl_core.write.undo_image import ImageWriter, TableImage
 
 Written = list[tuple[Part, pa.Table]]
 """The file's rows as they were sent, beside what the table then held."""
@@ -47,9 +47,9 @@ def write(
     database: Database,
     changes: Sequence[ChangeSet],
     resolve: Callable[[ChangeSet], ChangeSet],
-    keep: bool,
+    keep: ImageWriter | None,
 ) -> tuple[list[TableImage], Problems]:
-    """Write the change sets, and return their undo images, which are whole only if `keep`.
+    """Write the change sets, and return their undo images, which are whole only with `keep`.
 
     Also return a notice for each value that a trigger rewrote.
     `resolve` gives a child the ids that its parents now have.
@@ -104,13 +104,15 @@ def advance_sequences(database: Database, changes: Sequence[ChangeSet]) -> None:
 
 
 def _insert(
-    writer: Writer, change: ChangeSet, image: TableImage, keep: bool
+    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
 ) -> tuple[TableImage, Written]:
     written = []
     for part in change.to_insert:
         for rows in generations(writer.schema, part.values.append_column(ROW, [part.positions])):
             sent = Part(to_ints(rows[ROW]), rows.drop_columns(ROW))
-            held = writer.insert(sent.values, keep)
+            if keep and writer.stores_as_sent(sent.values):
+                keep.add(sent.values)
+            held = writer.insert(sent.values, keep is not None)
             written.append((sent, held))
             image = replace(image, inserted=(*image.inserted, held))
     return image, written
@@ -131,9 +133,14 @@ def _empties(change: ChangeSet) -> bool:
     return change.table.write.empties and not schema.points_at_itself(schema.stored)
 
 
-def _delete(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) -> TableImage:
+def _delete(
+    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
+) -> TableImage:
     if not (change.table.write.deletes and (count := change.counts.deleted)):
         return image
+    if keep:
+        keep.add(deleted := _unlabelled(writer, change.to_delete))
+        image = replace(image, deleted=(*image.deleted, deleted))
     # A parent whose deletion had to wait holds its new rows by now.
     if _empties(change) and not image.inserted:
         verb = "TRUNCATE TABLE" if change.table.write.truncates else "DELETE FROM"
@@ -145,8 +152,7 @@ def _delete(writer: Writer, change: ChangeSet, image: TableImage, keep: bool) ->
             raise RowsNotWritten
     else:
         _take_out(writer, change.to_delete, change.twins(change.to_delete, Action.DELETE))
-    deleted = (_unlabelled(writer, change.to_delete),) if keep else ()
-    return replace(image, deleted=image.deleted + deleted)
+    return image
 
 
 def _take_out(writer: Writer, old: pa.Table, twins: pa.Table | None) -> None:
@@ -157,7 +163,7 @@ def _take_out(writer: Writer, old: pa.Table, twins: pa.Table | None) -> None:
 
 
 def _update(
-    writer: Writer, change: ChangeSet, image: TableImage, keep: bool
+    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
 ) -> tuple[TableImage, Written]:
     old, (positions, new) = change.to_update
     if not len(old):
@@ -165,6 +171,10 @@ def _update(
     image = replace(image, closed=change.table.write.closing(change))
     before = _unlabelled(writer, old)
     after = sent = overlaid(before, new)
+    if keep:
+        keep.add(before)
+        if writer.stores_as_sent(sent):
+            keep.add(sent)
     if (twins := change.twins(old, Action.UPDATE)) is not None:
         _take_out(writer, old, twins)
         after = writer.insert(sent, keep=True)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from etl_core.databases import ROW, Database
 from etl_core.databases.transfer import concat
 from etl_core.read.types.stored import from_database
-from etl_core.results.details import CellChange, Preview, Total
+from etl_core.results.details import CellChange, Counts, Preview, Total
 from etl_core.results.rows import names_of
 from etl_core.tabular import sql
 from etl_core.tabular.arrays import Ints, has_column, to_ints
@@ -23,10 +23,11 @@ _MOST_ROWS = 100
 _MOST_CELLS = 1000
 
 
-def preview(database: Database, change: ChangeSet, timezone: str, replaced: pa.Table) -> Preview:
+def preview(
+    database: Database, change: ChangeSet, counts: Counts, timezone: str, replaced: pa.Table
+) -> Preview:
     """Show a change set. `replaced` has the rows that go because their runs are replaced."""
     names = change.written
-    counts = change.counts.model_copy(update={"deleted": change.counts.deleted + len(replaced)})
 
     def old_text(image: pa.Table, name: str) -> list[str | None]:
         return list(held_text(database, change, image, name, timezone).to_pylist())

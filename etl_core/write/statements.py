@@ -143,10 +143,14 @@ class Writer:
         if 0 <= self.database.rows.update(self.schema, table, values, matching(pairs)) < len(old):
             raise RowsNotWritten
 
+    def stores_as_sent(self, rows: pa.Table) -> bool:
+        """Whether the table will hold just these values, with no default or trigger at work."""
+        return not self.schema.has_triggers and set(rows.column_names) == set(self.schema.stored)
+
     def insert(self, rows: pa.Table, keep: bool) -> pa.Table:
         """Insert rows, and if `keep`, return them as they now stand in the table."""
         database, schema = self.database, self.schema
-        if not schema.has_triggers and (not keep or set(rows.column_names) == set(schema.stored)):
+        if self.stores_as_sent(rows) or not (keep or schema.has_triggers):
             database.rows.insert(schema.name, rows)
             return rows
         if database.capabilities.returns_inserted:

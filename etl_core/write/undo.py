@@ -146,8 +146,9 @@ def remove_checked(round: ImageGroup, checked: Mapping[TableName, Writer]) -> bo
     parts = [
         rows.select([n for n in writer.digested if has_column(rows, n)]) for rows in image.inserted
     ]
-    if not all(map(writer.identity, parts)):
+    keys = [rows.select(writer.identity(rows)) for rows in parts]
+    if not all(key.num_columns for key in keys):
         return False
-    for rows in reversed(parts):
-        writer.delete(rows)
+    for key in reversed(keys):
+        writer.delete(key)
     return True

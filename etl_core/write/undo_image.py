@@ -5,10 +5,12 @@ On disk it is a folder with `manifest.json` and one Arrow IPC file for each set 
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -46,34 +48,51 @@ ImageGroup = Sequence[TableImage]
 """Tables that were written together, parents first."""
 
 
-def save(folder: Path, groups: Sequence[ImageGroup]) -> None:
-    """Write the undo image and flush it to the disk, since the load commits next."""
-    folder.mkdir(parents=True, exist_ok=True)
-    files: list[str] = []
+class ImageWriter:
+    """Writes an undo image. Rows that are added early go to disk while the database works."""
 
-    def written(rows: pa.Table) -> str:
-        files.append(f"{len(files)}.arrow")
-        options = pa.ipc.IpcWriteOptions(compression="lz4")
-        with (folder / files[-1]).open("wb") as file:
-            with pa.ipc.new_file(file, rows.schema, options=options) as writer:
-                writer.write_table(rows)
-            _flush(file)
-        return files[-1]
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._thread = folder, ThreadPoolExecutor(1)
+        self._files: dict[int, tuple[pa.Table, Future[str]]] = {}
+        """By the id of the rows, which are held so that no others get it."""
 
-    def entry(image: TableImage) -> dict[str, Any]:
-        parts = {part: [written(rows) for rows in getattr(image, part)] for part in _PARTS}
+    def add(self, rows: pa.Table) -> Future[str]:
+        """Start to write rows that the image will have, and give their file's name."""
+        if id(rows) not in self._files:
+            name = f"{len(self._files)}.arrow"
+            self._files[id(rows)] = rows, self._thread.submit(self._write, rows, name)
+        return self._files[id(rows)][1]
+
+    def finish(self, groups: Sequence[ImageGroup]) -> None:
+        """Write the rest and flush it to the disk, since the load commits next."""
+        stages = [[self._entry(image) for image in group] for group in groups]
+        with self._created("manifest.json") as file:
+            file.write(json.dumps({"format": FORMAT, "stages": stages}).encode())
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _entry(self, image: TableImage) -> dict[str, Any]:
+        parts = {p: [self.add(rows).result() for rows in getattr(image, p)] for p in _PARTS}
         facts = {"key": image.key, "closed": image.closed, "types": image.types}
         return {"table": vars(image.table), **facts, **parts}
 
-    manifest = {"format": FORMAT, "stages": [[entry(image) for image in group] for group in groups]}
-    with (folder / "manifest.json").open("wb") as file:
-        file.write(json.dumps(manifest).encode())
-        _flush(file)
+    def _write(self, rows: pa.Table, name: str) -> str:
+        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        with (
+            self._created(name) as file,
+            pa.ipc.new_file(file, rows.schema, options=options) as writer,
+        ):
+            writer.write_table(rows)
+        return name
 
-
-def _flush(file: Any) -> None:
-    file.flush()
-    os.fsync(file.fileno())
+    @contextmanager
+    def _created(self, name: str) -> Iterator[IO[bytes]]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / name).open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def read(folder: Path) -> list[ImageGroup]:

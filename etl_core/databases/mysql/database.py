@@ -45,9 +45,15 @@ class MySQL(Database):
         seconds = int(TURN_SECONDS)
         self.run(f"SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")
 
+    def roll_back(self) -> None:
+        """Drop the staged tables first, or the server would take their rows out one by one."""
+        try:
+            if self.rows.staged and not self.connection.invalidated:
+                self.run(f"DROP TEMPORARY TABLE IF EXISTS {', '.join(self.rows.staged)}")
+        finally:
+            super().roll_back()
+
     def end(self) -> None:
-        if self.rows.staged:
-            self.run(f"DROP TEMPORARY TABLE IF EXISTS {', '.join(self.rows.staged)}")
         self.run("DO release_all_locks()")
         self.connection.commit()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pymysql.constants import FIELD_TYPE as Code
 
 from etl_core.databases.transfer import to_arrow
 from etl_core.tabular.arrays import whole
@@ -13,14 +14,18 @@ from etl_core.tabular.arrays import whole
 Decoders = Mapping[int, Callable[[Any], Any]]
 """The driver's way to read a value, by the protocol's code for its type."""
 
-_DECIMAL = 246
 _TYPES = {
-    **dict.fromkeys((1, 2, 3, 8, 9, 13), pa.int64()),
-    **dict.fromkeys((4, 5), pa.float64()),
-    **dict.fromkeys((7, 12), pa.timestamp("us")),
-    10: pa.date32(),
+    **dict.fromkeys(
+        (Code.TINY, Code.SHORT, Code.INT24, Code.LONG, Code.LONGLONG, Code.YEAR), pa.int64()
+    ),
+    **dict.fromkeys((Code.FLOAT, Code.DOUBLE), pa.float64()),
+    **dict.fromkeys((Code.TIMESTAMP, Code.DATETIME), pa.timestamp("us")),
+    Code.DATE: pa.date32(),
 }
-_TEXT_OR_BYTES = (15, 245, 249, 250, 251, 252, 253, 254)
+_TEXT_OR_BYTES = (
+    *(Code.VARCHAR, Code.VAR_STRING, Code.STRING, Code.JSON),
+    *(Code.TINY_BLOB, Code.BLOB, Code.MEDIUM_BLOB, Code.LONG_BLOB),
+)
 
 
 def typed(texts: Sequence[Any], description: Sequence[Any], decoders: Decoders) -> pa.Array:
@@ -29,7 +34,7 @@ def typed(texts: Sequence[Any], description: Sequence[Any], decoders: Decoders) 
     values = whole(pa.array(texts))
     if code in _TEXT_OR_BYTES or code not in decoders or values.null_count == len(values):
         return values
-    kind = pa.decimal128(38, scale) if code == _DECIMAL else _TYPES.get(code)
+    kind = pa.decimal128(38, scale) if code == Code.NEWDECIMAL else _TYPES.get(code)
     if kind and not _is_beyond(values, kind):
         with suppress(pa.ArrowInvalid):  # as for a date with no month, or a huge unsigned number
             return values.cast(kind)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ import sqlalchemy as sa
 
 from etl_core.databases.dialect import run_sql
 from etl_core.databases.mysql.literals import literals
-from etl_core.databases.mysql.results import typed
 from etl_core.databases.table_schema import TableName, TargetColumn, relation
 from etl_core.databases.transfer import Query, Transfer
 from etl_core.tabular.arrays import to_ints, whole
+from etl_core.tabular.threads import one_ahead
 
 _INDEXED_CHARACTERS = 750  # of four bytes each; an index holds 3,072 bytes
 _PIECE = 500_000
@@ -28,6 +29,8 @@ class MySQLTransfer(Transfer):
     def fetch(self, query: Query) -> pa.Table:
         if self.connection.dialect.driver != "pymysql":
             return super().fetch(query)
+        from etl_core.databases.mysql.results import typed  # it imports the driver
+
         driver: Any = self.connection.connection.dbapi_connection
         decoders, driver.decoders = driver.decoders, {}
         try:
@@ -48,17 +51,27 @@ class MySQLTransfer(Transfer):
                 sizes += to_ints(pc.binary_length(column).fill_null(0))
         is_large = sizes > _PIECE
         is_first = (np.diff(np.cumsum(sizes) // _PIECE, prepend=-1) > 0) | np.roll(is_large, 1)
-        for start, end in itertools.pairwise([*np.flatnonzero(is_first).tolist(), len(rows)]):
-            (self._insert_in_pieces if is_large[start] else self._insert)(name, rows[start:end])
+        spans = list(itertools.pairwise([*np.flatnonzero(is_first).tolist(), len(rows)]))
+        small = [rows[start:end] for start, end in spans if not is_large[start]]
+        table, names = (
+            self.dialect.quote(name),
+            ", ".join(map(self.dialect.quote, rows.column_names)),
+        )
+        with closing(one_ahead(self._values, small)) as written:
+            for start, end in spans:
+                if is_large[start]:
+                    self._insert_in_pieces(name, rows[start:end])
+                elif values := next(written):
+                    run_sql(self.connection, f"INSERT INTO {table} ({names}) VALUES {values}")
+                else:
+                    super().insert(name, rows[start:end])
 
-    def _insert(self, name: TableName, rows: pa.Table) -> None:
+    def _values(self, rows: pa.Table) -> str | None:
+        """Write rows as SQL, unless only the driver can."""
         columns = [literals(self.dialect.encode(whole(column))) for column in rows.columns]
         if not columns or any(column is None for column in columns):
-            super().insert(name, rows)
-            return
-        values = "),(".join(pc.binary_join_element_wise(*columns, ",").to_pylist())
-        table, names = self.dialect.quote(name), map(self.dialect.quote, rows.column_names)
-        run_sql(self.connection, f"INSERT INTO {table} ({', '.join(names)}) VALUES ({values})")
+            return None
+        return f"({'),('.join(pc.binary_join_element_wise(*columns, ',').to_pylist())})"
 
     def _insert_in_pieces(self, name: TableName, row: pa.Table) -> None:
         values: dict[str, Any] = {}

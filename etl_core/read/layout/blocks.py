@@ -80,9 +80,8 @@ def _rows_matching(sheet: Sheet, pattern: str) -> Ints:
 def _like(sheet: Sheet, table: Table, header: Header) -> list[Block]:
     """Return the block under a header, and those further down that have the same columns."""
     sheet = _own_columns(sheet, header)
-    echoes = rows_with(
-        between(sheet, header.row + 1), list(header.texts)[:2], header.texts.values()
-    )
+    echoes = rows_with(sheet, list(header.texts)[:2], header.texts.values())
+    echoes = echoes[echoes > header.row]
     if not (len(echoes) or table.has_title or table.has_sections) and _is_tidy(
         sheet, table, header
     ):
