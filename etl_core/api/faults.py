@@ -46,12 +46,12 @@ class SheetFaults:
             earlier = fixes.get(place := (self.sheet, number, letter))
             was = earlier.was if earlier else was
             fixes[place] = Fix(sheet=self.sheet, row=number, column=letter, value=value, was=was)
-        omissions = list(choices.omissions)
+        omissions = []
         for number in left_out:
             if not self._row(number).is_data:
                 raise UsageError(f"Row {number} is not a row of data. Correct its cell instead.")
             omissions.append(Omission(sheet=self.sheet, row=number, is_column=self.is_turned))
-        return _with(choices, fixes=tuple(fixes.values()), omissions=tuple(omissions))
+        return leaving_out(_with(choices, fixes=tuple(fixes.values())), omissions)
 
     def _row(self, number: int) -> BadRow:
         if bad_row := next((row for row in self.rows if row.number == number), None):
@@ -113,6 +113,10 @@ def turned_cell(row: int, letter: str) -> tuple[int, str]:
 
 def answered(choices: Choices, answers: Mapping[str, str]) -> Choices:
     return _with(choices, answers=dict(answers))
+
+
+def leaving_out(choices: Choices, rows: Iterable[Omission]) -> Choices:
+    return _with(choices, omissions=tuple(dict.fromkeys((*choices.omissions, *rows))))
 
 
 def _with(choices: Choices, **changes: object) -> Choices:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from etl_core.api.authoring import Authoring
 from etl_core.api.bad_values import MOST_VALUES, bad_values
+from etl_core.api.doubtful_rows import DoubtfulRow, doubtful_rows
 from etl_core.api.errors_by_header import HeaderErrors, as_seen, column_texts, errors_by_header
 from etl_core.api.faults import BadRow, BadValue, Faults, SheetFaults
 from etl_core.api.history import History
@@ -17,6 +18,7 @@ from etl_core.api.permissions import Permissions
 from etl_core.config.jobs import parse_job
 from etl_core.drafting.document import document_text, put_spellings, read_document
 from etl_core.errors import JobError, UsageError
+from etl_core.read.layout.file import OpenFile, TableLayout
 from etl_core.read.layout.located import ROW_HEADER
 from etl_core.read.layout.sheet_view import SheetView, sheet_views
 from etl_core.read.structure.area import turned
@@ -68,8 +70,15 @@ class Fixing:
 
     def sheets(self, run_id: str) -> list[SheetView]:
         """Return a run's sheets with each cell's role. It reads the file, so pages use a worker."""
+        return sheet_views(*self._laid_out(run_id))
+
+    def doubtful_rows(self, run_id: str) -> list[DoubtfulRow]:
+        """Return the rows that may be no records. It reads the file too."""
+        return doubtful_rows(self._laid_out(run_id)[1])
+
+    def _laid_out(self, run_id: str) -> tuple[OpenFile, list[TableLayout]]:
         run, path = self.permissions.run(run_id), History(self.permissions).original(run_id)
-        return sheet_views(*laid_out(self.permissions.folder, run, path))
+        return laid_out(self.permissions.folder, run, path)
 
     def earlier_answers(self, job: str) -> dict[str, str]:
         """Return, for each question, the answer that the job's runs were last given."""

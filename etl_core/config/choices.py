@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from etl_core.errors import UsageError
 from etl_core.model import Model
+from etl_core.tabular.addresses import column_letter
 from etl_core.wording import listed, quoted, suggest
 
 _ANSWERS = {
@@ -62,6 +63,10 @@ class Omission(Model):
     row: int = Field(gt=0)
     is_column: bool = False
     """The records run across, and `row` counts the sheet's columns from 1."""
+
+    def __str__(self) -> str:
+        place = f"column {column_letter(self.row - 1)}" if self.is_column else f"row {self.row}"
+        return f"{self.sheet}, {place}" if self.sheet else place
 
 
 class Choices(Model):

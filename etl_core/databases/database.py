@@ -89,6 +89,10 @@ class Database:
     def limit_waiting(self) -> None:
         """Wait for another client's lock no longer than `TURN_SECONDS` from now on."""
 
+    def server(self) -> Sequence[object]:
+        """Return what tells this server from others, whatever name it was reached by."""
+        return self.connection.engine.url.host, self.connection.engine.url.port
+
     def run(self, sql: str) -> sa.CursorResult[Any]:
         return run_sql(self.connection, sql)
 

@@ -1,11 +1,12 @@
 """Questions to a target database, outside any run."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from etl_core.databases import Database, TableName, connect, reason
+from etl_core.databases import DATABASES, FILE_DATABASES, Database, TableName, connect, reason
 from etl_core.errors import DatabaseUnavailable
 
 
@@ -19,3 +20,23 @@ def read_only(url: sa.URL, locks: Sequence[TableName] = ()) -> Iterator[Database
         except database.errors as error:
             message = f"The database cannot be asked: {reason(url, error)}."
             raise DatabaseUnavailable(message) from None
+
+
+def leads_to(url: sa.URL, database: Database) -> bool:
+    """Whether a URL reaches this database, by whichever account and name for its server."""
+    own = database.connection.engine.url
+    if url.get_backend_name() in FILE_DATABASES:
+        return Path(str(url.database)).resolve() == Path(str(own.database)).resolve()
+    if DATABASES.get(url.get_backend_name(), Database) is not type(database):
+        return False
+    if url.database != own.database:
+        return False
+    if _address(url) == _address(own):
+        return True
+    with suppress(DatabaseUnavailable), read_only(url) as other:
+        return other.server() == database.server()
+    return False
+
+
+def _address(url: sa.URL) -> tuple[object, ...]:
+    return url.host, url.port, *map(url.query.get, ("host", "port", "unix_socket"))

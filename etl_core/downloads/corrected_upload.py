@@ -28,8 +28,9 @@ from etl_core.read.structure.area import between, turned
 from etl_core.read.structure.roles import Role
 from etl_core.read.structure.words import FIGURE_TYPES
 from etl_core.read.versions import HandedOut, places
+from etl_core.results.private_names import instants_of
 from etl_core.results.problems import Problems
-from etl_core.results.rows import Rows, instants_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.addresses import column_letter
 from etl_core.tabular.arrays import Ints, Mask, find_rows, present, to_mask
 from etl_core.tabular.cells import Cells

@@ -18,7 +18,8 @@ from etl_core.read.remembered import cell_text, drawn_of
 from etl_core.read.spelling import SpellingResolver
 from etl_core.read.structure.roles import Role
 from etl_core.read.types import Spelling
-from etl_core.results.rows import Rows, untouched_of
+from etl_core.results.private_names import untouched_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import (
     Ints,
     Mask,

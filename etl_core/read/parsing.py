@@ -11,7 +11,8 @@ from etl_core.errors import SlowPattern
 from etl_core.read.findings import Findings
 from etl_core.read.layout.gather import TableCells
 from etl_core.read.types import Column, Spelling, Text, substitutes
-from etl_core.results.rows import Rows, instants_of
+from etl_core.results.private_names import instants_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, present
 from etl_core.tabular.cells import Cells
 from etl_core.tabular.footnotes import figures_without_marks

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from etl_core.errors import SlowPattern
 from etl_core.results.codes import Code
+from etl_core.results.private_names import instants_of, untouched_of
 from etl_core.results.problems import Problem, Problems
 from etl_core.tabular.addresses import column_letter
 from etl_core.tabular.arrays import (
@@ -20,6 +21,7 @@ from etl_core.tabular.arrays import (
     join,
     occurrence,
     row_codes,
+    spread,
     to_mask,
     whole,
     with_column,
@@ -29,44 +31,8 @@ from etl_core.tabular.display import as_text
 _LONGEST_QUOTE = 80
 _OF_ONE_CELL = ("broken_rule", "does_not_fit", "unknown_reference")
 """The faults that an edited download's untouched cells may keep."""
-MAY_GO = "\0may go"
-"""Among `faulty`, the rows with an error that may be gone once it is mended."""
-HELD_BACK = "\0held back"
-"""Among `faulty`, the rows that are left out only for what their formula's window takes in."""
-UNCOUNTED = "\0uncounted"
-"""Among `faulty`, the rejected rows, which no sum or count that is loaded may include."""
 BrokenGroups = Iterable[tuple[Mask, str | None, str]]
 """For each check: the rows that fail it without the rejected ones, its column, and its words."""
-
-
-def instants_of(column: str) -> str:
-    """The private column beside a datetime column, for the values that had an offset."""
-    return f"\0instants of {column}"
-
-
-def names_of(column: str) -> str:
-    """The private column beside a lookup column, for the names that the file gave."""
-    return f"\0names of {column}"
-
-
-def part_of(column: str, part: str) -> str:
-    """The private column beside a lookup column, for the values that one part was matched with."""
-    return f"\0{part}\0for {column}"
-
-
-def pending_of(column: str) -> str:
-    """The private column beside a lookup column: true where the parent's id does not exist yet."""
-    return f"\0pending {column}"
-
-
-def suspect_of(column: str) -> str:
-    """Among `faulty`, the cells that a failed check has read. Any of them may be the wrong one."""
-    return f"\0suspect {column}"
-
-
-def untouched_of(column: str) -> str:
-    """The private column beside a column of an edited download: true where the cell stays."""
-    return f"\0untouched {column}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,7 +196,12 @@ class Rows:
         return replace(self, rejected=rejected, faulty=faulty, errors=self.errors + errors)
 
     def blame(
-        self, mask: Mask, code: Code, column: str | None, cause: str, detail: str | pa.Array = ""
+        self,
+        mask: Mask,
+        code: Code,
+        column: str | None,
+        cause: str | pa.Array,
+        detail: str | pa.Array = "",
     ) -> "Rows":
         """Leaves rows out for a fault of the whole row, which `column` only helps to find."""
         if not mask.any():
@@ -300,6 +271,13 @@ class Rows:
         cell = join(pc.binary_join_element_wise(sheets, "!", ""), letters)
         line = pc.binary_join_element_wise(sheets, " row ", "").fill_null("Row ")
         return join(pc.if_else(letters.is_valid(), cell, line), rows.cast(pa.string()))
+
+    def row_names(self, at: Ints) -> pa.Array:
+        """Such as "row 14" or "Orders row 14", to stand within a sentence. -1 gives null."""
+        names = pc.replace_substring_regex(
+            self.addresses(at[at >= 0], None), r"^Row (\d+)$", r"row \1"
+        )
+        return spread(names, at >= 0)
 
     def _first_of_cell(self, at: Ints, column: str) -> Mask:
         """Several rows share a cell where it is a title, filled down, or beside a grid."""

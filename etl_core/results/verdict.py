@@ -50,7 +50,7 @@ def caution(status: Status, details: Details) -> str | None:
         sentences += [f"The values in {places} {verb} loaded: the job has no place for them."]
     if details.has_doubtful_rows:
         sentences += ["Some rows may not be real data. The notices name them."]
-        sentences += ["Delete from the file any that are not."] * (status == "ready")
+        sentences += ["Leave out any that are not."] * (status == "ready")
     return " ".join(sentences) or None
 
 

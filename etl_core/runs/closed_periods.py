@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import sqlalchemy as sa
 
 from etl_core.config.jobs import Job
 from etl_core.config.jobs.collect import Collect
 from etl_core.databases import Database, TableName
+from etl_core.databases.querying import leads_to
 from etl_core.errors import JobError, SettingsError
 from etl_core.ledger import Run
 from etl_core.ledger.collections import closings_of, jobs_with_closings, still_closed
@@ -77,23 +77,40 @@ def _within(days: pa.Array, first: dt.date, last: dt.date) -> Mask:
 
 
 def _closed_in(
-    folder: WorkspaceFolder, database: Database, run: Run, own: Job, tables: Sequence[TableName]
+    folder: WorkspaceFolder,
+    database: Database,
+    run: Run,
+    own: Job | None,
+    tables: Sequence[TableName],
 ) -> Iterator[tuple[TableName, str, ClosedPeriods]]:
-    """Yield those of a run's tables that any collection has closed periods in, with its column."""
+    """Yield those of a run's tables that any collection has closed periods in, with its column.
+
+    `own` is the run's job, if that is at hand.
+    """
     for name in jobs_with_closings(folder.ledger):
         if not (closed := ClosedPeriods.of(folder, name)).periods:
             continue
         if name == run.job:
-            if collect := _own_collect(folder, run, own):
+            if collect := _own_collect(folder, run, own or folder.job_of(run)):
                 yield from ((table, collect.period, closed) for table in tables)
             continue
         with suppress(JobError, SettingsError):
-            job = folder.job(name)
-            is_here = _place(folder.url(job.connection)) == _place(folder.url(own.connection))
-            if job.collect and is_here:
-                theirs = [database.catalog.resolve(TableName.parse(t.table)) for t in job.tables]
+            job = _last_sound_version(folder, name)
+            theirs = [database.catalog.resolve(TableName.parse(t.table)) for t in job.tables]
+            shared = [table for table in tables if table in theirs]
+            if job.collect and shared and leads_to(folder.url(job.connection), database):
                 closed, period = replace(closed, of_job=f" of {name}"), job.collect.period
-                yield from ((table, period, closed) for table in tables if table in theirs)
+                yield from ((table, period, closed) for table in shared)
+
+
+def _last_sound_version(folder: WorkspaceFolder, name: str) -> Job:
+    """Read a job, or its latest run's while its file has a fault: a typo must reopen no period."""
+    try:
+        return folder.job(name)
+    except JobError:
+        if name in folder.job_files() and (runs := folder.ledger.find(limit=1, job=[name])):
+            return folder.job_of(runs[0])
+        raise
 
 
 def _own_collect(folder: WorkspaceFolder, run: Run, then: Job) -> Collect | None:
@@ -103,11 +120,6 @@ def _own_collect(folder: WorkspaceFolder, run: Run, then: Job) -> Collect | None
     except JobError:
         return then.collect
     return now and (then.collect or now)
-
-
-def _place(url: sa.URL) -> tuple[object, ...]:
-    """Two connections may reach one database by different accounts."""
-    return url.get_backend_name(), url.host, url.port, url.database
 
 
 def refuse_loading(
@@ -149,12 +161,10 @@ def refuse_undoing(
 
     The image tells, so this holds for a run of another job too, or from before the collection.
     """
-    if not jobs_with_closings(folder.ledger):
-        return []
     images = [image for stage in stages for image in stage]
     refusals: list[Problem] = []
     tables = [image.table for image in images]
-    for table, period, closed in _closed_in(folder, database, run, folder.job_of(run), tables):
+    for table, period, closed in _closed_in(folder, database, run, None, tables):
         own = (image for image in images if image.table == table)
         held = (rows for i in own for rows in (*i.deleted, *i.inserted, *i.before, *i.after))
         days = [

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from etl_core.model import Misplaced
 from etl_core.read.types import Column
-from etl_core.results.rows import HELD_BACK, UNCOUNTED, Rows, suspect_of
+from etl_core.results.private_names import HELD_BACK, UNCOUNTED, suspect_of
+from etl_core.results.rows import Rows
 from etl_core.tabular import sql
-from etl_core.tabular.arrays import Mask
+from etl_core.tabular.arrays import Ints, join
 from etl_core.tabular.threads import for_each
 from etl_core.transform.engine import syntax
 from etl_core.transform.engine.engine import over_rows
@@ -22,8 +23,6 @@ from etl_core.transform.steps import refuse_early_use
 from etl_core.transform.steps.step import note_absent
 from etl_core.transform.steps.storing import admitted, store, with_faulty
 from etl_core.wording import listed
-
-_SHORT = "left out, because it is worked out from another row that has an error"
 
 
 def sources_of(name: str, columns: Mapping[str, Column]) -> list[str]:
@@ -88,20 +87,20 @@ def apply_formulas(names: Sequence[str], rows: Rows, inputs: StepInputs) -> Rows
     while waiting:
         ready = [name for name in waiting if not (set(waiting[name]) - {name}) & waiting.keys()]
         results = for_each(ready, partial(_evaluate, rows=rows, inputs=inputs), len(rows))
-        for name, (result, short) in results.items():
+        for name, (result, waits_for) in results.items():
             sources = waiting.pop(name)
             rows = note_absent(rows, sources, f"the formula of {name}")
-            rows = hold_back(rows, short, name)
+            rows = hold_back(rows, waits_for, rows, name)
             # What is worked out from an unreadable cell is unknown, and that cell has the error.
-            unknown = short | rows.is_faulty(*sources)
+            unknown = (waits_for >= 0) | rows.is_faulty(*sources)
             subject = f"`{' '.join(str(columns[name].sql).split())}`"
             rows = with_faulty(rows, name, unknown)
             rows = store(rows, name, of_result(result), inputs, subject, ~unknown)
     return rows
 
 
-def short_windows(rows: Rows, inputs: StepInputs) -> Iterator[tuple[str, Mask]]:
-    """Mark, for each formula, the rows whose window takes in what has been rejected since."""
+def short_windows(rows: Rows, inputs: StepInputs) -> Iterator[tuple[str, Ints]]:
+    """For each formula and row, find a row in its window that has been rejected since, or -1."""
     # Rows that are held back hold back no others, or a moving average would take the whole file.
     rows = with_faulty(rows, UNCOUNTED, rows.rejected & ~rows.is_faulty(HELD_BACK))
     for name in inputs.columns:
@@ -109,17 +108,21 @@ def short_windows(rows: Rows, inputs: StepInputs) -> Iterator[tuple[str, Mask]]:
     for name in in_order(inputs.columns, inputs.columns):
         unknown = rows.is_faulty(*sources_of(name, inputs.columns))
         if name in rows and syntax.looks_across_rows(syntax.parse(inputs.columns[name].sql or "")):
-            _, short = _evaluate(name, rows, inputs)
-            yield name, short
-            unknown |= short
+            _, waits_for = _evaluate(name, rows, inputs)
+            yield name, waits_for
+            unknown |= waits_for >= 0
         rows = with_faulty(rows, name, unknown)
 
 
-def hold_back(rows: Rows, short: Mask, name: str) -> Rows:
-    held = short & ~rows.rejected
-    return with_faulty(rows, HELD_BACK, held).blame(held, "left_out_together", name, _SHORT)
+def hold_back(rows: Rows, waits_for: Ints, file: Rows, name: str) -> Rows:
+    """Leave out each row whose window takes in a faulty one, which has this position in `file`."""
+    if not (held := (waits_for >= 0) & ~rows.rejected).any():
+        return rows
+    faulty = file.row_names(waits_for[held])
+    cause = join("left out, because it is worked out from ", faulty, ", which has an error")
+    return with_faulty(rows, HELD_BACK, held).blame(held, "left_out_together", name, cause)
 
 
-def _evaluate(name: str, rows: Rows, inputs: StepInputs) -> tuple[Result, Mask]:
+def _evaluate(name: str, rows: Rows, inputs: StepInputs) -> tuple[Result, Ints]:
     types = {other: inputs.column(other) for other in inputs.columns}
     return over_rows(syntax.parse(inputs.columns[name].sql or ""), rows, types, inputs.timezone)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from etl_core.config.jobs import Table
 from etl_core.config.jobs.check import Check
-from etl_core.results.rows import BrokenGroups, Rows, suspect_of
+from etl_core.results.private_names import suspect_of
+from etl_core.results.rows import BrokenGroups, Rows
 from etl_core.tabular.arrays import Mask, flags_at, join, to_mask
 from etl_core.tabular.threads import for_each
 from etl_core.transform.engine import syntax
@@ -17,7 +18,6 @@ from etl_core.transform.engine.result import Result
 from etl_core.transform.steps.storing import with_faulty
 from etl_core.write.change_set import marked_gone
 
-_MAY_FOLLOW = " It reads another row that has an error, so mend that first."
 _WITHOUT_SKIPPED = "left out, because without the rows that are skipped it would fail a check: "
 
 
@@ -25,13 +25,18 @@ def apply_checks(rows: Rows, table: Table, checks: Sequence[Check], timezone: st
     """Each check sees all of the rows, so that one fault does not make a gap for the next."""
     exempt = marked_gone(table, rows)
     evaluate = partial(Check.evaluate, rows=rows, columns=table.columns, timezone=timezone)
-    for check, (result, short) in for_each(checks, evaluate, len(rows)).items():
+    for check, (result, waits_for) in for_each(checks, evaluate, len(rows)).items():
         names = syntax.columns_in(check.tree, table.columns)
         at = np.flatnonzero((_is_false(result) | result.failed) & ~rows.is_faulty(*names) & ~exempt)
         if not len(at):
             continue
         field, cause = _field(check, table), _cause(check)
-        detail = pc.if_else(short[at], _MAY_FOLLOW, "")
+        advice = (
+            " It reads ",
+            rows.row_names(waits_for[at]),
+            ", which has an error, so mend that first.",
+        )
+        detail = pc.binary_join_element_wise(*advice, "").fill_null("")
         if result.failures is not None:
             why = pc.binary_join_element_wise(" It ", result.failures.take(at), ".", "")
             detail = join(detail, why)

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from etl_core.config.jobs import Table
 from etl_core.databases import ROW, Database, Sql
 from etl_core.results.codes import Code
-from etl_core.results.rows import MAY_GO, Rows
+from etl_core.results.private_names import MAY_GO
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, join, occurrence, only, present, row_codes, to_ints
 from etl_core.transform.steps.storing import skipped, with_faulty
 from etl_core.transform.transforming import equal_to_earlier

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl_core.read.edits import SOURCE, typed_of
-from etl_core.results.rows import Rows, untouched_of
+from etl_core.results.private_names import untouched_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import (
     Ints,
     Mask,

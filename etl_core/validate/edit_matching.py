@@ -12,7 +12,8 @@ from etl_core.config.jobs.lookups import spelt_out
 from etl_core.downloads.values import as_cells
 from etl_core.read.edits import SOURCE, Edits, typed_of
 from etl_core.read.remembered import cell_text
-from etl_core.results.rows import Rows, untouched_of
+from etl_core.results.private_names import untouched_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import (
     Ints,
     Mask,

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from etl_core.databases import DIGEST, ROW, digest
 from etl_core.read.edits import SOURCE, typed_of
+from etl_core.results.private_names import names_of, untouched_of
 from etl_core.results.problems import Problem, Problems
-from etl_core.results.rows import Rows, names_of, untouched_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import (
     Ints,
     Mask,

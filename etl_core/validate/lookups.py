@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from etl_core.config.jobs import Table
 from etl_core.databases import Database
 from etl_core.read.types.stored import from_database
-from etl_core.results.rows import Rows, names_of, part_of, pending_of
+from etl_core.results.private_names import names_of, part_of, pending_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import (
     Ints,
     Mask,

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from etl_core.databases import ROW
 from etl_core.results.codes import Code
-from etl_core.results.rows import Rows, names_of, part_of
+from etl_core.results.private_names import names_of, part_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, join, occurrence, present, row_codes, to_ints
 from etl_core.tabular.display import as_text
 from etl_core.validate.dependent_rows import DependentRows

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from etl_core.config.jobs import Table
 from etl_core.read.types import Column
-from etl_core.results.rows import Rows, names_of
+from etl_core.results.private_names import names_of
+from etl_core.results.rows import Rows
 from etl_core.tabular import sql
 from etl_core.tabular.arrays import Ints, Mask, occurrence, present, row_codes
 

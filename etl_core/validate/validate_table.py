@@ -9,8 +9,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from etl_core.databases import ROW
+from etl_core.results.private_names import instants_of
 from etl_core.results.problems import Problem
-from etl_core.results.rows import BrokenGroups, Rows, instants_of
+from etl_core.results.rows import BrokenGroups, Rows
 from etl_core.tabular.arrays import Mask, overlaid
 from etl_core.transform.steps import StepInputs
 from etl_core.transform.steps.storing import skipped

@@ -14,8 +14,9 @@ from etl_core.write.change_set import ChangeSet
 from etl_core.write.foresight import sequence_advances
 from etl_core.write.modes import Action
 from etl_core.write.modes.changes import Part
+from etl_core.write.order import generations, in_order
 from etl_core.write.read_back import rewritten_cells
-from etl_core.write.statements import RowsNotWritten, Writer, generations, in_order
+from etl_core.write.statements import RowsNotWritten, Writer
 from etl_core.write.undo_image import ImageWriter, TableImage
 
 Written = list[tuple[Part, pa.Table]]

@@ -14,7 +14,8 @@ from etl_core.config.jobs import Table
 from etl_core.databases import DIGEST, ROW, Target
 from etl_core.databases.transfer import concat
 from etl_core.results.details import Counts
-from etl_core.results.rows import Rows, pending_of
+from etl_core.results.private_names import pending_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, only, to_ints, to_mask, whole
 from etl_core.tabular.display import as_text
 from etl_core.write.deletions import Deletions

@@ -10,14 +10,16 @@ import pyarrow.compute as pc
 from etl_core.config.jobs import Table
 from etl_core.databases import DIGEST, ROW
 from etl_core.databases.transfer import concat
+from etl_core.results.private_names import pending_of
 from etl_core.results.problems import Problem
-from etl_core.results.rows import Rows, pending_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, to_ints, to_mask
 from etl_core.tabular.display import as_text
 from etl_core.write.change_set import ChangeSet, compared_columns, marked_gone
 from etl_core.write.comparison_cache import compare_or_reuse
 from etl_core.write.deletions import Deletions, Summary, summarise
-from etl_core.write.modes.diff_query import ACTION, CHANGED, Action, ClosedDays, DiffQuery
+from etl_core.write.modes.diff_query import ACTION, CHANGED, Action, DiffQuery
+from etl_core.write.modes.periods import Periods
 from etl_core.write.table_context import TableContext
 
 
@@ -57,17 +59,11 @@ def _diff_query(context: TableContext, rows: Rows, spared: pa.Table) -> DiffQuer
     compared = compared_columns(context.table, [n for n in context.target.columns if n in rows])
     table, scope = live.relation(), mode.destination_scope
     current = mode.current(context.database, live, table, context.job.timezone)
-    closed = _closed_days(context)
+    collect, zone = context.job.collect, context.job.timezone
+    periods = Periods(collect.period, collect.every, zone, context.closed) if collect else None
     return DiffQuery(
-        staging, live, mode.removal_key, compared, scope, spared, table, current, closed
+        staging, live, mode.removal_key, compared, scope, spared, table, current, periods
     )
-
-
-def _closed_days(context: TableContext) -> ClosedDays | None:
-    collect = context.job.collect
-    if not (collect and context.closed):
-        return None
-    return context.target.columns[collect.period].name, context.closed
 
 
 def _compare(

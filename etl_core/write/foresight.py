@@ -15,8 +15,9 @@ from etl_core.tabular.display import as_text
 from etl_core.wording import listed, quoted
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action
+from etl_core.write.order import circular
 from etl_core.write.read_back import unequal
-from etl_core.write.statements import Writer, circular
+from etl_core.write.statements import Writer
 
 
 def halts(database: Database, changes: Sequence[ChangeSet], undo: bool) -> list[Problem]:

@@ -11,7 +11,7 @@ from etl_core.databases import ROW, Database
 from etl_core.databases.transfer import concat
 from etl_core.read.types.stored import from_database
 from etl_core.results.details import CellChange, Counts, Preview, Total
-from etl_core.results.rows import names_of
+from etl_core.results.private_names import names_of
 from etl_core.tabular import sql
 from etl_core.tabular.arrays import Ints, has_column, to_ints
 from etl_core.tabular.display import as_text

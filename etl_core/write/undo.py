@@ -13,8 +13,9 @@ from etl_core.results.problems import Problem
 from etl_core.tabular.arrays import has_column
 from etl_core.wording import counted, listed
 from etl_core.write.foresight import other_rows_notice
+from etl_core.write.order import in_order
 from etl_core.write.read_back import differences
-from etl_core.write.statements import RowsNotWritten, Writer, in_order
+from etl_core.write.statements import RowsNotWritten, Writer
 from etl_core.write.undo_check import Reversal, refusals, spare_copies
 from etl_core.write.undo_image import ImageGroup, TableImage
 

@@ -233,6 +233,56 @@ def test_another_job_on_the_table_keeps_out_of_a_closed_period(two_docks):
     assert held(dock) == [("North", 1), ("North", 9)]
 
 
+def test_a_fault_in_the_collections_file_reopens_nothing_but_its_removal_does(dock):
+    collection(dock)
+    dock.jobs({"columns": COLUMNS}, name="other")
+    hand_in(dock, "north", ("North", BEFORE, 1, 1))
+    dock.workspace().collections.close("job", str(BEFORE))
+    late, job = file(("South", BEFORE, 3, 3)), dock.write("jobs/job.yaml", "tables: [")
+    assert dock.check(late, "other").errors.codes == {"closed_period"}
+    job.unlink()
+    assert dock.check(late, "other").status == "ready"
+
+
+def test_a_closing_holds_under_any_name_for_its_database(any_dock):
+    dock = any_dock
+    same = dock.url.replace("127.0.0.1", "localhost").replace("/data/", "/data/../data/")
+    assert same != dock.url
+    dock.settings(f'same = "{same}"\nanother = "sqlite:///data/another.sqlite"')
+    collection(dock)
+    dock.workspace().collections.close("job", str(BEFORE))
+    for name, status in [("same", "halted"), ("another", "ready")]:
+        dock.jobs({"columns": COLUMNS, "create": True}, name=name, connection=name)
+        assert dock.check(file(("South", BEFORE, 3, 3)), name).status == status
+
+
+@pytest.mark.parametrize("mode", ["delete-insert", "upsert", "scd2"])
+def test_a_file_stands_for_every_day_of_its_periods(any_dock, mode):
+    collection(any_dock, mode, top={"max_shrink": 1}, merge_key="month")
+    first = [
+        f"North,{BEFORE.last},1,1",
+        f"North,{NOW.first},2,2",
+        f"North,{NOW.last},3,4",
+        f"South,{NOW.last},4,8",
+        f"North,{NOW.next.first},5,16",
+    ]
+    any_dock.load("\n".join(["region,month,item,amount", *first]))
+    second = any_dock.load(f"region,month,item,amount\nNorth,{NOW.days[9]},2,32")
+    assert held(any_dock, mode) == [("North", 1), ("North", 16), ("North", 32), ("South", 8)]
+    assert board(any_dock) == [("North", "Loaded", 32), ("South", "Loaded", 8)]
+    any_dock.undo(second)
+    assert sum(amount for _, amount in held(any_dock, mode)) == 31
+
+
+@pytest.mark.parametrize("type", ["timestamp", "timestamptz"])
+def test_every_day_is_found_in_a_column_of_times(two_docks, type):
+    two_docks.sql(f"create table t (region text, month {type}, item int, amount decimal(12, 2))")
+    collection(two_docks, top={"max_shrink": 1, "timezone": "Asia/Tokyo"})
+    hand_in(two_docks, "north", ("North", BEFORE, 1, 1), ("North", NOW, 2, 2))
+    two_docks.load(f"region,month,item,amount\nNorth,{NOW.first},2,4")
+    assert held(two_docks) == [("North", 1), ("North", 4)]
+
+
 @pytest.mark.parametrize(("period", "status"), [(BEFORE, "halted"), (NOW, "ready")])
 def test_an_unsaved_job_is_tried_against_the_closed_periods(dock, period, status):
     collection(dock, "upsert")

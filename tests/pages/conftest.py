@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from streamlit import config
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from pages.parts.text import JOINER
@@ -54,6 +55,8 @@ def visit(dock, monkeypatch):
     directly, without app.py.
     """
 
+    # For each AppTest, Streamlit would read every installed package's metadata.
+    monkeypatch.setattr(manifest_scanner, "scan_component_manifests", list)
     config.set_option("client.showErrorDetails", "full")
 
     def visit(page="load", person=None, root=None, **query):

@@ -1,6 +1,6 @@
 import pytest
 
-from etl_core.results.rows import instants_of
+from etl_core.results.private_names import instants_of
 
 MONEY = {"type": "decimal", "precision": 6, "scale": 2}
 WIDE = {"type": "decimal", "precision": 38, "scale": 10}

@@ -186,11 +186,28 @@ def test_an_amount_times_a_rate_does_not_overflow_in_a_window(transformed):
 def test_the_row_on_which_a_window_fails_is_told_why(transformed):
     columns = {"n": "integer", "out": formula("sum(6 // n) over ()")}
     assert transformed("n\n1\n0\n", columns).errors == [
-        "Row 2 (out): left out, because it is worked out from another row that has an error.",
+        "Row 2 (out): left out, because it is worked out from row 3, which has an error.",
         "Row 3 (out): `sum(6 // n) over ()` divides by zero.",
     ]
     columns["out"] = formula("sum(6 // n) filter (where n <> 0) over ()")
     assert transformed("n\n1\n0\n", columns)["out"] == ["6", "6"]
+
+
+@pytest.mark.parametrize(
+    "sql, causes",
+    [
+        ("sum(n) over (partition by box rows unbounded preceding)", {5: 3, 6: 4, 7: 3}),
+        ("lag(n) over ()", {5: 4}),
+        ("sum(box) over (partition by n)", {2: 3, 5: 3, 6: 3, 7: 3}),
+    ],
+)
+def test_a_row_that_is_held_back_names_the_one_at_fault(transformed, sql, causes):
+    columns = {"box": "integer", "n": "integer", "out": formula(sql)}
+    errors = transformed("box,n\n1,1\n1,x\n2,y\n1,1\n2,1\n1,1\n", columns).rows.errors
+    assert {error.row: error.cause for error in errors.with_code("left_out_together")} == {
+        row: f"left out, because it is worked out from row {faulty}, which has an error"
+        for row, faulty in causes.items()
+    }
 
 
 RUNNING = formula("sum(n) over (partition by box rows unbounded preceding)")
@@ -212,6 +229,7 @@ def test_no_window_loads_a_cell_that_breaks_a_rule(dock, rule, checks):
     dock.job(columns | {"out": RUNNING}, create=True, checks=checks)
     report = dock.load("box,given\n1,1\n1,500\n1,5\n2,2\n")
     assert [error.row for error in report.errors] == [3, 4]
+    assert "worked out from row 3, which has an error" in report.errors[1].message
     (grid,) = dock.workspace().fixing.faults(report.run_id).grids
     assert [set(row.faulty) for row in grid.rows] == [{"B"}, set()]
     mended = edited(dock.workspace().downloads.rejected_rows(report.run_id), B2=50)

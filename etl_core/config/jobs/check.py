@@ -9,7 +9,7 @@ from etl_core.model import Model
 from etl_core.read.types import Column
 from etl_core.results.rows import Rows
 from etl_core.tabular import sql
-from etl_core.tabular.arrays import Mask
+from etl_core.tabular.arrays import Ints
 from etl_core.transform.engine.result import Result
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class Check(Model):
 
     def evaluate(
         self, rows: Rows, columns: Mapping[str, Column], timezone: str
-    ) -> tuple[Result, Mask]:
-        """Return its value in each row, and the rows whose windows lack a faulty cell."""
+    ) -> tuple[Result, Ints]:
+        """Return its value in each row, and the faulty row that its windows take in, or -1."""
         from etl_core.transform.engine.engine import over_rows
 
         return over_rows(self.tree, rows, columns, timezone)

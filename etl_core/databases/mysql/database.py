@@ -1,5 +1,7 @@
 """Connections, locks and errors of MariaDB and MySQL."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from etl_core.databases.database import TURN_SECONDS, Database, driver_error
@@ -44,6 +46,9 @@ class MySQL(Database):
     def limit_waiting(self) -> None:
         seconds = int(TURN_SECONDS)
         self.run(f"SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")
+
+    def server(self) -> Sequence[object]:
+        return self.run("SELECT @@hostname, @@port, @@datadir").one()
 
     def roll_back(self) -> None:
         """Drop the staged tables first, or the server would take their rows out one by one."""

@@ -1,6 +1,7 @@
 """Connections, locks and errors of PostgreSQL."""
 
 import re
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -51,6 +52,9 @@ class PostgreSQL(Database):
 
     def limit_waiting(self) -> None:
         self.run(f"SET LOCAL lock_timeout = '{TURN_SECONDS}s'")
+
+    def server(self) -> Sequence[object]:
+        return self.run("SELECT extract(epoch FROM pg_postmaster_start_time())").one()
 
     def end(self) -> None:
         """Its temporary tables and locks end with the transaction."""

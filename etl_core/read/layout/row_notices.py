@@ -16,7 +16,7 @@ _SHORTEST_SPAN, _MOST_NAMED = 6, 30
 
 
 def report_rows(layout: SheetLayout, findings: Findings) -> None:
-    is_data, doubts = ~layout.skipped, layout.found.doubts
+    is_data, doubts = ~layout.skipped, layout.doubts
     is_hidden = np.isin(layout.row, layout.sheet.hidden)
     unusual = {f"skipped: {REASONS[role]}": layout.roles == role for role in _UNASKED} | {
         "hidden, but read like any other": is_data & is_hidden,
@@ -25,7 +25,7 @@ def report_rows(layout: SheetLayout, findings: Findings) -> None:
     for what, rows in unusual.items():
         _note(layout, layout.row[rows], "unusual_rows", what, findings)
     for doubt, what in DOUBTS.items() if doubts.any() else ():
-        _note(layout, layout.row[is_data & (doubts == doubt)], "doubtful_rows", what, findings)
+        _note(layout, layout.row[doubts == doubt], "doubtful_rows", what, findings)
 
 
 def _note(layout: SheetLayout, rows: Ints, code: Code, what: str, findings: Findings) -> None:

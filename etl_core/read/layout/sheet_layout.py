@@ -44,6 +44,11 @@ class SheetLayout(SheetColumns):
         return np.asarray(self.roles != Role.DATA)
 
     @property
+    def doubts(self) -> Ints:
+        """For each row that loads but may be no record, its `Doubt`; else 0."""
+        return self.found.doubts * ~self.skipped
+
+    @property
     def record_positions(self) -> Ints:
         """Where the rows of data are in `sheet`."""
         return np.searchsorted(self.sheet.row, self.row[~self.skipped])

@@ -25,7 +25,11 @@ _PHRASE = (
     r"|(?:balance )?(?:brought|carried) forward|balance (?:forward|[bc]/[fd])"
     r"|saldo (?:ini|fin|anterior)\w*|solde (?:initial|final)|(?:anfangs|end|schluss)saldo)\b.*"
 )
-_MOVEMENT = r"(?is).*\b(?:transfer|payment|fee|charge|interest)s?\b.*"
+_MOVEMENT = (
+    r"(?is).*(?:\b(?:transfer|payment|fee|charge|interest|pag(?:o|ament[oi])|trasferiment[oi]"
+    r"|transfer[eê]ncia|comisi[oó]n|paiement|virement|transfert|frais)s?\b|zahlung|gebühr|zinsen).*"
+)
+"""In the languages of `_PHRASE`, the words that make an entry of a line with `_WORD`."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sqlglot import exp
 from etl_core.read.types import Column
 from etl_core.results.rows import Rows
 from etl_core.tabular import sql
-from etl_core.tabular.arrays import Mask, only, present
+from etl_core.tabular.arrays import Ints, Mask, only, present
 from etl_core.transform.engine import arithmetic
 from etl_core.transform.engine.arithmetic import divides, operands_of, places_of
 from etl_core.transform.engine.elapsed import Elapsed
@@ -31,8 +31,8 @@ _EXACT_TYPES = ("DECIMAL", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"
 
 def over_rows(
     tree: Tree, rows: Rows, columns: Mapping[str, Column], timezone: str
-) -> tuple[Result, Mask]:
-    """Evaluate SQL over a table's columns. Also mark the rows whose windows lack a faulty cell."""
+) -> tuple[Result, Ints]:
+    """Evaluate SQL over a table's columns. Also return `Windows.waits_for`."""
     names = list(columns) if tree.find(exp.Select) else columns_in(tree, columns)
     values = {
         name: rows[name] if name in rows else pa.nulls(len(rows), columns[name].arrow_type)
@@ -41,7 +41,7 @@ def over_rows(
     instants = {name.lower(): rows.instants(name) for name in names}
     engine = Engine(len(rows), values, rows.faulty, timezone, instants)
     try:
-        return engine.evaluate(tree), engine.windows.short
+        return engine.evaluate(tree), engine.windows.waits_for
     except sql.SqlError as error:
         if not (unknown := re.match(r'Referenced column "(.*)" not found', sql.reason(error))):
             raise

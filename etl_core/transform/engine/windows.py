@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
-from etl_core.results.rows import MAY_GO, UNCOUNTED
-from etl_core.tabular.arrays import Mask, present, to_mask
+from etl_core.results.private_names import MAY_GO, UNCOUNTED
+from etl_core.tabular.arrays import Ints, Mask, only, present, to_ints
 from etl_core.transform.engine.scratch import ROW, Scratch
 from etl_core.transform.engine.syntax import (
     Tree,
@@ -31,8 +31,8 @@ class Windows:
         self, scratch: Scratch, faulty: Mapping[str, Mask], rewritten: Callable[[Tree], str]
     ) -> None:
         self._scratch, self._faulty, self._rewritten = scratch, faulty, rewritten
-        self.short: Mask = np.zeros(scratch.length, dtype=bool)
-        """The rows whose windows so far may lack a value, which is faulty or failed."""
+        self.waits_for: Ints = np.full(scratch.length, -1)
+        """For each row, a row with a faulty or failed value that its windows may take in, or -1."""
 
     def stage(self, original: exp.Window) -> str:
         """Work out a window, and return SQL that stands for it."""
@@ -50,14 +50,18 @@ class Windows:
             unsure_inputs |= self._faulty.get(UNCOUNTED, False)
         unsure_groups = self._prepare(window.args.get("partition_by") or [], failures)
         _break_ties(window)
-        short = np.full(self._scratch.length, unsure_groups.any())  # that row could be in any group
+        found = []
+        if unsure_groups.any():  # that row could be in any group
+            found.append(np.full(self._scratch.length, unsure_groups.argmax()))
         if unsure_order.any():
             groups = exp.Window(partition_by=window.copy().args.get("partition_by"))
-            short |= self._reaching(unsure_order, groups)
+            found.append(self._first_reached(unsure_order, groups))
         if unsure_inputs.any():
-            short |= self._reaching(unsure_inputs, window.copy())
+            found.append(self._first_reached(unsure_inputs, window.copy()))
         own = pc.coalesce(*failures) if failures else None
-        self.short |= short if own is None else short & ~present(own)
+        for positions in found:
+            is_new = (self.waits_for < 0) & (own is None or ~present(own))
+            self.waits_for = np.where(is_new, positions, self.waits_for)
         return self._scratch.failing(self._scratch.stage(as_sql(window)).sql, own)
 
     def _prepare(
@@ -81,16 +85,16 @@ class Windows:
                 part.replace(verbatim(staged.or_null))
         return unsure
 
-    def _reaching(self, unsure: Mask, window: exp.Window) -> Mask:
-        """Mark the rows whose window takes in an unsure row."""
-        flags = verbatim(self._scratch.add(pa.array(unsure)))
+    def _first_reached(self, unsure: Mask, window: exp.Window) -> Ints:
+        """Return the position of the first unsure row that each row's window takes in, or -1."""
+        positions = verbatim(self._scratch.add(only(pa.arange(0, len(unsure)), unsure)))
         if isinstance(window.this, exp.Lag | exp.Lead):
-            window.this.set("this", flags)
+            window.this.set("this", positions)
             window.this.set("default", None)
         else:
-            window.set("this", exp.LogicalOr(this=flags))
+            window.set("this", exp.Min(this=positions))
         (reached,), _ = self._scratch.select([as_sql(window)])
-        return to_mask(reached.cast(pa.bool_()))
+        return to_ints(reached, -1)
 
 
 def _break_ties(window: exp.Window) -> None:

@@ -1,7 +1,8 @@
 from pydantic import Field
 
 from etl_core.model import Name
-from etl_core.results.rows import Rows, instants_of
+from etl_core.results.private_names import instants_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask
 from etl_core.transform.expressions.expression import Expression, names_in, parse
 from etl_core.transform.expressions.values import Unevaluable, Value

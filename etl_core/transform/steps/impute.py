@@ -8,7 +8,8 @@ from pydantic import Field
 
 from etl_core.model import Name
 from etl_core.read.types import Decimal
-from etl_core.results.rows import Rows, instants_of
+from etl_core.results.private_names import instants_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, present, row_codes
 from etl_core.tabular.display import as_text
 from etl_core.transform.expressions import totals

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from etl_core.read.types import Column, Decimal, Parsed, Spelling, substitutes
 from etl_core.read.types.numerals import ROUNDED_BY_EXCEL
 from etl_core.results.codes import Code
-from etl_core.results.rows import MAY_GO, Rows, instants_of
+from etl_core.results.private_names import MAY_GO, instants_of
+from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Mask, join, only, present, to_mask
 from etl_core.tabular.cells import Cells
 from etl_core.transform.engine.quotients import Quotients

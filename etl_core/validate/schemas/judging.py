@@ -21,8 +21,9 @@ from pandera.errors import SchemaError, SchemaErrors, SchemaWarning
 from pandera.errors import SchemaErrorReason as Reason
 
 from etl_core.config.jobs import Table
+from etl_core.results.private_names import names_of
 from etl_core.results.problems import Problem
-from etl_core.results.rows import BrokenGroups, Rows, names_of
+from etl_core.results.rows import BrokenGroups, Rows
 from etl_core.tabular.arrays import Ints, Mask, flags_at
 from etl_core.tabular.display import as_text
 from etl_core.validate.duplicates import one_of_each

@@ -1,6 +1,5 @@
 """The parts from which a mode builds its query."""
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -15,6 +14,7 @@ from etl_core.databases import DIGEST, ROW, Sql, TableSchema, digest, everything
 from etl_core.databases.dialect import any_of, concatenated
 from etl_core.databases.transfer import private
 from etl_core.tabular.arrays import present, to_ints, whole
+from etl_core.write.modes.periods import Periods
 from etl_core.write.modes.staging import Staging
 
 ACTION = private("action")
@@ -26,8 +26,6 @@ _RESPELT = private("respelt_{}")
 _IN_SCOPE = private("in_scope")
 
 Labels = sa.Select[*tuple[Any, ...]]
-ClosedDays = tuple[str, Sequence[tuple[dt.date, dt.date]]]
-"""A date column of the table, and the first and last days of spans in it."""
 
 
 class Action(IntEnum):
@@ -58,8 +56,8 @@ class DiffQuery:
     table: sa.TableClause
     current: Sequence[Sql]
     """The conditions that the table's current rows meet."""
-    closed: ClosedDays | None = None
-    """Rows of these days stay, though the file lacks them."""
+    periods: Periods | None = None
+    """Those of a collection. Rows of a closed one stay, though the file lacks them."""
 
     @cached_property
     def _scope(self) -> list[sa.TextClause]:
@@ -177,14 +175,11 @@ class DiffQuery:
     @cached_property
     def in_merge_key(self) -> Sql:
         """Test that a row is among those that the file stands for."""
-        if not self.closed:
+        if not self.periods:
             return self._has_files_values
-        literal, (name, spans) = self.staging.database.dialect.literal, self.closed
-        day, after = self.removable.c[name], dt.timedelta(1)
-        outside = (
-            day.is_(None) | (day < literal(a)) | (day >= literal(b + after)) for a, b in spans
-        )
-        return sa.and_(self._has_files_values, *outside)
+        day = self.removable.c[self.staging.target.columns[self.periods.field].name]
+        are_open = self.periods.are_open(self.staging.database.dialect, day)
+        return sa.and_(self._has_files_values, *are_open)
 
     @cached_property
     def _has_files_values(self) -> Sql:
@@ -194,6 +189,8 @@ class DiffQuery:
         if GONE in self.staging.columns:  # a marker that gives only its key names no period
             filled = np.logical_and.reduce([present(whole(column)) for column in values.columns])
             values = values.filter(filled | (to_ints(self.staging.values[GONE]) == 0))
+        if self.periods and self.periods.field in self.merge_key:
+            values = self.periods.on_every_day(values)
         staged = self.staging.distinct(values)
         same = []
         for field, name in zip(

@@ -6,6 +6,7 @@ from etl_core import Choices, Report, Run, Workspace
 from pages.parts.collections.plan import show_periods_and_parts
 from pages.parts.errors import plainly
 from pages.parts.load.confirming import load_as_seen, offer_load, offer_withdrawal
+from pages.parts.load.doubts import offer_leaving_out
 from pages.parts.load.fitting import offer_job_update, offer_other_jobs, show_job_update
 from pages.parts.load.fixing import offer_fixes
 from pages.parts.load.guards import offer_ways_forward
@@ -55,7 +56,7 @@ def _show_plan(
     workspace: Workspace, visit: Visit, run: Run, report: Report, editable: bool
 ) -> bool:
     """Return whether anything has been typed that the plan lacks. Any button applies all of it."""
-    typed, answering, chosen, fits_another = run.choices, False, {}, False
+    typed, answering, leaving, chosen, fits_another = run.choices, False, False, {}, False
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader(plain(run.file_name), anchor=False, width="content")
         st.caption(plain(f"Run {run.id[:8]}, by {run.person}, {when(run.started_at)}"))
@@ -76,6 +77,7 @@ def _show_plan(
                 typed, answering = ask(workspace, run, report)
             chosen = offer_ways_forward(workspace, run, report)
             offer_reopening(workspace, run)
+            typed, leaving = offer_leaving_out(workspace, run, report, typed)
     with st.container():
         show_counts(report)
         show_tabs(report, workspace)
@@ -84,7 +86,7 @@ def _show_plan(
             offer_job_update(workspace, run, report, typed, is_open=not fits_another)
     with st.container(), plainly():
         typed, fixing = offer_fixes(workspace, run, report, typed) if editable else (typed, False)
-        if answering or fixing or chosen:
+        if answering or leaving or fixing or chosen:
             recheck(workspace, run, typed.model_copy(update=chosen))
     offer_errors(workspace, run, report.errors)
     box = show_choices(run.choices)

@@ -4,7 +4,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from etl_core import Choices
-from etl_core.tabular.addresses import column_letter
 from pages.parts.text import grid
 
 
@@ -21,9 +20,7 @@ def show_choices(choices: Choices, expanded: bool = False) -> DeltaGenerator | N
         for change in choices.replacements
     ]
     rows += [["Edited", _on(f.sheet, f"{f.column}{f.row}"), f.was, f.value] for f in choices.fixes]
-    for one in choices.omissions:
-        place = f"column {column_letter(one.row - 1)}" if one.is_column else f"row {one.row}"
-        rows.append(["Left out", _on(one.sheet, place), None, None])
+    rows += [["Left out", str(place), None, None] for place in choices.omissions]
     guards = {
         "Skipped the rows loaded before": (choices.only_new, None),
         "Replaces a run": (choices.replace_run, ", ".join(choices.replaced_runs)),

@@ -65,6 +65,14 @@ def test_figures_with_a_column_to_themselves(dock):
             PLAIN,
             ["2026-01-01,Balance transfer,1000.25", *ENTRIES, "2026-01-31,Balance payment,2100.15"],
         ),
+        (
+            PLAIN,
+            [
+                "2026-01-01,Saldotransfer-Gebühr,1000.25",
+                *ENTRIES,
+                "2026-01-31,Saldozahlung,2100.15",
+            ],
+        ),
         (RUNNING, [RENT, PAY, "2026-01-31,Interest on balance,,0,2100.15"]),
         (
             {**RUNNING, "tax": MONEY},
@@ -79,6 +87,7 @@ def test_figures_with_a_column_to_themselves(dock):
         "a sum by chance",
         "only balances",
         "a card that is paid off",
+        "the same in German",
         "an entry of nothing",
         "a figure of its own",
     ],
