@@ -13,6 +13,7 @@ from tests.dock import Dock
 
 _IN_ONE_PROCESS = {"downloads", "drafting", "read", "transform", "validate", "write"}
 """The folders whose tests start no workers, which would need DuckDB's file for themselves."""
+_SERVED = {"browser", "postgresql", "mariadb", "pg_dock", "maria_dock"}
 
 os.environ["SHEETDOCK_DEBUG"] = "1"
 settings.register_profile(
@@ -27,11 +28,12 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Leave to `make test-slow` the browser, and a DuckDB test's repeats on other databases."""
+    """Leave to `make test-slow` the browser, the servers, and DuckDB's tests' repeats on SQLite."""
     on_duckdb = {item.function for item in items if _runs_on(item, "duckdb")}
     for item in items:
-        is_repeat = item.function in on_duckdb and _runs_on(item, "postgresql", "mariadb", "sqlite")
-        if is_repeat or "browser" in item.fixturenames:
+        is_repeat = item.function in on_duckdb and _runs_on(item, "sqlite")
+        is_served = _runs_on(item, "postgresql", "mariadb") or _SERVED & {*item.fixturenames}
+        if is_repeat or is_served:
             item.add_marker("slow")
 
 
