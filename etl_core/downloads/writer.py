@@ -103,8 +103,8 @@ def _set_up(frame: Worksheet, page: OutputSheet) -> None:
     for top, left, bottom, right in sheet.merges:
         frame.merged_cells.add(f"{column_letter(left)}{top}:{column_letter(right)}{bottom}")
     for named in page.named_ranges:
-        top, left, bottom, right = named.cells
-        area = f"${column_letter(left)}${top}:${column_letter(right)}${bottom - named.total_rows}"
+        top, left, bottom, right = named.cells_above_totals
+        area = f"${column_letter(left)}${top}:${column_letter(right)}${bottom}"
         cells = f"{quote_sheetname(frame.title)}!{area}"
         frame.defined_names.add(DefinedName(named.name, attr_text=cells))
     for validation in page.validations:

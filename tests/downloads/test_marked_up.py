@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 from etl_core import AccessDenied, Fix, Omission, Person, Replacement
-from etl_core.read.formats.xlsx_pieces import ROWS
+from etl_core.read.formats.xlsx_form import ROWS
 from tests.dock import MONEY, counts, faults
 from tests.downloads.conftest import TRICKY, coloured, edited, opened, values
 

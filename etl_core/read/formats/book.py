@@ -49,6 +49,10 @@ class NamedRange:
     header_rows: int = 0
     total_rows: int = 0
 
+    @property
+    def cells_above_totals(self) -> Merge:
+        return self.cells._replace(bottom=self.cells.bottom - self.total_rows)
+
 
 @dataclass
 class Book:

@@ -1,7 +1,9 @@
-"""xlsb. No library gives its styles, hidden rows and formulas, so its records are read here."""
+"""xlsb. No library gives its styles, hidden rows and formulas, so its records are read here.
+
+The offsets are those of [MS-XLSB], Microsoft's specification of the format.
+"""
 
 import struct
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,26 +13,32 @@ import numpy as np
 import pyarrow as pa
 
 from etl_core.config.limits import Limits
+from etl_core.read.formats import xlsb_records as record
 from etl_core.read.formats.book import Book, NamedRange
-from etl_core.read.formats.grid import Grid, Value
+from etl_core.read.formats.grid import Grid
 from etl_core.read.formats.number_formats import BUILT_IN
 from etl_core.read.formats.package import Package
-from etl_core.read.formats.records import ERRORS, Records, short_numbers
+from etl_core.read.formats.records import Records, short_numbers
 from etl_core.read.formats.sheet import Merge, Sheet, Style, Unloadable
 from etl_core.read.formats.superscripts import with_fonts
-from etl_core.read.formats.tokens import SHARED, Tokens
+from etl_core.read.formats.tokens import Tokens
+from etl_core.read.formats.xlsb_records import (
+    read_area,
+    read_formula,
+    read_records,
+    read_text,
+    read_value,
+)
 from etl_core.tabular.arrays import Ints
 from etl_core.tabular.cells import NO_RESULT, Cells
 
-# The kinds of record, as [MS-XLSB] numbers them.
-_ROW, _BLANK, _SHORT_NUMBER, _ERROR, _BOOLEAN, _NUMBER, _TEXT, _SHARED_TEXT = range(8)
-_TEXT_FORMULA, _NUMBER_FORMULA, _BOOLEAN_FORMULA, _ERROR_FORMULA = _FORMULAS = range(8, 12)
-_NEXT_CELLS = range(12, 19)
-"""The kinds from `_BLANK` to `_SHARED_TEXT` again, for the cell after the last, with no column."""
-_LISTED_TEXT, _NAME, _FONT, _FORMAT, _STYLE, _RICH_TEXT = 19, 39, 43, 44, 47, 62
-_END_CELLS, _PROPERTIES, _SHEET, _CALCULATION, _MERGE, _TABLE = 146, 153, 156, 157, 176, 343
-_SHEET_REFERENCES, _SHARED_FORMULA, _BEGIN_CELL_STYLES = 362, 427, 617
-_OWN_BOOK, _OTHER_BOOKS = 357, (355, 358, 667)
+_TOKENS_VERSION = 120
+_SUPERSCRIPT, _STRUCK, _LEAST_BOLD_WEIGHT = 1, 0x08, 600
+_OUTLINE_LEVEL, _HIDDEN_ROW = 0x07, 0x10
+_STYLE_BITS, _COLUMN_BITS, _TOKEN_BITS = 0xFFFFFF, 0x3FFF, 0x1F
+_BUILT_IN_NAME = 0x20
+_CELL_OR_RECTANGLE = ((0x1A, 9), (0x1B, 15))
+"""The token and the length of a formula that is only one cell, or one rectangle, of a sheet."""
 
 
 @dataclass
@@ -45,52 +53,62 @@ class Xlsb(Book):
 
     def _read(self, names: Sequence[str | None]) -> list[Sheet]:
         with ZipFile(self.path) as archive:
-            listed = _records(archive, self.shared.get("sharedStrings")).of(_LISTED_TEXT)
-            looks = _records(archive, self.shared.get("styles"))
-            styles = list(_styles(looks))
-            raised = set(np.flatnonzero(looks.of(_FONT).field(6, "u2") == 1).tolist())
-            texts = pa.array([_rich_text(body, raised) for _, body in listed], pa.string())
+            strings = read_records(archive, self.shared.get("sharedStrings")).of(record.LISTED_TEXT)
+            style_records = read_records(archive, self.shared.get("styles"))
+            styles = list(_styles(style_records))
+            is_raised = style_records.of(record.FONT).field(6, "u2") == _SUPERSCRIPT
+            raised = set(np.flatnonzero(is_raised).tolist())
+            texts = pa.array([_rich_text(body, raised) for _, body in strings], pa.string())
             grids = (
-                self._grid(n, _records(archive, self.parts[n]), texts, raised)
+                self._grid(n, read_records(archive, self.parts[n]), texts, raised)
                 for n in map(str, names)
             )
             return [grid.sheet(styles, self.date1904) for grid in grids]
 
     def _grid(self, name: str, records: Records, texts: pa.Array, raised_fonts: set[int]) -> Grid:
-        if _END_CELLS not in records.kind:
+        if record.END_CELLS not in records.kind:
             raise EOFError
-        grid, heads = Grid(name, self.limits), records.of(_ROW)
-        flags = heads.field(11, "u1")
-        grid.group(heads.field(0, "u4") + 1, flags & 7, flags & 0x10)
-        grid.merges += [_area(body) for _, body in records.of(_MERGE)]
+        grid, row_records = Grid(name, self.limits), records.of(record.ROW)
+        flags = row_records.field(11, "u1")
+        grid.group(row_records.field(0, "u4") + 1, flags & _OUTLINE_LEVEL, flags & _HIDDEN_ROW)
+        grid.merges += [read_area(body) for _, body in records.of(record.MERGE)]
         cells, rows, columns = _cells(records)
-        styles = cells.field(0, "u4") & 0xFFFFFF
+        styles = cells.field(0, "u4") & _STYLE_BITS
 
-        def of(*kinds: int) -> tuple[Records, Ints, Ints, Ints]:
+        def of(*kinds: int) -> tuple[Records, tuple[Ints, Ints, Ints]]:
+            """Return the cells of these kinds, and their rows, columns and styles."""
             chosen = np.isin(cells.kind, kinds)
-            return cells.where(chosen), rows[chosen], columns[chosen], styles[chosen]
+            return cells.where(chosen), (rows[chosen], columns[chosen], styles[chosen])
 
-        shared = of(_SHARED_TEXT)
-        grid.add_shared(*shared[1:], texts, shared[0].field(4, "u4"))
-        short, long = of(_SHORT_NUMBER), of(_NUMBER)
-        grid.add(*short[1:], Cells.of("number", pa.array(short_numbers(short[0].field(4, "i4")))))
-        grid.add(*long[1:], Cells.of("number", pa.array(long[0].field(4, "f8"))))
-        tables = {id: _data(table) for id, table in self.table_ids.items() if table.sheet == name}
-        tokens, filled = Tokens(120, tables), dict(_shared_formulas(records))
-        rest, *places = of(_ERROR, _BOOLEAN, _TEXT, _RICH_TEXT, *_FORMULAS)
+        # Shared texts and numbers are read all at once, and the rarer kinds one by one.
+        shared, places = of(record.SHARED_TEXT)
+        grid.add_shared(*places, texts, shared.field(4, "u4"))
+        short, places = of(record.SHORT_NUMBER)
+        grid.add(*places, Cells.of("number", pa.array(short_numbers(short.field(4, "i4")))))
+        long, places = of(record.NUMBER)
+        grid.add(*places, Cells.of("number", pa.array(long.field(4, "f8"))))
+        tables = {
+            id: table.cells_above_totals
+            for id, table in self.table_ids.items()
+            if table.sheet == name
+        }
+        tokens, shared_formulas = Tokens(_TOKENS_VERSION, tables), dict(_shared_formulas(records))
+        rest, places = of(
+            record.ERROR, record.BOOLEAN, record.TEXT, record.RICH_TEXT, *record.FORMULAS
+        )
         for (kind, body), (row, column, style) in zip(
             rest, np.array(places).T.tolist(), strict=True
         ):
             value, at = (
                 (_rich_text(body[4:], raised_fonts), 0)
-                if kind == _RICH_TEXT
-                else _value(kind, body)
+                if kind == record.RICH_TEXT
+                else read_value(kind, body)
             )
-            if kind in _FORMULAS:
-                code, pointer = _formula(body, at + 2)
-                if tokens.is_total(filled.get(pointer, code), row, column):
+            if kind in record.FORMULAS:
+                code, pointer = read_formula(body, at + record.FORMULA_FLAG_BYTES)
+                if tokens.is_total(shared_formulas.get(pointer, code), row, column):
                     grid.sums.add((row, column))
-                if self.recalculates and kind == _NUMBER_FORMULA and value == 0:
+                if self.recalculates and kind == record.NUMBER_FORMULA and value == 0:
                     value = Unloadable(NO_RESULT)
             if value != "":
                 grid.put(row, column, style, value)
@@ -102,135 +120,96 @@ def open_xlsb(path: Path, limits: Limits) -> Book:
     with ZipFile(path) as archive:
         package = Package(archive.namelist(), archive.read)
         [main] = package.linked("", "officeDocument").values()
-        records, worksheets = _records(archive, main), package.linked(main, "worksheet")
-        for _, body in records.of(_SHEET):
-            link, at = _text(body, 8)
-            sheets.append(name := _text(body, at)[0])
+        records, worksheets = read_records(archive, main), package.linked(main, "worksheet")
+        for _, body in records.of(record.SHEET):
+            link, at = read_text(body, 8)
+            sheets.append(name := read_text(body, at)[0])
             if part := worksheets.get(link):
                 book.visible[name], book.parts[name] = body[0] == 0, part
                 for table in package.linked(part, "table").values():
-                    book.table_ids.update(_tables(name, _records(archive, package.find(table))))
+                    book.table_ids.update(_tables(name, read_records(archive, package.find(table))))
         for kind in ("styles", "sharedStrings"):
             part = next(iter(package.linked(main, kind).values()), f"xl/{kind}.bin")
             book.shared[kind] = package.find(part)
     book.tables = tuple(book.table_ids.values())
     book.defined_names = tuple(_defined_names(records, sheets))
-    book.date1904 = any(body[0] & 1 for _, body in records.of(_PROPERTIES))
-    book.recalculates = any(body[24] & 1 for _, body in records.of(_CALCULATION) if body[24:])
+    book.date1904 = any(body[0] & 1 for _, body in records.of(record.PROPERTIES))
+    book.recalculates = any(body[24] & 1 for _, body in records.of(record.CALCULATION) if body[24:])
     return book
-
-
-def _records(archive: ZipFile, part: str | None) -> Records:
-    """Split a part into records. A kind and a size have seven bits to the byte."""
-    data = archive.read(part) if part else b""
-    found, at, end = array("q"), 0, len(data)
-    add = found.extend
-    while at < end:
-        kind = data[at]
-        if kind > 127:
-            at += 1
-            kind += (data[at] << 7) - 128
-        size, at, bits = data[at + 1], at + 2, 7
-        while size >> bits:
-            size, at, bits = size - (1 << bits) + (data[at] << bits), at + 1, bits + 7
-        add((kind, at, at := at + size))
-    if at > end:
-        raise EOFError
-    return Records(data, *np.array(found, dtype=np.int64).reshape(-1, 3).T)
 
 
 def _cells(records: Records) -> tuple[Records, Ints, Ints]:
     """Return the cells, each starting at its style, with their rows and columns."""
-    records = records.of(*range(_NEXT_CELLS.stop), _RICH_TEXT)
-    is_row, follows = records.kind == _ROW, np.isin(records.kind, _NEXT_CELLS)
+    records = records.of(*range(record.NEXT_CELLS.stop), record.RICH_TEXT)
+    is_row, follows = records.kind == record.ROW, np.isin(records.kind, record.NEXT_CELLS)
     number, position = records.field(0, "u4"), np.arange(len(is_row))
+    # `number` is a row's index or a cell's column. A cell is in the last row that was named, and
+    # one with no column is counted on from the last record that has a number.
     rows = number[np.maximum.accumulate(position * is_row)] + 1
     last = np.maximum.accumulate(position * ~follows)
     columns = np.where(is_row, -1, number)[last] + position - last
-    kinds = records.kind - follows * (_NEXT_CELLS.start - _BLANK)
+    kinds = records.kind - follows * (record.NEXT_CELLS.start - record.BLANK)
     cells = Records(records.data, kinds, records.start + 4 * ~follows, records.stop)
     return cells.where(~is_row), rows[~is_row], columns[~is_row]
 
 
-def _value(kind: int, body: bytes) -> tuple[Value, int]:
-    if kind == _NUMBER_FORMULA:
-        return struct.unpack_from("<d", body, 4)[0], 12
-    if kind in (_BOOLEAN, _BOOLEAN_FORMULA):
-        return bool(body[4]), 5
-    if kind in (_ERROR, _ERROR_FORMULA):
-        return Unloadable(ERRORS.get(body[4], "#N/A")), 5
-    return _text(body, 4)
-
-
 def _rich_text(body: bytes, raised_fonts: set[int]) -> str:
-    text, at = _text(body, 1)
-    if not (body[0] & 1 and raised_fonts):
+    text, at = read_text(body, 1)
+    has_runs = body[0] & 1
+    if not (has_runs and raised_fonts):
         return text
     count = struct.unpack_from("<I", body, at)[0]
     return with_fonts(text, body[at + 4 : at + 4 + 4 * count], raised_fonts)
 
 
-def _text(body: bytes, at: int) -> tuple[str, int]:
-    """Return a text, and where it ends. A length of -1 stands for none."""
-    end = at + 4 + 2 * max(struct.unpack_from("<i", body, at)[0], 0)
-    if end > len(body):
-        raise EOFError
-    return body[at + 4 : end].decode("utf-16-le"), end
-
-
-def _formula(body: bytes, at: int) -> tuple[bytes, bytes]:
-    """Return a formula's tokens, and what names the shared formula that it may point to."""
-    end = at + 4 + struct.unpack_from("<I", body, at)[0]
-    code = body[at + 4 : end]
-    return code, body[at:] if code[:1] == SHARED else b""
-
-
 def _shared_formulas(records: Records) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the pointer to each shared formula, and its tokens."""
     # Each follows the first cell that points to it.
-    at = np.flatnonzero(records.kind == _SHARED_FORMULA)
+    at = np.flatnonzero(records.kind == record.SHARED_FORMULA)
     for (kind, cell), (_, body) in zip(records.where(at - 1), records.where(at), strict=True):
-        if pointer := _formula(cell[4:], _value(kind, cell[4:])[1] + 2)[1]:
-            yield pointer, _formula(body, 16)[0]
-
-
-def _area(body: bytes) -> Merge:
-    top, bottom, left, right = struct.unpack_from("<4I", body)
-    return Merge(top + 1, left, bottom + 1, right)
-
-
-def _data(table: NamedRange) -> Merge:
-    return table.cells._replace(bottom=table.cells.bottom - table.total_rows)
+        from_style = cell[4:]  # skips the column
+        _, value_end = read_value(kind, from_style)
+        _, pointer = read_formula(from_style, value_end + record.FORMULA_FLAG_BYTES)
+        if pointer:
+            yield pointer, read_formula(body, 16)[0]
 
 
 def _styles(records: Records) -> Iterator[Style]:
-    codes = BUILT_IN | {b[0] | b[1] << 8: _text(b, 2)[0] for _, b in records.of(_FORMAT)}
-    fonts = [struct.unpack_from("<2H", body, 2) for _, body in records.of(_FONT)]
-    of_cells = np.logical_or.accumulate(records.kind == _BEGIN_CELL_STYLES)
-    for _, body in records.where(of_cells).of(_STYLE):
+    codes = BUILT_IN | {
+        int.from_bytes(body[:2], "little"): read_text(body, 2)[0]
+        for _, body in records.of(record.FORMAT)
+    }
+    fonts = [struct.unpack_from("<2H", body, 2) for _, body in records.of(record.FONT)]
+    # The named styles come first, in records of the same kind as those of cells.
+    of_cells = np.logical_or.accumulate(records.kind == record.BEGIN_CELL_STYLES)
+    for _, body in records.where(of_cells).of(record.STYLE):
         code, font, indent = struct.unpack_from("<2xHH5xB", body)
         flags, weight = fonts[font] if font < len(fonts) else (0, 0)
-        yield Style(indent, weight >= 600, bool(flags & 8), codes.get(code, "General"))
+        is_bold, is_struck = weight >= _LEAST_BOLD_WEIGHT, bool(flags & _STRUCK)
+        yield Style(indent, is_bold, is_struck, codes.get(code, "General"))
 
 
 def _tables(sheet: str, records: Records) -> Iterator[tuple[int, NamedRange]]:
-    for _, body in records.of(_TABLE):
+    for _, body in records.of(record.TABLE):
         id, headers, totals = struct.unpack_from("<3I", body, 20)
-        name, at = _text(body, 64)
-        yield id, NamedRange(_text(body, at)[0] or name, sheet, _area(body), headers, totals)
+        name, at = read_text(body, 64)
+        yield (
+            id,
+            NamedRange(read_text(body, at)[0] or name, sheet, read_area(body), headers, totals),
+        )
 
 
 def _defined_names(records: Records, sheets: Sequence[str]) -> Iterator[NamedRange]:
-    books = records.of(_OWN_BOOK, *_OTHER_BOOKS).kind.tolist()
-    references = b"".join(body[4:] for _, body in records.of(_SHEET_REFERENCES))
-    for _, body in records.of(_NAME):
-        name, at = _text(body, 9)
-        code, built_in = _formula(body, at)[0], body[0] & 0x20
-        # One cell, or one rectangle, of a sheet.
-        if not built_in and code and (code[0] & 0x1F, len(code)) in ((0x1A, 9), (0x1B, 15)):
-            count = len(code) // 6
+    books = records.of(record.OWN_BOOK, *record.OTHER_BOOKS).kind.tolist()
+    references = b"".join(body[4:] for _, body in records.of(record.SHEET_REFERENCES))
+    for _, body in records.of(record.NAME):
+        name, at = read_text(body, 9)
+        code, built_in = read_formula(body, at)[0], body[0] & _BUILT_IN_NAME
+        if not built_in and code and (code[0] & _TOKEN_BITS, len(code)) in _CELL_OR_RECTANGLE:
+            count = len(code) // 6  # of corners, which have a row of 4 bytes and a column of 2
             reference, *corners = struct.unpack(f"<xH{count}I{count}H", code)
             book, first, last = struct.unpack_from("<3i", references, 12 * reference)
-            if books[book] == _OWN_BOOK and 0 <= first == last:
-                left, right = corners[count] & 0x3FFF, corners[-1] & 0x3FFF
+            if books[book] == record.OWN_BOOK and 0 <= first == last:
+                left, right = corners[count] & _COLUMN_BITS, corners[-1] & _COLUMN_BITS
                 cells = Merge(corners[0] + 1, left, corners[count - 1] + 1, right)
                 yield NamedRange(name, sheets[first], cells)

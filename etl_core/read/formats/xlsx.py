@@ -24,14 +24,17 @@ from etl_core.read.formats.book import Book, damage_explained
 from etl_core.read.formats.number_formats import formatted
 from etl_core.read.formats.sheet import Sheet, no_rows, stack, to_cells
 from etl_core.read.formats.xlsx_cells import Block, Context, last_row, read_block, read_strings
+from etl_core.read.formats.xlsx_form import ROWS, STRINGS
 from etl_core.read.formats.xlsx_index import WorkbookIndex, area, read_index
-from etl_core.read.formats.xlsx_pieces import ROWS, STRINGS, Pieces, in_turn
-from etl_core.read.formats.xlsx_results import without_results
+from etl_core.read.formats.xlsx_pieces import Pieces, results_in_order
+from etl_core.read.formats.xlsx_results import with_missing_results_marked
+from etl_core.read.formats.xlsx_totals import total_cells
 from etl_core.tabular.arrays import to_ints
 from etl_core.tabular.cells import Cells
 
-_MOST_READERS, _AHEAD = 4, 8
+_MOST_READERS, _PIECES_AHEAD = 4, 8
 _SMALL_BYTES = 2 << 20
+"""A sheet with no more XML than this is read whole, even where only its top is asked for."""
 
 
 @dataclass
@@ -73,7 +76,8 @@ class _Reading:
         self.cells = self.text_bytes = 0
         parts, struck, size = [pa.array([], pa.large_string())], [np.zeros(0, bool)], 0
         pieces = Pieces(archive, index.strings, STRINGS, pool) if index.strings else ()
-        for strings, flags in in_turn(pool, (partial(read_strings, p) for p in pieces), _AHEAD):
+        tasks = (partial(read_strings, piece) for piece in pieces)
+        for strings, flags in results_in_order(pool, tasks, _PIECES_AHEAD):
             limits.allow_text(size := size + strings.nbytes)
             parts.append(strings.cast(pa.large_string()))
             struck.append(flags)
@@ -84,7 +88,7 @@ class _Reading:
         pieces = Pieces(self.archive, self.index.sheets[name], ROWS, self.pool)
         blocks = []
         tasks = itertools.islice(self._tasks(name, pieces), most_pieces)
-        for block in in_turn(self.pool, tasks, _AHEAD):
+        for block in results_in_order(self.pool, tasks, _PIECES_AHEAD):
             self.cells += block.kinds.size
             self.text_bytes += block.text_bytes
             self.limits.allow_cells(self.cells)
@@ -95,16 +99,15 @@ class _Reading:
             merges=tuple(filter(None, (area(ref) for ref in pieces.merges if ":" in ref))),
             hidden=np.concatenate([no_rows(), *(block.hidden for block in blocks)]),
             outline={row: level for block in blocks for row, level in block.outline.items()},
-            sums=_sums(blocks),
+            sums=total_cells([block.totals for block in blocks if block.totals]),
         )
-        return without_results(sheet, [b.formulas for b in blocks if b.formulas], self.limits)
+        formulas = [block.formulas for block in blocks if block.formulas]
+        return with_missing_results_marked(sheet, formulas, self.limits)
 
     def _tasks(self, name: str, pieces: Pieces) -> Iterator[Callable[[], Block]]:
         tables = {
-            t.name.upper(): t.cells._replace(bottom=t.cells.bottom - t.total_rows)
-            if t.sheet == name
-            else None
-            for t in self.index.tables
+            table.name.upper(): table.cells_above_totals if table.sheet == name else None
+            for table in self.index.tables
         }
         context, row = Context(self.index, self.limits, self.string_sizes, self.struck, tables), 0
         for piece in pieces:
@@ -112,28 +115,29 @@ class _Reading:
             row = last_row(piece, row)
 
     def _joined(self, blocks: Sequence[Block]) -> Sheet:
+        """Lay the blocks out in one grid, and turn each of its columns into cells."""
         row = np.concatenate([no_rows(), *(block.rows for block in blocks)])
         indexes = np.unique(np.concatenate([no_rows(), *(block.columns for block in blocks)]))
         self.limits.allow_cells(len(row) * len(indexes))
-        looks = self.index.styles
-        types = (np.uint8, np.float64, np.min_scalar_type(2 * len(looks)))
+        known_styles = self.index.styles
+        types = (np.uint8, np.float64, np.min_scalar_type(2 * len(known_styles)))
         kinds, values, styles = (np.zeros((len(indexes), len(row)), type) for type in types)
         top, first_text = 0, len(self.strings)
         for block in blocks:
-            if len(block.texts):
+            if len(block.texts):  # they go after the shared strings and earlier blocks' texts
                 block.values += (block.kinds >= kind.TEXT) * first_text
             place = np.searchsorted(indexes, block.columns), slice(top, top + len(block.rows))
             kinds[place], values[place], styles[place] = block.kinds, block.values, block.styles
             top, first_text = top + len(block.rows), first_text + len(block.texts)
-        own = [block.texts.cast(pa.large_string()) for block in blocks if len(block.texts)]
-        texts = pa.concat_arrays([self.strings, *own]) if own else self.strings
-        if styles.max(initial=0) >= len(looks):
-            looks += tuple(replace(look, struck=True) for look in looks)
-        column = partial(_column, replace(self.index, styles=looks), texts)
+        inline = [block.texts.cast(pa.large_string()) for block in blocks if len(block.texts)]
+        texts = pa.concat_arrays([self.strings, *inline]) if inline else self.strings
+        if styles.max(initial=0) >= len(known_styles):  # see `Block.styles`
+            known_styles += tuple(replace(style, struck=True) for style in known_styles)
+        column = partial(_column, replace(self.index, styles=known_styles), texts)
         columns = self.pool.map(column, kinds, values, styles)
         style_ids = {i: ids for i, ids in zip(indexes.tolist(), styles, strict=True) if ids.any()}
         by_index = dict(zip(indexes.tolist(), columns, strict=True))
-        return Sheet(row=row, columns=by_index, styles=looks, style_ids=style_ids)
+        return Sheet(row=row, columns=by_index, styles=known_styles, style_ids=style_ids)
 
 
 def _column(
@@ -170,18 +174,11 @@ def _iso_date(text: str) -> dt.date | dt.time | str:
     with suppress(ValueError, OverflowError):
         if match and match[2]:
             # Excel writes out its float's error, as in 14:29:59.99999999999680.
-            fraction = round(float(match[3] or 0), 3 if len(match[3] or "") > len(".123456") else 6)
+            places = 3 if len(match[3] or "") > len(".123456") else 6
+            fraction = round(float(match[3] or 0), places)
             moment = dt.datetime.fromisoformat(f"{match[1] or '2000-01-01'}T{match[2]}")
             moment += dt.timedelta(seconds=fraction)
             return moment if match[1] else moment.time()
         if match:
             return dt.date.fromisoformat(match[0])
     return text
-
-
-def _sums(blocks: Sequence[Block]) -> frozenset[tuple[int, int]]:
-    sums = [place for block in blocks for place in block.sums]
-    if shared := [number for _, _, number in sums if number >= 0]:
-        sharing = np.concatenate([block.sharing for block in blocks])
-        sums += sharing[np.isin(sharing[:, 2], shared)].tolist()
-    return frozenset((row, column) for row, column, _ in sums)

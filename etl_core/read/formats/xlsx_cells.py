@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from etl_core.config.limits import Limits
-from etl_core.read.formats.formulas import is_total
 from etl_core.read.formats.grid import ranked
 from etl_core.read.formats.sheet import Merge, no_rows
 from etl_core.read.formats.xlsx_index import WorkbookIndex
@@ -23,13 +22,13 @@ from etl_core.read.formats.xlsx_tags import (
     STRING,
     Tags,
     by_two_letters,
+    captured,
     unescaped,
 )
-from etl_core.tabular.addresses import column_index
+from etl_core.read.formats.xlsx_totals import Totals, find_totals
 from etl_core.tabular.arrays import (
     Ints,
     Mask,
-    by_value,
     flags_at,
     matches,
     may_hold,
@@ -41,12 +40,12 @@ from etl_core.tabular.cells import NO_RESULT
 
 EMPTY, NUMBER, BOOLEAN, SHARED, TEXT, ERROR, ISO_DATE = range(7)
 """The kinds of cell. From SHARED on, a cell's value is the place of its text in a list."""
+# Both are looked up by the first two characters of a cell's t attribute, closing quote included.
 _KINDS = by_two_letters(
     {'n"': NUMBER, 'b"': BOOLEAN, 's"': SHARED, "st": TEXT, "in": TEXT, 'e"': ERROR, 'd"': ISO_DATE}
 )
 _EXTRA_LETTERS = by_two_letters({"st": len("str") - 1, "in": len("inlineStr") - 1})
 _FLOAT = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)"
-_ONE_RANGE = r"^\w+\((?:\d+,)?\$?(?P<left>[A-Z]{1,3})\$?\d+:\$?(?P<right>[A-Z]{1,3})\$?\d+\)$"
 
 
 @dataclass(frozen=True)
@@ -58,28 +57,29 @@ class Context:
     string_sizes: Ints
     struck_strings: Ints
     tables: Mapping[str, Merge | None]
+    """The cells of each Excel table, by its name in capitals. None if it is on another sheet."""
 
 
 @dataclass
 class Block:
-    """The rows and columns of a piece that hold anything. Each grid has a line for each column."""
+    """The rows and columns of a piece that hold anything.
+
+    `kinds`, `values` and `styles` are grids, indexed by column and then by row.
+    """
 
     rows: Ints = field(init=False)
     columns: Ints = field(init=False)
     kinds: NDArray[np.uint8] = field(init=False)
     values: NDArray[np.float64] = field(init=False)
     styles: NDArray[Any] = field(init=False)
-    """Counted on past the workbook's last style for a cell that is partly struck through."""
+    """A cell that is partly struck through has the number of styles added to its own index."""
     texts: pa.Array = field(init=False)
     text_bytes: int = 0
     hidden: Ints = field(default_factory=no_rows)
     outline: dict[int, int] = field(default_factory=dict)
-    sums: list[tuple[int, int, int]] = field(default_factory=list)
-    """The row and column of each total, and its number as a shared formula, or -1."""
-    sharing: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))
-    """The same for each cell that shares a formula, whose text may be in an earlier piece."""
+    totals: Totals | None = None
     formulas: Formulas | None = None
-    """They are kept only where some may have no result."""
+    """Kept only if some of the formulas may have no result."""
 
 
 def read_strings(piece: bytes) -> tuple[pa.Array, Mask]:
@@ -94,28 +94,28 @@ def read_block(piece: bytes, row_before: int, context: Context) -> Block:
     tags, block = Tags(piece), Block()
     cells = tags.find(CELL)
     rows, columns, after = _addresses(tags, cells, _rows(tags, row_before, block))
-    styles, kinds = _attributes(tags, after)
+    styles, kinds = _styles_and_kinds(tags, after)
+    # `owners` has the index of the cell to which each of the texts belongs.
     owners, texts, inline, struck = tags.contents(cells)
     kinds[inline] = TEXT  # whatever type the cell claims
     if len(formulas := tags.find(FORMULA)):
         at, source = np.searchsorted(cells, formulas) - 1, tags.source(formulas)
         texts = spread(texts, flags_at(owners, len(cells)))
-        missing, zeros = _results(texts.take(at), kinds, at, context.index.recalculates)
+        missing, zeros = _doubtful_results(texts.take(at), kinds, at, context.index.recalculates)
         if context.index.recalculates or missing.any():
             block.formulas = Formulas(rows[at], columns[at], source, missing, zeros)
         if missing.any():
             texts = pc.if_else(flags_at(at[missing], len(texts)), NO_RESULT, texts)
         owners = np.arange(len(cells))
-        _totals(source, rows[at], columns[at], block, context.tables)
+        block.totals = find_totals(source, rows[at], columns[at], context.tables)
     if not (filled := to_mask(pc.greater(pc.binary_length(texts), 0))).all():
         owners, texts = owners[filled], texts.filter(filled)
     if len(owners) < len(cells):
         rows, columns, styles, kinds = rows[owners], columns[owners], styles[owners], kinds[owners]
     values, block.texts = _values(texts, kinds)
     shared = values[kinds == SHARED]
-    if not (
-        (shared >= 0) & (shared < len(context.string_sizes)) & (shared == shared.round())
-    ).all():
+    exists = (shared >= 0) & (shared < len(context.string_sizes)) & (shared == shared.round())
+    if not exists.all():
         raise ValueError("a cell has no such shared string")
     block.text_bytes = block.texts.nbytes + int(context.string_sizes[shared.astype(int)].sum())
     (block.rows, down), (block.columns, across) = ranked(rows), ranked(columns)
@@ -130,8 +130,8 @@ def read_block(piece: bytes, row_before: int, context: Context) -> Block:
     count = len(context.index.styles)
     styles = np.minimum(styles, count - 1).astype(np.min_scalar_type(2 * count))
     if len(struck) or len(context.struck_strings):
-        listed = (kinds == SHARED) & np.isin(values, context.struck_strings)
-        styles[listed | np.isin(owners, struck)] += count
+        shares_struck = (kinds == SHARED) & np.isin(values, context.struck_strings)
+        styles[shares_struck | np.isin(owners, struck)] += count
     block.kinds, block.values, block.styles = grid(kinds), grid(values), grid(styles)
     return block
 
@@ -149,12 +149,13 @@ def _rows(tags: Tags, row_before: int, block: Block) -> Ints:
     at = tags.at[rows] + len("<row")
     numbers, after = tags.number(at + len(' r="'))
     if (tags.pair(at, 1) != int.from_bytes(b"r=", "little")).any():
-        after, given = at, _group(tags.source(rows), r' r="(?P<it>\d+)"')
-        numbers = _counted(to_ints(given, row_before + 1), to_mask(given.is_valid()))
+        # Some rows have their number after another attribute, or have none.
+        after, given = at, captured(tags.source(rows), r' r="(?P<it>\d+)"')
+        numbers = _numbered_on(to_ints(given, row_before + 1), to_mask(given.is_valid()))
     source = tags.between(after, tags.at[rows + 1])
     if may_hold(source.unique(), 'hidden="[1t]|outlineLevel="[1-9]'):
         block.hidden = numbers[to_mask(pc.match_substring_regex(source, ' hidden="(1|true)"'))]
-        levels = to_ints(_group(source, r' outlineLevel="(?P<it>\d{1,3})"'))
+        levels = to_ints(captured(source, r' outlineLevel="(?P<it>\d{1,3})"'))
         block.outline = dict(np.column_stack([numbers, levels])[levels > 0].tolist())
     return numbers
 
@@ -162,34 +163,36 @@ def _rows(tags: Tags, row_before: int, block: Block) -> Ints:
 def _addresses(tags: Tags, cells: Ints, row_numbers: Ints) -> tuple[Ints, Ints, Ints]:
     """Return each cell's row and column, and where its other attributes start."""
     at = tags.at[cells] + len("<c")
-    addressed = tags.byte(at, 1) == ord("r")
+    has_address = tags.byte(at, 1) == ord("r")
+    # In <c r="AB12">, the column's one to three letters start 4 bytes after "<c".
     columns, digits = tags.byte(at, 4).astype(np.int64) - ord("A"), at + len(' r="A')
-    longer = addressed
+    longer = has_address
     for letter in tags.byte(at, 5), tags.byte(at, 6):
         if (longer := longer & (letter >= ord("A"))).any():
             columns = np.where(longer, (columns + 1) * 26 + letter - ord("A"), columns)
             digits += longer
     rows, quote = tags.number(digits)
-    if addressed.all():
+    if has_address.all():
         return rows, columns, quote + 1
+    # A cell with no address follows the one before it, or is the first of its row.
     in_row = np.searchsorted(tags.find(ROW), cells) - 1
-    columns = _counted(columns * addressed, addressed | (np.diff(in_row, prepend=-1) > 0))
+    columns = _numbered_on(columns * has_address, has_address | (np.diff(in_row, prepend=-1) > 0))
     return (
-        np.where(addressed, rows, row_numbers[in_row]),
+        np.where(has_address, rows, row_numbers[in_row]),
         columns,
-        np.where(addressed, quote + 1, at),
+        np.where(has_address, quote + 1, at),
     )
 
 
-def _counted(numbers: Ints, known: Mask) -> Ints:
-    """Count on from each known number, and from the first."""
+def _numbered_on(numbers: Ints, known: Mask) -> Ints:
+    """Make each unknown number one more than the one before. The first is taken as known."""
     steps = np.arange(len(numbers))
     last = np.maximum.accumulate(steps * known)
     return np.asarray(numbers[last] + steps - last)
 
 
-def _attributes(tags: Tags, at: Ints) -> tuple[Ints, NDArray[np.uint8]]:
-    """Return each cell's style and kind, which come in either order."""
+def _styles_and_kinds(tags: Tags, at: Ints) -> tuple[Ints, NDArray[np.uint8]]:
+    """Read each cell's s and t attributes, which come in either order. Moves `at` past them."""
     styles, kinds = np.zeros(len(at), np.int64), np.full(len(at), NUMBER, np.uint8)
     for _ in range(2):
         name = tags.byte(at, 1)
@@ -206,64 +209,41 @@ def _attributes(tags: Tags, at: Ints) -> tuple[Ints, NDArray[np.uint8]]:
 
 
 def _values(texts: pa.Array, kinds: NDArray[np.uint8]) -> tuple[NDArray[np.float64], pa.Array]:
-    """Return each cell's value, and the list of texts. Corrects `kinds` where they are untrue."""
-    worded = kinds >= TEXT
-    digits = texts.filter(~worded) if worded.any() else texts
+    """Return each cell's value, and the list of texts.
+
+    A cell that claims to be a number but holds something else is changed to text in `kinds`.
+    """
+    is_text = kinds >= TEXT
+    digits = texts.filter(~is_text) if is_text.any() else texts
     try:
         numbers = digits.cast(pa.float64())
     except pa.ArrowInvalid:
         digits = pc.utf8_trim_whitespace(unescaped(digits))
         for word, digit in ("true", "1"), ("false", "0"):
-            said = matches(digits, f"(?i){word}") & (kinds[~worded] == BOOLEAN)
-            digits = pc.if_else(said, digit, digits)
+            is_word = matches(digits, f"(?i){word}") & (kinds[~is_text] == BOOLEAN)
+            digits = pc.if_else(is_word, digit, digits)
         valid = matches(digits, _FLOAT)
-        odd = np.flatnonzero(~worded)[~valid]
-        if (kinds[odd] == SHARED)[~matches(digits.filter(~valid), "")].any():
+        not_numbers = np.flatnonzero(~is_text)[~valid]
+        if (kinds[not_numbers] == SHARED)[~matches(digits.filter(~valid), "")].any():
             raise
-        kinds[odd], worded[odd] = TEXT, True
+        kinds[not_numbers], is_text[not_numbers] = TEXT, True
         numbers = digits.filter(valid).cast(pa.float64())
-    if not worded.any():
+    if not is_text.any():
         return numbers.to_numpy(), texts[:0].take(no_rows())
-    values = np.cumsum(worded, dtype=np.float64) - 1
-    values[~worded] = numbers.to_numpy()
-    return values, unescaped(texts.filter(worded))
+    values = np.cumsum(is_text, dtype=np.float64) - 1
+    values[~is_text] = numbers.to_numpy()
+    return values, unescaped(texts.filter(is_text))
 
 
-def _results(
+def _doubtful_results(
     results: pa.Array, kinds: NDArray[np.uint8], at: Ints, recalculates: bool
 ) -> tuple[Mask, Mask]:
-    """Mark the results that are missing, and the doubtful zeros. Corrects `kinds` for errors."""
+    """Mark the formulas with no result, and those whose 0 may never have been calculated.
+
+    A result that is missing, or is such as #N/A, is changed to an error in `kinds`.
+    """
     missing = to_mask(results.is_null()) | (to_mask(pc.equal(results, "")) & (kinds[at] != TEXT))
     failed = to_mask(pc.starts_with(results, "#"))
     failed[failed] = matches(results.filter(failed), "#(N/A|[A-Z/_0]+[!?])")
     kinds[at[missing | failed]] = ERROR
     return missing, to_mask(pc.is_in(results, pa.array(["0", "0.0"]))) & recalculates
-
-
-def _totals(
-    source: pa.Array, rows: Ints, columns: Ints, block: Block, tables: Mapping[str, Merge | None]
-) -> None:
-    shared = np.full(len(source), -1)
-    if may_hold(source, ' si="'):
-        shared = to_ints(_group(source, r'^[^>]* si="(?P<it>\d{1,9})"'), -1)
-    places = np.column_stack([rows, columns, shared])
-    block.sharing = places[shared >= 0]
-    summing = to_mask(pc.match_substring_regex(source, r"(?i)>\+?(SUM|SUBTOTAL)\("))
-    if not summing.any():
-        return
-    places, texts = places[summing], unescaped(_group(source.filter(summing), "(?s)>(?P<it>.*)"))
-    # Sums along the row, or of another column, are ordinary, and may be in every row.
-    ends = pc.extract_regex(texts, _ONE_RANGE)
-    left, right = (
-        to_ints(by_value(pc.struct_field(ends, end), column_index, pa.int64()), unknown)
-        for end, unknown in (("left", 0), ("right", 1 << 14))
-    )
-    likely = (left <= places[:, 1]) & (places[:, 1] <= right)
-    likely &= to_ints(_group(texts, r"(?P<it>\d{1,7})\)$")) != places[:, 0]
-    likely &= ~to_mask(pc.match_substring_regex(texts, "@|#This Row"))
-    candidates = zip(texts.filter(likely).to_pylist(), places[likely].tolist(), strict=True)
-    block.sums = [(r, c, n) for text, (r, c, n) in candidates if is_total(text, r, c, tables)]
-
-
-def _group(texts: pa.Array, pattern: str) -> pa.Array:
-    return pc.struct_field(pc.extract_regex(texts, pattern), "it")

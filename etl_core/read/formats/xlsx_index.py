@@ -13,6 +13,7 @@ from etl_core.read.formats.sheet import Merge, Style
 from etl_core.tabular.addresses import column_index
 
 _TRUE = ("1", "true")
+_LAST_ROW, _LAST_COLUMN = 1_048_576, "XFD"
 _LETTERS, _ROW = "[A-Z]{1,3}", "[1-9][0-9]{0,6}"
 _RANGE = f"{_LETTERS}{_ROW}(:{_LETTERS}{_ROW})?|{_LETTERS}:{_LETTERS}|{_ROW}:{_ROW}"
 _ON_A_SHEET = r"(?:'((?:[^']|'')+)'|([^'!]+))!(.+)"
@@ -36,11 +37,13 @@ class WorkbookIndex:
 
 def read_index(archive: ZipFile) -> WorkbookIndex:
     package = Package(archive.namelist(), archive.read)
+    # A file with no workbook raises IndexError here, and so is reported as damaged.
     main = list(package.linked("", "officeDocument").values())[0]  # noqa: RUF015
     workbook, parts = package.xml(main), package.linked(main, "worksheet")
     sheets, hidden = {}, set()
     for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
-        if part := parts.get(next((v for key, v in sheet.items() if key.endswith("}id")), "")):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+        if part := parts.get(link):
             sheets[sheet.attrib["name"]] = part
             if sheet.get("state", "visible") != "visible":
                 hidden.add(sheet.attrib["name"])
@@ -70,8 +73,8 @@ def area(cells: str) -> Merge | None:
     return Merge(
         int(top or 1),
         column_index(left or "A"),
-        int(bottom or 1 << 20),
-        column_index(right or "XFD"),
+        int(bottom or _LAST_ROW),
+        column_index(right or _LAST_COLUMN),
     )
 
 
@@ -94,6 +97,7 @@ def _styles(styles: Element) -> Iterator[Style]:
         code.attrib["numFmtId"]: code.get("formatCode", "")
         for code in styles.iterfind("{*}numFmts/{*}numFmt")
     }
+    # The settings that each font switches on, such as "b" and "strike".
     fonts = {
         str(number): {e.tag.rpartition("}")[2] for e in font if e.get("val", "1") in _TRUE}
         for number, font in enumerate(styles.iterfind("{*}fonts/{*}font"))

@@ -10,16 +10,17 @@ import pyarrow.compute as pc
 from etl_core.config.limits import Limits
 from etl_core.read.formats.sheet import Sheet
 from etl_core.read.formats.xlsx_index import area
+from etl_core.read.formats.xlsx_tags import captured
 from etl_core.tabular.arrays import Ints, Mask, matches, to_mask
 from etl_core.tabular.cells import NO_RESULT, Cells
 
-_SHARED = r'(?s)^[^>]* (si="\d+").*'
+_SHARED_FORMULA_ID = r'(?s)^[^>]* (si="\d+").*'
 _TAG_OR_REFERENCE = r"^[^>]*>|\$?\b[A-Z]{1,3}\$?\d+\b|\$?\b[A-Z]{1,3}:\$?[A-Z]{1,3}\b"
 
 
 @dataclass(frozen=True)
 class Formulas:
-    """Those in one piece of a worksheet. Each array has one item for each."""
+    """The formulas in one piece of a worksheet. Each array has an item for each formula."""
 
     rows: Ints
     columns: Ints
@@ -29,8 +30,8 @@ class Formulas:
     """The result is 0, in a workbook that asks to be calculated when it is opened."""
 
 
-def without_results(sheet: Sheet, pieces: Sequence[Formulas], limits: Limits) -> Sheet:
-    """Make errors of the placeholders, and of all the cells of an array that has no result."""
+def with_missing_results_marked(sheet: Sheet, pieces: Sequence[Formulas], limits: Limits) -> Sheet:
+    """Put an error in each placeholder, and in all cells of an array formula with no result."""
     if not any(piece.is_missing.any() or piece.may_be_placeholder.any() for piece in pieces):
         return sheet
     source = pa.concat_arrays([piece.source for piece in pieces])
@@ -46,10 +47,13 @@ def without_results(sheet: Sheet, pieces: Sequence[Formulas], limits: Limits) ->
 
 
 def _placeholders(source: pa.Array, is_zero: Mask, has_result: Mask) -> Mask:
-    """A 0 was calculated if the same formula, pointed at other cells, has another result."""
+    """Mark the zeros that were never calculated.
+
+    A zero was calculated if the same formula, pointed at other cells, has another result.
+    """
     if not (is_zero.any() and has_result.any()):
         return is_zero
-    shapes = pc.replace_substring_regex(source, _SHARED, r"\1")
+    shapes = pc.replace_substring_regex(source, _SHARED_FORMULA_ID, r"\1")
     shapes = pc.replace_substring_regex(shapes, _TAG_OR_REFERENCE, "")
     return is_zero & ~to_mask(pc.is_in(shapes, shapes.filter(has_result).unique()))
 
@@ -57,7 +61,7 @@ def _placeholders(source: pa.Array, is_zero: Mask, has_result: Mask) -> Mask:
 def _array_cells(source: pa.Array, limits: Limits) -> list[Ints]:
     """Return the rows and columns that each array formula covers. Only the first cell holds it."""
     arrays = source.filter(matches(source, '(?s)[^>]* t="array".*'))
-    spans = pc.struct_field(pc.extract_regex(arrays, r' ref="(?P<it>\w+:\w+)"'), "it")
+    spans = captured(arrays, r' ref="(?P<it>\w+:\w+)"')
     areas = list(filter(None, map(area, spans.drop_null().to_pylist())))
     limits.allow_cells(sum(abs((a.bottom - a.top + 1) * (a.right - a.left + 1)) for a in areas))
     return [np.mgrid[a.top : a.bottom + 1, a.left : a.right + 1].reshape(2, -1) for a in areas]

@@ -38,7 +38,7 @@ def whole_columns(table: Table) -> Merge | None:
 def _area(book: Book, sheet: Sheet, table: Table) -> Merge:
     for named in ranges_named(book, table) or ():
         if named.sheet == sheet.name:
-            return named.cells._replace(bottom=named.cells.bottom - named.total_rows)
+            return named.cells_above_totals
     return _addressed(table)
 
 

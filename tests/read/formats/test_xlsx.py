@@ -15,6 +15,7 @@ from etl_core.errors import UnreadableFile
 from etl_core.read.formats import Limits, open_book, xlsx_pieces
 from etl_core.read.formats.book import NamedRange
 from etl_core.read.formats.sheet import Merge, Style
+from etl_core.read.formats.xlsx_rewriter import Rewriter
 from etl_core.tabular.addresses import full_address, split_address
 from tests.dock import messages
 from tests.read.formats.test_workbooks import rewrite
@@ -158,7 +159,7 @@ def test_any_spelling_of_a_workbook_gives_what_was_written(tmp_path, monkeypatch
     "writer", ["shared", "inline", "openpyxl", "prefixed", "reordered", "quoted"]
 )
 def test_the_usual_writers_need_no_rewriting(tmp_path, monkeypatch, writer):
-    def start(self, tag, attributes, start=xlsx_pieces.Pieces._start):
+    def start(self, tag, attributes, start=Rewriter._start):
         parsed.add(tag.removeprefix("x:"))
         start(self, tag, attributes)
 
@@ -177,7 +178,7 @@ def test_the_usual_writers_need_no_rewriting(tmp_path, monkeypatch, writer):
     if writer == "quoted":
         rewrite(path, lambda xml: re.sub(r'<c r="(\w+)"([^>]*)>', r"<c\2 r='\1'>", xml))
     monkeypatch.setattr(xlsx_pieces, "_PIECE_BYTES", 3000)
-    monkeypatch.setattr(xlsx_pieces.Pieces, "_start", start)
+    monkeypatch.setattr(Rewriter, "_start", start)
     assert len(values(read(path))) == len(written)
     assert parsed & {"sheetData", "row", "si"} == {"sheetData"}
 
