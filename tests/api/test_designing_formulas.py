@@ -110,6 +110,13 @@ def test_a_lookup_is_guessed_narrowed_renamed_and_removed(dock, sales):
     assert sales.rows()[0][0] == "a1"
 
 
+@pytest.mark.parametrize("name", ["interval", "values", "between", "xor"])
+def test_a_new_name_that_is_also_a_word_of_sql_stays_a_column(sales, name):
+    sales.change("formula", 0, "new", "qty - 1")
+    sales.column("qty", name=name)
+    assert [row[-1] for row in sales.rows()] == [1, 2]
+
+
 @pytest.mark.parametrize("name", ["units", "order", "Units sold"])
 def test_a_new_name_follows_into_formulas_and_checks(sales, name):
     sales.change("formula", 0, "note", "'qty ' || QTY || \"qty\"")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 import sqlglot
@@ -10,6 +11,7 @@ from sqlglot import exp
 from etl_core.tabular import sql
 
 Tree = exp.Expr
+_OPENING, _CLOSING = "(\n", "\n)"  # on their own lines, so that a comment cannot hide the last
 _CLOCK_OR_CHANCE = re.compile(
     r"now|(get_)?current_(local)?time(stamp)?|transaction_timestamp|uuidv\d"
 )
@@ -19,7 +21,7 @@ _CLOCK_OR_CHANCE = re.compile(
 def parse(text: str) -> Tree:
     """Parse one expression, or raise `SqlError`. The tree is shared, so do not change it."""
     try:
-        return sqlglot.parse_one(f"(\n{text}\n)", read="duckdb", into=exp.Condition)
+        return sqlglot.parse_one(_OPENING + text + _CLOSING, read="duckdb", into=exp.Condition)
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
         near = "".join(fault["highlight"] or "" for fault in getattr(error, "errors", [])[:1])
         place = f' at "{near}"' if near.strip("()") else ""
@@ -35,7 +37,7 @@ def verbatim(text: str) -> Tree:
     return exp.Var(this=text)
 
 
-def filled(template: str, *operands: Tree) -> Tree:
+def with_operands(template: str, *operands: Tree) -> Tree:
     """Put operands in the place of :a, :b and :c."""
     named = {name: exp.paren(tree, copy=False) for name, tree in zip("abc", operands, strict=False)}
     return exp.replace_placeholders(parse(template), **named)
@@ -47,19 +49,32 @@ def depth_of(tree: Tree) -> int:
 
 def columns_in(tree: Tree, names: Iterable[str]) -> list[str]:
     """List the columns that an expression names, in its own order."""
-    by_fold = {name.lower(): name for name in names}
+    by_lower_case = {name.lower(): name for name in names}
     if any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star, exp.Columns)):
-        return list(by_fold.values())
+        return list(by_lower_case.values())
     words = (word.name.lower() for word in tree.find_all(exp.Identifier, bfs=False))
-    return list(dict.fromkeys(by_fold[word] for word in words if word in by_fold))
+    return list(dict.fromkeys(by_lower_case[word] for word in words if word in by_lower_case))
 
 
 def with_column_renamed(text: str, old: str, new: str) -> str:
     """Rename a column in an expression, and leave the rest to the letter."""
-    words = [column.this for column in parse(text).find_all(exp.Column)]
-    spans = [(w.meta["start"], w.meta["end"]) for w in words if w.name.lower() == old.lower()]
-    for start, end in sorted(spans, reverse=True):  # which count the two characters `parse` adds
-        text = text[: start - 2] + as_sql(exp.to_identifier(new)) + text[end - 1 :]
+    bare = _with_column_replaced(text, old, exp.to_identifier(new))
+    # Some names need quotes only in some places: `interval - 1` is a length of time.
+    with suppress(sql.SqlError):
+        if len(_column_words(bare)) == len(_column_words(text)):
+            return bare
+    return _with_column_replaced(text, old, exp.to_identifier(new, quoted=True))
+
+
+def _column_words(text: str) -> list[Tree]:
+    return [column.this for column in parse(text).find_all(exp.Column)]
+
+
+def _with_column_replaced(text: str, old: str, new: Tree) -> str:
+    words = [word for word in _column_words(text) if word.name.lower() == old.lower()]
+    for word in sorted(words, key=lambda word: word.meta["start"], reverse=True):
+        first, last = (word.meta[end] - len(_OPENING) for end in ("start", "end"))
+        text = text[:first] + as_sql(new) + text[last + 1 :]
     return text
 
 
@@ -90,6 +105,7 @@ def without_partitions(tree: Tree) -> Tree:
 
 
 def function_of(window: exp.Window) -> Tree:
+    """Return a window's function, without any FILTER or IGNORE NULLS around it."""
     function: Tree = window.this
     while isinstance(function, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
         function = function.this

@@ -14,7 +14,7 @@ from etl_core.transform.expressions.variables import RESERVED, Variables, good_c
 from etl_core.wording import did_you_mean, nearest
 
 _CONSTANTS = ("true", "false", "null")
-_ONE_LETTER_OFF = 0.85
+_ONE_LETTER_OFF = 0.85  # how alike two names are, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,10 @@ class Evaluation:
         return list(dict.fromkeys(self._columns(parse(self.text))))
 
     def refuse_typos(self, *, constants: bool = False) -> None:
-        """Refuse a comparison without a column: a misspelt one would quietly be text."""
+        """Refuse a comparison that names no column, since a misspelt one would quietly be text.
+
+        With `constants`, also refuse one that has only numbers and quoted text.
+        """
         known = self.variables.inputs.columns
         for node in parse(self.text).walk():
             if node.name not in (*COMPARISONS, "contains", "isEmpty"):
@@ -66,7 +69,7 @@ class Evaluation:
             texts = [
                 n for n in inputs.columns if inputs.column(n).type == "text" and n not in beside
             ]
-            letters = sorted(node.name.casefold())
+            letters = sorted(node.name.casefold())  # to catch letters that were swapped
             near = nearest(node.name, texts, cutoff=_ONE_LETTER_OFF)
             near += [name for name in texts if sorted(name.casefold()) == letters]
             if near:
@@ -84,17 +87,19 @@ class Evaluation:
         return self.text[node.start : node.end]
 
     def _column(self, node: Node) -> str | None:
+        """Return the name of the column that a node stands for, if it stands for one."""
         name = node.name if node.kind == "word" else ".".join(node.path)
         hidden = node.path and node.path[0] in (*self.variables.bound, *RESERVED)
         return name if name in self.variables.inputs.columns and not hidden else None
 
     def _is_bare_text(self, node: Node) -> bool:
+        """Return whether a node is a word without quotes that is read as text."""
         return (
             node.kind == "word" and node.name.lower() not in _CONSTANTS and not self._column(node)
         )
 
     def _is_hyphenated_word(self, node: Node) -> bool:
-        """Such as north-east, which the grammar reads as a subtraction."""
+        """Return whether it is a word such as north-east, which parses as a subtraction."""
         shaped = re.fullmatch(rf"{NAME}(?:-\w+)+", self._source(node))
         return bool(shaped) and not any(map(self._column, node.walk()))
 
@@ -128,14 +133,14 @@ class Evaluation:
         sign, left = node.name, single(self._value(node.children[0], by_row))
         operators = self._operators
         if len(node.children) == 1:
-            return operators.negate(left) if sign == "!" else operators.signed(sign, left)
+            return operators.negate(left) if sign == "!" else operators.with_sign(sign, left)
         if sign in ("&&", "||") and left.shape == "one":
             left = values.read_as(left, "boolean")
-            if left.data[0].as_py() is (sign == "||"):
+            if left.data[0].as_py() is (sign == "||"):  # the right side cannot change the result
                 return left
         right = single(self._value(node.children[1], by_row))
         if sign in ("&&", "||"):
-            return operators.connect(sign, left, right)
+            return operators.and_or(sign, left, right)
         if sign in COMPARISONS:
             return operators.compare(sign, left, right)
         for word in filter(self._is_bare_text, node.children):

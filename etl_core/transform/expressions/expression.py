@@ -9,8 +9,8 @@ from etl_core.transform.expressions.syntax import Node
 
 
 def parse(text: str) -> Node:
-    """Turn an expression into a tree, loading the parser only now. Raises `BadSyntax`."""
-    from etl_core.transform.expressions import grammar
+    """Turn an expression into a tree, or raise `BadSyntax`."""
+    from etl_core.transform.expressions import grammar  # it imports lark
 
     return grammar.parse(text)
 
@@ -38,7 +38,7 @@ Expression = Annotated[
 
 
 def names_in(text: str) -> set[str]:
-    """Return all that could be a column's name in an expression."""
+    """Return every word in an expression that could be a column's name."""
     nodes = list(parse(text).walk())
     paths = {".".join(node.path).removeprefix("data.") for node in nodes}
     return paths | {node.name for node in nodes if node.kind == "word"}

@@ -53,9 +53,9 @@ def _count(operand: Operand) -> int:
 def _is_empty(operand: Operand, operators: Operators) -> Value:
     if not isinstance(operand, Value):
         return truth(_count(operand) == 0)
-    return (
-        truth(not operand.known.any()) if operand.shape == "list" else operators.is_empty(operand)
-    )
+    if operand.shape == "list":
+        return truth(not operand.known.any())
+    return operators.is_empty(operand)
 
 
 def _contains(among: Operand, value: Value, operators: Operators) -> Value:

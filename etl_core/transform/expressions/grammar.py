@@ -10,11 +10,11 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from etl_core.transform.expressions.syntax import NAME, NUMBER, BadSyntax, Node
 from etl_core.wording import counted, suggest
 
-LONGEST = 4_000
-DEEPEST = 100
+_MOST_CHARACTERS = 4_000
+_MOST_DEPTH = 100
 # How many arguments each function takes; None is one or more.
 _ARGUMENTS = {"isEmpty": 1, "count": 1, "contains": 2, "min": None, "max": None, "sum": None}
-_PART = r"\w+|\{[^{}\x00]+\}"
+_VARIABLE_PART = r"\w+|\{[^{}\x00]+\}"
 
 _GRAMMAR = rf"""
 ?either:  both     | either OR both       -> binary
@@ -43,7 +43,7 @@ DATE.2: /[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}/
 NUMBER: /{NUMBER}/
 TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
 WORD: /{NAME}/
-VARIABLE: /\$(?:{_PART})(?:\.(?:{_PART}))*/
+VARIABLE: /\$(?:{_VARIABLE_PART})(?:\.(?:{_VARIABLE_PART}))*/
 %ignore /\s+/
 """
 _HINTS = {
@@ -65,8 +65,8 @@ def _node(kind: Any, name: str, first: Token | Node, last: Token | Node, *childr
     start = first.start if isinstance(first, Node) else first.start_pos or 0
     end = last.end if isinstance(last, Node) else last.end_pos or 0
     depth = 1 + max((child.depth for child in children), default=0)
-    if depth > DEEPEST:
-        raise _Refusal(start, f"it is nested over {DEEPEST} deep; split it into several steps")
+    if depth > _MOST_DEPTH:
+        raise _Refusal(start, f"it is nested over {_MOST_DEPTH} deep; split it into several steps")
     return Node(kind, name, start, end, children, depth=depth)
 
 
@@ -103,7 +103,7 @@ class _Builder(Transformer[Token, Node]):
             return _node("text", re.sub(r"""\\(["'\\])""", r"\1", token[1:-1]), token, token)
         kind = "text" if token.type == "DATE" else token.type.lower()
         node = _node(kind, str(token), token, token)
-        parts = re.findall(_PART, token) if kind == "variable" else ()
+        parts = re.findall(_VARIABLE_PART, token) if kind == "variable" else ()
         return replace(node, path=tuple(part.strip("{}") for part in parts))
 
 
@@ -114,8 +114,8 @@ def _parser() -> Lark:
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> Node:
-    if len(text) > LONGEST:
-        raise BadSyntax(text, LONGEST, "it is too long; split it into several steps")
+    if len(text) > _MOST_CHARACTERS:
+        raise BadSyntax(text, _MOST_CHARACTERS, "it is too long; split it into several steps")
     if unfit := re.search("[\0\ud800-\udfff]", text):
         raise BadSyntax(text, unfit.start(), "found a character that text cannot hold")
     try:

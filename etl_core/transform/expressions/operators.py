@@ -6,11 +6,11 @@ from functools import reduce
 import pyarrow.compute as pc
 
 from etl_core.transform.engine.engine import Engine
-from etl_core.transform.engine.syntax import Tree, depth_of, filled
+from etl_core.transform.engine.syntax import Tree, depth_of, with_operands
 from etl_core.transform.expressions.values import (
     Unevaluable,
     Value,
-    alike,
+    as_one_kind,
     empty,
     number,
     of_result,
@@ -25,7 +25,10 @@ _DEEPEST = 40
 
 
 class Operators:
-    """What is the same for all rows is worked out at once. The rest is SQL until it is `run`."""
+    """Applies operators to values.
+
+    A result that is the same for all rows is worked out at once. Any other is SQL until `run`.
+    """
 
     def __init__(self, length: int, timezone: str) -> None:
         self._engine, self._timezone = Engine(length), timezone
@@ -36,31 +39,37 @@ class Operators:
     def _apply(self, kind: str, template: str, *operands: Value) -> Value:
         is_one = all(operand.shape == "one" for operand in operands)
         engine = Engine(1) if is_one else self._engine
-        trees = [o.data if isinstance(o.data, Tree) else engine.given(o.result) for o in operands]
-        value = Value(kind, filled(template, *trees), "one" if is_one else "rows")
+        trees = [
+            operand.data if isinstance(operand.data, Tree) else engine.given(operand.result)
+            for operand in operands
+        ]
+        value = Value(kind, with_operands(template, *trees), "one" if is_one else "rows")
         return _run(value, engine) if is_one or depth_of(value.data) > _DEEPEST else value
 
     def compare(self, sign: str, left: Value, right: Value) -> Value:
         left, right = (empty() if value.spelling == "" else value for value in (left, right))
-        left, right = alike(left, right, timezone=self._timezone, ordered=sign not in _EQUALITY)
+        left, right = as_one_kind(
+            left, right, timezone=self._timezone, ordered=sign not in _EQUALITY
+        )
         return self._apply("boolean", f":a {_EQUALITY.get(sign, sign)} :b", left, right)
 
     def negate(self, value: Value) -> Value:
         return self._apply("boolean", "NOT :a", read_as(value, "boolean"))
 
-    def connect(self, sign: str, left: Value, right: Value) -> Value:
+    def and_or(self, sign: str, left: Value, right: Value) -> Value:
         template = ":a AND :b" if sign == "&&" else ":a OR :b"
         return self._apply("boolean", template, read_as(left, "boolean"), read_as(right, "boolean"))
 
     def pick(self, function: str, left: Value, right: Value) -> Value:
         """Take the least or the greatest of two, row by row. Empty where either is."""
-        left, right = map(self.run, alike(left, right, timezone=self._timezone, ordered=True))
+        left, right = map(self.run, as_one_kind(left, right, timezone=self._timezone, ordered=True))
         template = (
             f"CASE WHEN :a IS NULL THEN :a WHEN :b IS NULL THEN :b ELSE {function}(:a, :b) END"
         )
         return self._apply(left.kind, template, left, right)
 
-    def signed(self, sign: str, value: Value) -> Value:
+    def with_sign(self, sign: str, value: Value) -> Value:
+        """Put + or - before a number. A constant keeps its spelling, as in -007."""
         result = self.calculate(sign, number(0), read_as(value, "number"))
         unsigned = value.spelling if (value.spelling or "")[:1].isdigit() else None
         return replace(result, spelling=unsigned and sign + unsigned)
@@ -72,7 +81,7 @@ class Operators:
         if sign in "+-" and "date" in kinds:
             return self._with_dates(sign, left, right)
         left, right = read_as(left, "number"), read_as(right, "number")
-        if sign == "%":  # DuckDB's fmod repeats its operands
+        if sign == "%":  # DuckDB's fmod repeats its operands, so run them first
             return self._apply("number", "fmod(:a, :b)", self.run(left), self.run(right))
         return self._apply("number", f":a {sign} :b", left, right)
 
@@ -94,15 +103,19 @@ class Operators:
         return self._apply("boolean", "contains(:a, :b) IS TRUE", *texts)
 
     def is_among(self, value: Value, choices: Value) -> Value:
-        choices, value = alike(choices, self.run(value), timezone=self._timezone, ordered=False)
+        """Test whether a value is among the cells of a column, such as $data.code."""
+        choices, value = as_one_kind(
+            choices, self.run(value), timezone=self._timezone, ordered=False
+        )
         exact = value.is_exact and choices.is_exact
         wanted, among = (v.data.keys() if exact else v.array for v in (value, choices))
         return replace(value, kind="boolean", data=pc.is_in(wanted, among), spelling=None)
 
     def is_one_of(self, value: Value, choices: list[Value]) -> Value:
+        """Test whether a value equals an item of a written list, such as [1, 2]."""
         value = self.run(value)
         matches = (self.compare("==", choice, value) for choice in choices)
-        return reduce(lambda one, other: self.connect("||", one, other), matches, truth(False))
+        return reduce(lambda one, other: self.and_or("||", one, other), matches, truth(False))
 
     def is_empty(self, value: Value) -> Value:
         blank = "nullif(:a, '')" if value.kind == "text" else ":a"

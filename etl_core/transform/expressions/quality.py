@@ -12,10 +12,11 @@ from etl_core.transform.expressions.values import of_column
 
 
 def _outliers(cells: pa.Array) -> int:
+    """Count the numbers that lie over 1.5 interquartile ranges outside the quartiles."""
     values = of_column(cells.drop_null())
     if values.kind != "number" or not len(values.data):
         return 0
-    # Whole units keep a value that lies exactly on a fence inside it.
+    # Use the numerators, so that rounding cannot push a value that is exactly on a limit past it.
     numbers = np.array(values.data.top if values.is_exact else values.data, dtype=np.float64)
     with np.errstate(all="ignore"):
         low, high = np.percentile(numbers, [25, 75])

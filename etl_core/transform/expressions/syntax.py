@@ -8,6 +8,7 @@ COMPARISONS = ("==", "!=", ">", "<", ">=", "<=")
 # Long enough for any amount, short enough that exact arithmetic stays cheap.
 NUMBER = r"(?:[0-9]{1,40}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?"
 NAME = r"[^\W\d]\w*"
+_SHOWN_AROUND_A_FAULT = 40
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Node:
 class BadSyntax(ValueError):
     def __init__(self, text: str, offset: int, problem: str) -> None:
         self.position = offset + 1
-        first, last = max(0, offset - 40), offset + 40
+        first, last = max(0, offset - _SHOWN_AROUND_A_FAULT), offset + _SHOWN_AROUND_A_FAULT
         excerpt = "…" * (first > 0) + text[first:last] + "…" * (last < len(text))
         shown = "".join(c if c.isprintable() else " " for c in excerpt)
         super().__init__(f"cannot read `{shown}` at character {self.position}: {problem}")

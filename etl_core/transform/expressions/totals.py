@@ -22,7 +22,7 @@ def count(values: Value) -> int:
 
 
 def sums(values: Value, groups: Ints, length: int) -> Value:
-    """The sum of a column's cells in each group, empty where they all are."""
+    """Sum a column's cells in each group. A group with only empty cells has an empty sum."""
     if values.is_exact:
         return Value("number", values.data.sums(groups, length), "rows")
     totals = np.bincount(groups, values.data.fill_null(0.0).to_numpy(), length).astype(np.float64)
@@ -50,12 +50,13 @@ def mean(values: Value) -> Value:
 
 
 def in_order(values: Value) -> Ints:
-    """The positions of the cells that are not empty, from the least to the greatest."""
+    """Return the positions of the filled cells, from the least value to the greatest."""
     at = np.flatnonzero(values.known)
     if not values.is_exact:
         return at[to_ints(pc.sort_indices(values.data.take(at)))]
-    plain = len(values.data.bottom) == 1
-    return at[np.argsort(values.data.top[at] if plain else np.array(values.data.fractions()))]
+    has_one_denominator = len(values.data.bottom) == 1
+    keys = values.data.top[at] if has_one_denominator else np.array(values.data.fractions())
+    return at[np.argsort(keys)]
 
 
 def extreme(values: Value, *, greatest: bool) -> Value:
@@ -63,13 +64,14 @@ def extreme(values: Value, *, greatest: bool) -> Value:
         return empty(values.kind)
     if values.is_exact:  # floats find the few that are worth comparing exactly
         rough = values.array.to_numpy(zero_copy_only=False)
-        near = np.isclose(rough, np.nanmax(rough) if greatest else np.nanmin(rough), 1e-12, 0)
+        rough_extreme = np.nanmax(rough) if greatest else np.nanmin(rough)
+        near = np.isclose(rough, rough_extreme, rtol=1e-12, atol=0)
         values = values.take(np.flatnonzero(near), "list")
     return values.take(in_order(values)[[-1 if greatest else 0]], "one")
 
 
 def first_of_each(values: Value) -> tuple[Ints, Ints]:
-    """Where each distinct value first occurs, in that order, and how often it does."""
+    """Return where each distinct value first occurs, in that order, and how often it occurs."""
     at = np.flatnonzero(values.known)
     keys = values.data.keys() if values.is_exact else values.data
     _, first, counts = np.unique(row_codes([keys.take(at)]), return_index=True, return_counts=True)

@@ -35,6 +35,7 @@ _READ_AS: dict[str, type[Column]] = {
     "duration": Duration,
     "uuid": Uuid,
 }
+_DIGITS_SHOWN = EXCEL_DIGITS + 5
 _NOUNS = {"text": "text", "boolean": "true or false", "empty": "an empty value", "uuid": "a UUID"}
 
 
@@ -53,6 +54,7 @@ class Value:
     data: Any
     """An Arrow array, or `Quotients` for numbers other than floats. Or SQL that has yet to run."""
     shape: Literal["one", "rows", "list"] = "one"
+    """One value for all rows, a value for each row, or a list that is not tied to the rows."""
     spelling: str | None = None
     """How a constant was written, so that 007 can be text to one column and 7 to another."""
     failures: pa.Array | None = None
@@ -68,6 +70,7 @@ class Value:
 
     @property
     def known(self) -> Mask:
+        """Marks the cells that are not empty."""
         return self.data.known if isinstance(self.data, Quotients) else present(self.data)
 
     @property
@@ -83,10 +86,11 @@ class Value:
         return Value(self.kind, self.data.take(positions), shape, failures=failures)
 
     def for_rows(self, count: int) -> "Value":
+        """Repeat a single value for each of `count` rows."""
         return self.take(np.zeros(count, dtype=np.int64), "rows") if self.shape == "one" else self
 
     def shown(self) -> pa.Array:
-        return self.data.text(EXCEL_DIGITS + 5) if self.is_exact else as_text(self.data)
+        return self.data.text(_DIGITS_SHOWN) if self.is_exact else as_text(self.data)
 
     def __str__(self) -> str:
         """Spell a single value."""
@@ -159,7 +163,7 @@ def from_yaml(given: Any) -> Operand:
 
 
 def single(operand: Operand) -> Value:
-    """Refuses a list or a table where one value, or one for each row, is needed."""
+    """Refuse a list or a table where one value, or one for each row, is needed."""
     if not isinstance(operand, Value) or operand.shape == "list":
         given = "a table" if isinstance(operand, Rows) else "a list"
         raise Unevaluable(f"found {given} where a value is needed; use count, isEmpty or contains")
@@ -173,13 +177,13 @@ def read_as(value: Value, kind: str, timezone: str = "UTC") -> Value:
     if value.kind == "empty":
         return empty(kind)
     if (value.kind, kind) == ("date", "datetime"):
-        has_run = isinstance(value.data, pa.Array)  # SQL casts by itself
+        has_run = isinstance(value.data, pa.Array)  # SQL that has yet to run casts by itself
         return replace(
             value, kind=kind, data=value.data.cast(KINDS[kind]) if has_run else value.data
         )
     if (value.kind, kind) == ("uuid", "text"):
         return replace(value, kind=kind)
-    if value.spelling is not None and (read := _respelt(value.spelling, kind, timezone)):
+    if value.spelling is not None and (read := _read_spelling(value.spelling, kind, timezone)):
         return read
     if value.spelling == "":
         return empty(kind)
@@ -187,7 +191,7 @@ def read_as(value: Value, kind: str, timezone: str = "UTC") -> Value:
     raise Unevaluable(f"found {value.noun}, expected {noun(kind)}{example}")
 
 
-def _respelt(spelling: str, kind: str, timezone: str) -> Value | None:
+def _read_spelling(spelling: str, kind: str, timezone: str) -> Value | None:
     if kind == "text":
         return text(spelling)
     if kind not in _READ_AS:
@@ -199,14 +203,15 @@ def _respelt(spelling: str, kind: str, timezone: str) -> Value | None:
     return None if cells.null_count else Value(kind, cells)
 
 
-def alike(left: Value, right: Value, *, timezone: str, ordered: bool) -> tuple[Value, Value]:
+def as_one_kind(left: Value, right: Value, *, timezone: str, ordered: bool) -> tuple[Value, Value]:
     """Read two values as one kind. Text is never ordered with numbers: "10" is before "9"."""
     kinds = {left.kind, right.kind} - {"empty"} or {"text"}
     if "text" in kinds and len(kinds) > 1 and ordered:
         kinds.remove("text")
     elif "text" in kinds and any(_is_padded(value) for value in (left, right)):
         kinds.discard("number")
-    for kind in sorted(kinds, key=lambda k: (k == "text", k in ("number", "date"))):
+    # Try text last, since every constant reads as text, and a datetime before a date.
+    for kind in sorted(kinds, key=lambda kind: (kind == "text", kind in ("number", "date"))):
         with suppress(Unevaluable):
             return read_as(left, kind, timezone), read_as(right, kind, timezone)
     raise Unevaluable(f"{left.noun} cannot be compared with {right.noun}")

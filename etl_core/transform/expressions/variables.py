@@ -59,7 +59,7 @@ class Variables:
         if first == "extras":
             return self._extra(rest, "$extras.")
         if first in self.bound:
-            return _inside(self.bound[first], rest, f"${first}.")
+            return _follow(self.bound[first], rest, f"${first}.")
         if ".".join(path) in self.inputs.columns:
             return self.column(".".join(path))
         return self._extra(path, "$", *self.inputs.columns, *self.bound)
@@ -89,15 +89,15 @@ class Variables:
             raise Unknown(f'{name} has no column "{column}".{near}')
         return good_cells(values.of_column(rows[column]), rows) if column else rows
 
-    def _extra(self, path: Sequence[str], prefix: str, *others: str) -> Operand:
+    def _extra(self, path: Sequence[str], prefix: str, *suggestions: str) -> Operand:
         extras = _extras(self.inputs)
         try:
-            return _inside(extras, path, prefix, *others)
+            return _follow(extras, path, prefix, *suggestions)
         except Unknown:
             if path[0] != "data_quality" or len(path) != 2:
                 raise
             if path[1] not in quality.MEASURES:
-                return _inside({}, path[1:], f"{prefix}data_quality.", *quality.MEASURES)
+                return _follow({}, path[1:], f"{prefix}data_quality.", *quality.MEASURES)
             return values.number(quality.measure(path[1], self.rows, self.inputs.columns))
 
 
@@ -110,12 +110,13 @@ def good_cells(column: Value, rows: Rows) -> Value:
     return cells
 
 
-def split(answer: str) -> list[Operand]:
+def typed_list(answer: str) -> list[Operand]:
     """Read a list as it is typed on a command line."""
     return [values.word(item.strip()) for item in answer.split(",") if item.strip()]
 
 
 def _extras(inputs: StepInputs) -> dict[str, Operand]:
+    """Return the job's extras, with the answers given for this run put over them."""
     extras = {str(name): values.from_yaml(given) for name, given in inputs.extras.items()}
     for name, answer in inputs.answers.items():
         *parents, last = name.split(".")
@@ -124,15 +125,20 @@ def _extras(inputs: StepInputs) -> dict[str, Operand]:
             inner = level.get(parent)
             level[parent] = inner = inner if isinstance(inner, dict) else {}
             level = inner
-        level[last] = split(answer) if isinstance(level.get(last), list) else values.word(answer)
+        level[last] = (
+            typed_list(answer) if isinstance(level.get(last), list) else values.word(answer)
+        )
     return extras
 
 
-def _inside(operand: "Operand | None", path: Sequence[str], prefix: str, *others: str) -> Operand:
+def _follow(
+    operand: "Operand | None", path: Sequence[str], prefix: str, *suggestions: str
+) -> Operand:
+    """Follow a dotted path into nested extras. `prefix` and `suggestions` are for the error."""
     for part in path:
         keys = operand if isinstance(operand, dict) else {}
         if part not in keys:
-            near = did_you_mean(part, [*keys, *others])
+            near = did_you_mean(part, [*keys, *suggestions])
             raise Unknown(f"{prefix}{'.'.join(path)} is not set.{near}")
         operand = keys[part]
     if operand is None:

@@ -28,7 +28,7 @@ from etl_core.transform.expressions.values import (
     read_as,
     single,
 )
-from etl_core.transform.expressions.variables import RESERVED, good_cells, split
+from etl_core.transform.expressions.variables import RESERVED, good_cells, typed_list
 from etl_core.transform.steps.calculate import Calculate
 from etl_core.transform.steps.cube import Cube
 from etl_core.transform.steps.filter import Filter
@@ -161,7 +161,7 @@ class ForEach(Step):
             firsts = totals.first_of_each(cells)[0][: MOST_RUNS + 1]
             return [cells.take(np.array([at]), "one") for at in firsts]
         if isinstance(operand, Value) and operand.spelling is not None and parse(self.items).path:
-            return split(operand.spelling)
+            return typed_list(operand.spelling)
         raise Unevaluable(f"`{self.items}` is not a list or a column")
 
 
