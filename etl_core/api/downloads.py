@@ -8,8 +8,8 @@ from etl_core.api.permissions import Permissions
 from etl_core.api.tables import contents_of
 from etl_core.downloads.corrected_upload import Upload
 from etl_core.downloads.edited import table_workbook
+from etl_core.downloads.explanations import explained
 from etl_core.downloads.filling import fill_template
-from etl_core.downloads.guide import explained
 from etl_core.downloads.marked_up import marked_up
 from etl_core.downloads.rejected import rejected_rows
 from etl_core.downloads.writer import LAST_ROW

@@ -154,6 +154,12 @@ def test_the_guide_shows_the_spelling_that_the_job_asks_for(dock):
     assert holds == ["A date written like Mar-23", "One of ja or nein"]
 
 
+def test_the_guide_keeps_the_capitals_of_uuid(dock):
+    dock.job({"id": {"type": "uuid"}})
+    holds = dock.workspace().downloads.guide("job")[1][2]
+    assert holds == "A UUID such as 123e4567-e89b-12d3-a456-426614174000"
+
+
 def test_a_filled_in_grid_template_loads(sample):
     filled = edited(sample.downloads.template("budget"), A1="Budget v3", A4="Rent", B4=10, M4=12)
     plan = sample.check("budget", io.BytesIO(filled))
