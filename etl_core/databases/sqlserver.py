@@ -21,8 +21,12 @@ from etl_core.errors import DatabaseBusy
 from etl_core.tabular.display import as_text
 
 _LOCK_SECONDS = 3600
-_UTF_8 = 65001
-_FINEST = 7
+_UTF_8_CODE_PAGE = 65001
+_MOST_SECOND_PLACES = 7
+_START_OF_1753 = -6_847_804_800  # in seconds from 1970
+_AFTER_9999 = 2**38
+# Styles of CONVERT.
+_ISO_STYLE, _HEX_STYLE = "121", "2"
 # SQLAlchemy's reflection leaves out the precision of a time, and the code page of a collation.
 _COLUMNS = sa.text("""
 SELECT c.name, coalesce(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)) AS type,
@@ -32,7 +36,7 @@ SELECT c.name, coalesce(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)) 
 FROM sys.columns c WHERE c.object_id = OBJECT_ID(:name) ORDER BY c.column_id
 """)
 _IDENTITY = sa.text("SELECT name FROM sys.identity_columns WHERE object_id = OBJECT_ID(:name)")
-# The session owns it, since the driver begins a transaction only when a table is first touched.
+# The session owns the lock: the driver begins a transaction only when a table is first touched.
 _LOCK = sa.text("""
 SET NOCOUNT ON; DECLARE @result int;
 EXEC @result = sp_getapplock :name, 'Exclusive', 'Session', :milliseconds;
@@ -62,8 +66,13 @@ class SQLServerDialect(Dialect):
             "smallmoney": {"kind": "decimal", "precision": 9, "scale": 4},
             "uniqueidentifier": {"kind": "uuid"},
             "datetime2": {"kind": "datetime"},
-            # From 1753, in steps of 1/300 second.
-            "datetime": {"kind": "datetime", "scale": 2, "low": -6_847_804_800, "high": 2**38},
+            # It counts in steps of 1/300 second, so only two places are exact.
+            "datetime": {
+                "kind": "datetime",
+                "scale": 2,
+                "low": _START_OF_1753,
+                "high": _AFTER_9999,
+            },
             "time": {"kind": "time", "holds": ("time", "duration"), "low": 0, "high": 86_399},
             "datetimeoffset": {"kind": "datetime", "zoned": True},
             "timestamp|rowversion": {"computed": True, "fixed": True},
@@ -87,10 +96,12 @@ class SQLServerDialect(Dialect):
         return column.declared not in ("sql_variant", "geography", "geometry", "hierarchyid")
 
     def image(self, value: Sql, column: TargetColumn) -> Sql:
-        # Python's times have six places, and Arrow's one offset for a whole column.
-        if column.zoned or (column.kind in ("datetime", "time") and column.scale == _FINEST):
+        # Fetch these as text: Python keeps only six places, and Arrow only one offset per column.
+        if column.zoned or (
+            column.kind in ("datetime", "time") and column.scale == _MOST_SECOND_PLACES
+        ):
             return sa.func.convert(
-                sa.literal_column("VARCHAR(40)"), value, sa.literal_column("121")
+                sa.literal_column("VARCHAR(40)"), value, sa.literal_column(_ISO_STYLE)
             )
         return value
 
@@ -98,6 +109,7 @@ class SQLServerDialect(Dialect):
         text = super().as_text(image, column)
         if column.kind not in ("datetime", "time"):
             return text
+        # Drop a seventh place that is zero, and the space before an offset.
         return pc.replace_substring_regex(text, r"(\.\d{6})0? ?([+-].*)?$", r"\1\2")
 
     def encode(self, values: pa.Array) -> pa.Array:
@@ -113,7 +125,7 @@ class SQLServerDialect(Dialect):
         row = sa.select(*(value.label(f"c{i}") for i, value in enumerate(values)))
         json = row.correlate_except(None).suffix_with("FOR JSON PATH").scalar_subquery()
         hashed = sa.func.hashbytes(sa.literal_column("'MD5'"), json)
-        return sa.func.convert(sa.literal_column("CHAR(32)"), hashed, sa.literal_column("2"))
+        return sa.func.convert(sa.literal_column("CHAR(32)"), hashed, sa.literal_column(_HEX_STYLE))
 
 
 class SQLServerCatalog(Catalog):
@@ -122,7 +134,8 @@ class SQLServerCatalog(Catalog):
             return None
         rows = self.connection.execute(_COLUMNS, {"name": self.dialect.quote(name)}).all()
         unfit = "it is a view" if rows[0].is_view else None
-        return TableFacts({row.name: self.column(row) for row in rows}, True, unfit)
+        columns = {row.name: self.column(row) for row in rows}
+        return TableFacts(columns, has_triggers=True, unfit=unfit)  # triggers are assumed
 
     def column(self, row: sa.Row[Any]) -> TargetColumn:
         """Describe a row of sys.columns."""
@@ -138,14 +151,14 @@ class SQLServerCatalog(Catalog):
         column = self.dialect.describe(row.name, type + collation)
         if row.type not in ("char", "varchar", "text"):
             return column
-        if row.code_page == _UTF_8:
+        if row.code_page == _UTF_8_CODE_PAGE:
             return replace(column, bytes=column.length)
         # The server stores ? or a lookalike for any other character, with no error.
         encoding = f"cp{row.code_page}"
         return replace(column, bytes=column.length, encoding=encoding, alphabet=_alphabet(encoding))
 
     def table_schema(self, given: TableName) -> TableSchema | None:
-        """An identity may be given, as a key needs: see `SQLServerTransfer.insert`."""
+        """Let a file fill an identity column, as a key must. See `SQLServerTransfer.insert`."""
         if (schema := super().table_schema(given)) is None:
             return None
         return replace(schema, columns=tuple(replace(c, fixed=c.computed) for c in schema.columns))
@@ -181,7 +194,7 @@ class SQLServer(Database):
     _locks: tuple[str, ...] = ()
 
     def lock(self, name: str) -> None:
-        """Take turns: under SERIALIZABLE alone, two loads that have both read would deadlock."""
+        """Make loads take turns. Under SERIALIZABLE alone, two that have both read deadlock."""
         resource = f"sheetdock {name}"
         waiting = {"name": resource, "milliseconds": _LOCK_SECONDS * 1000}
         if self.connection.execute(_LOCK, waiting).scalar_one() < 0:

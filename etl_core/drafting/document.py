@@ -19,10 +19,14 @@ _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()-]*[\w)])?")
 # Some of these are words to Sheetdock, but not to editors that read YAML 1.1.
 _NOT_WORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 _USUAL_INDENTS = {"mapping": 2, "sequence": 4, "offset": 2}
+_NO_WRAPPING = 2**16
+# ruamel.yaml keeps a node's comments in `ca`, its line and column in `lc`, and its style in `fa`.
+# Each key has four slots for comments. This one is for the end of the key's line.
+_COMMENT_SLOTS, _BESIDE = 4, 2
 
 
 class Document(CommentedMap):
-    """A job that was read from this `source`."""
+    """A job that was read from a file. `source` is the text that it was read from."""
 
     source: str
 
@@ -40,7 +44,7 @@ _Representer.add_representer(Document, _Representer.represent_dict)
 
 
 def read_document(text: str) -> Document:
-    """Parse the text of a valid job. A change to one part of it reaches no other."""
+    """Parse the text of a valid job. Aliases are copied, so a change reaches only one place."""
     tree, document = _unshared(_yaml().load(text), set()), Document()
     document.update(tree)
     tree.copy_attributes(document)
@@ -49,7 +53,7 @@ def read_document(text: str) -> Document:
 
 
 def document_text(document: CommentedMap) -> str:
-    """Write a job. Of one that was read, the lines that have not changed stay to the letter."""
+    """Write a job. If it was read from text, its unchanged lines stay exactly as they were."""
     if not isinstance(document, Document):
         return aligned(dumped(document))
     unchanged = read_document(document.source)
@@ -59,7 +63,7 @@ def document_text(document: CommentedMap) -> str:
     with suppress(YAMLError):
         if YAML(typ="safe", pure=True).load(text) == document:
             return text
-    # The old lines do not go with the new, as when others refer to an anchor that has changed.
+    # Keeping the old lines would change the meaning, as when they refer to a changed anchor.
     return aligned(after)
 
 
@@ -72,7 +76,7 @@ def dumped(node: Any, indents: Mapping[str, int] = _USUAL_INDENTS) -> str:
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.Representer, yaml.preserve_quotes, yaml.width = _Representer, True, 2**16
+    yaml.Representer, yaml.preserve_quotes, yaml.width = _Representer, True, _NO_WRAPPING
     return yaml
 
 
@@ -94,7 +98,7 @@ def _unshared(node: Any, seen: set[int]) -> Any:
         for key in keys:
             if id(node[key]) in seen:  # an alias is given its anchor's comment
                 node.ca.items.pop(key, None)
-            elif (token := node.ca.get(key, 2)) and token.value.startswith("#"):
+            elif (token := node.ca.get(key, _BESIDE)) and token.value.startswith("#"):
                 token.value, token.column = f" {token.value}", 0  # it follows a line that changes
             copy[_unshared(key, seen)] = _unshared(node[key], seen)
     elif isinstance(node, CommentedSeq):
@@ -121,7 +125,7 @@ def on_one_line(value: Any) -> Any:
 
 
 def put(node: CommentedMap, key: str, value: Any, before: str | None = None) -> None:
-    """Change a setting, or remove it for None. One that has this value keeps its spelling."""
+    """Set a setting, or remove it for None. If its value is unchanged, so is its spelling."""
     if value is None:
         node.pop(key, None)
     elif key not in node and before in node:
@@ -132,18 +136,21 @@ def put(node: CommentedMap, key: str, value: Any, before: str | None = None) -> 
 
 def put_items(node: CommentedMap, key: str, items: Sequence[str]) -> None:
     """Change a list of names. Those that stay keep their place, spelling and comments."""
-    if not (items and isinstance(own := node.get(key), CommentedSeq)):
+    if not (items and isinstance(current := node.get(key), CommentedSeq)):
         put(node, key, items or None)
         return
-    own.extend([item for item in items if item not in own])
-    for at in reversed([at for at, item in enumerate(own) if item not in items]):
-        del own[at]
+    current.extend([item for item in items if item not in current])
+    for at in reversed([at for at, item in enumerate(current) if item not in items]):
+        del current[at]
 
 
 def put_spellings(
     column: CommentedMap, old: Mapping[str, str | None], new: Mapping[str, str | None]
 ) -> None:
-    """Change a column's map from `old`, as the job reads it. What stays keeps its comments."""
+    """Change a column's map from `old` to `new`. Entries that stay keep their comments.
+
+    `old` is the map as the job reads it, in the file's order.
+    """
     if not (old and new):
         put(column, "map", new or None)
         return
@@ -166,7 +173,7 @@ def rename(node: CommentedMap, old: str, new: str) -> None:
 
 def comment_beside(node: CommentedMap, key: str, text: str) -> None:
     token = CommentToken(f" # {_printable(text)}\n", CommentMark(0))
-    node.ca.items.setdefault(key, [None] * 4)[2] = token
+    node.ca.items.setdefault(key, [None] * _COMMENT_SLOTS)[_BESIDE] = token
 
 
 def comment_above(node: CommentedMap, key: str, lines: list[str], indent: int) -> None:

@@ -18,18 +18,18 @@ def draft_from_table(database: Database, table: str, connection: str) -> str:
         raise UsageError(f"The database has no table {table}.{hint}")
     if schema.unfit:
         raise UsageError(f"Nothing can be loaded into {table}: {schema.unfit}.")
-    filled = [column for column in schema.columns if not _why_left_out(column)]
-    if not filled:
+    fillable = [column for column in schema.columns if not _why_left_out(column)]
+    if not fillable:
         raise UsageError(f"{table} has no column that a file could fill.")
     by_trigger = filled_by_triggers(database, schema)
-    key = _key(schema, [column for column in filled if column.name not in by_trigger])
+    key = _key(schema, [column for column in fillable if column.name not in by_trigger])
     mode = {"mode": "upsert", "key": key} if key else {"mode": "append"}
     draft = TableDraft({"table": str(schema.name), **mode})
     draft.remarks["mode"] = "append would reject the rows whose key exists" if key else ""
     draft.hints = [
         f"{c.name} is left out: {why}." for c in schema.columns if (why := _why_left_out(c))
     ]
-    for column in filled:
+    for column in fillable:
         draft.columns[column.name] = _settings(schema, column, key)
         if column.name in by_trigger:
             draft.columns[column.name].pop("required", None)
@@ -56,10 +56,11 @@ def _why_left_out(column: TargetColumn) -> str | None:
     return None if column.holds else f"no type of a job fits {column.declared}"
 
 
-def _sizes(column: TargetColumn) -> Settings:
-    """Size a decimal that is wider than a job's: any 64-bit number fits, and Excel's fractions.
+def _decimal_size(column: TargetColumn) -> Settings:
+    """Choose a size for a decimal that has none, or that is wider than a job allows.
 
-    `from_target` keeps its own sizes, since the stored hashes of rows depend on them.
+    The size holds any 64-bit integer, and Excel's fractions. It is not chosen in `from_target`,
+    because the stored hashes of rows depend on the sizes that `from_target` gives.
     """
     if column.kind != "decimal" or 0 < (column.precision or 0) <= _MOST_DIGITS:
         return {}
@@ -68,16 +69,19 @@ def _sizes(column: TargetColumn) -> Settings:
 
 
 def _settings(schema: TableSchema, column: TargetColumn, key: tuple[str, ...]) -> Settings:
-    settings, alone = from_target(column) | _sizes(column), (column.name,)
-    text, in_key = settings["type"] == "text", column.name in key
+    settings, alone = from_target(column) | _decimal_size(column), (column.name,)
+    is_text, in_key = settings["type"] == "text", column.name in key
     link = next((link for link in schema.references if link.columns == alone), None)
+    is_unique = any(
+        unique.columns == alone and not (unique.where or unique.expressions)
+        for unique in schema.uniques
+    )
     rules = {
         "required": not column.nullable and not in_key,
         "optional": column.default is not None and not in_key,
-        "unique": alone != key
-        and any(u.columns == alone and not (u.where or u.expressions) for u in schema.uniques),
-        "max_length": text and not column.labels and column.length,
-        "allowed": text and column.labels,
+        "unique": is_unique and alone != key,
+        "max_length": is_text and not column.labels and column.length,
+        "allowed": is_text and column.labels,
         "references": link and f"{link.parent}.{link.parent_columns[0]}",
     }
     return settings | {rule: value for rule, value in rules.items() if value}

@@ -11,10 +11,10 @@ from etl_core.model import descriptions
 from etl_core.write.modes import MODES
 
 Schema = dict[str, Any]
-_SOME_KEY = {"anyOf": [{"required": ["key"]}, {"required": ["merge_key"]}]}
+_KEY_OR_MERGE_KEY = {"anyOf": [{"required": ["key"]}, {"required": ["merge_key"]}]}
 
 
-class _Described(GenerateJsonSchema):
+class _WithDescriptions(GenerateJsonSchema):
     def model_schema(self, schema: ModelSchema) -> Schema:
         generated = super().model_schema(schema)
         for key, text in descriptions(schema["cls"]).items():
@@ -23,7 +23,7 @@ class _Described(GenerateJsonSchema):
 
 
 def job_schema() -> Schema:
-    schema = _for_yaml(Job.model_json_schema(schema_generator=_Described))
+    schema = _without_formats(Job.model_json_schema(schema_generator=_WithDescriptions))
     definitions = schema["$defs"]
     _flatten_modes(definitions["Table"], definitions)
     columns = definitions["Table"]["properties"]["columns"] | {"minProperties": 1}
@@ -59,18 +59,22 @@ def _flatten_modes(table: Schema, definitions: Schema) -> None:
             "then": {
                 "properties": {key: False for key in shared if key not in mode.options()},
                 "required": ["key"] if mode.matches else [],
-                **(_SOME_KEY if mode is MODES["delete-insert"] else {}),
+                **(_KEY_OR_MERGE_KEY if mode is MODES["delete-insert"] else {}),
             },
         }
         for name, mode in MODES.items()
     ]
 
 
-def _for_yaml(schema: Any) -> Any:
+def _without_formats(schema: Any) -> Any:
     """Drop the formats of dates and durations, which YAML writes more freely than JSON."""
     if isinstance(schema, list):
-        return [_for_yaml(item) for item in schema]
+        return [_without_formats(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = (item for item in schema.items() if item[0] != "format" or not isinstance(item[1], str))
-    return {key: _for_yaml(value) for key, value in kept}
+    # A column has a setting that is called "format" too. Its schema is a dict, and stays.
+    return {
+        key: _without_formats(value)
+        for key, value in schema.items()
+        if not (key == "format" and isinstance(value, str))
+    }

@@ -28,6 +28,8 @@ LEFT JOIN pragma_table_xinfo(parent.name) c
 WHERE child.type = 'table' AND :name IN (child.name, parent.name)
 ORDER BY child.name, k.id, k.seq
 """)
+_HIDDEN_BY_A_VIRTUAL_TABLE = 1
+_COLLATION_BY_ROWS_LEFT = {3: " COLLATE NOCASE", 2: " COLLATE RTRIM"}
 
 
 class SQLiteCatalog(Catalog):
@@ -39,61 +41,64 @@ class SQLiteCatalog(Catalog):
         rows = run_sql(self.connection, f"PRAGMA table_xinfo({self.dialect.quote(name)})").all()
         keys = [row for row in rows if row.pk]
         columns = {
-            row.name: self.dialect.describe(row.name, self._type(name, row, str(entries)))
+            row.name: self.dialect.describe(row.name, self._declared_type(name, row, str(entries)))
             for row in rows
-            if row.hidden != 1
+            if row.hidden != _HIDDEN_BY_A_VIRTUAL_TABLE
         }
         if len(keys) == 1 and keys[0].type.upper() == "INTEGER":  # the row id
             columns[keys[0].name] = replace(columns[keys[0].name], is_identity=True, nullable=False)
         unfit = "it is a view" if "view" in kinds else None
         return TableFacts(columns, "trigger" in kinds, unfit, str(entries))
 
-    def _type(self, name: TableName, column: sa.Row[Any], sql: str) -> str:
-        """Write a column's type so that a temporary table treats its values alike."""
+    def _declared_type(self, name: TableName, column: sa.Row[Any], sql: str) -> str:
+        """Spell a column's type so that a temporary table stores and compares in the same way."""
         table, type = self.dialect.quote(name), str(column.type)
         if type.upper() == "ANY":
             is_strict = run_sql(self.connection, f"PRAGMA main.table_list({table})").one().strict
             type = "" if is_strict else type
         if re.search(r"COLLATE\W+(NOCASE|RTRIM)", sql, re.IGNORECASE):
             # No catalog has a column's collation, but a UNION drops what is equal under it.
-            none = f"SELECT {self.dialect.quote(column.name)} FROM {table} WHERE 0"
-            probe = f"{none} UNION VALUES ('a'), ('A'), ('a '), ('a  ')"
+            no_rows = f"SELECT {self.dialect.quote(column.name)} FROM {table} WHERE 0"
+            probe = f"{no_rows} UNION VALUES ('a'), ('A'), ('a '), ('a  ')"
             with suppress(sa.exc.OperationalError):  # a collation of the application's own
-                left = len(run_sql(self.connection, probe).all())
-                type += {3: " COLLATE NOCASE", 2: " COLLATE RTRIM"}.get(left, "")
+                rows_left = len(run_sql(self.connection, probe).all())
+                type += _COLLATION_BY_ROWS_LEFT.get(rows_left, "")
         return type
 
     def table_schema(self, given: TableName) -> TableSchema | None:
-        """SQLAlchemy misses some unique constraints, and the collations of all."""
+        """Add the unique constraints that SQLAlchemy misses, and the collations of them all."""
         if (schema := super().table_schema(given)) is None or schema.copy:
             return schema
-        uniques = list(schema.uniques)
-        collated: dict[str, str] = {}
-        for index in run_sql(
-            self.connection, f"PRAGMA index_list({self.dialect.quote(schema.name)})"
-        ).all():
-            rows = run_sql(self.connection, f"PRAGMA index_xinfo({self.dialect.quote(index.name)})")
-            parts = [(row.name, row.coll) for row in rows if row.key]
-            if index.unique and not index.partial and all(column for column, _ in parts):
-                folded = any(collation.upper() != "BINARY" for _, collation in parts)
-                sql = [
-                    f"{self.dialect.quote(column)} COLLATE {collation}"
-                    for column, collation in parts
-                ]
-                uniques.append(Unique(tuple(c for c, _ in parts), tuple(sql) if folded else ()))
-                collated |= {
-                    c: f" COLLATE {name}" for c, name in parts if folded and index.origin != "c"
-                }
-        columns = [
-            c
-            if " COLLATE " in c.declared
-            else replace(c, declared=c.declared + collated.get(c.name, ""))
-            for c in schema.columns
-        ]
-        links = tuple(link for link in self._references(schema.name) if link.child == schema.name)
-        return replace(
-            schema, columns=tuple(columns), uniques=tuple(dict.fromkeys(uniques)), references=links
+        uniques, collations = self._unique_indexes(schema.name)
+        columns = tuple(
+            column
+            if " COLLATE " in column.declared
+            else replace(column, declared=column.declared + collations.get(column.name, ""))
+            for column in schema.columns
         )
+        uniques = list(dict.fromkeys([*schema.uniques, *uniques]))
+        links = tuple(link for link in self._references(schema.name) if link.child == schema.name)
+        return replace(schema, columns=columns, uniques=tuple(uniques), references=links)
+
+    def _unique_indexes(self, name: TableName) -> tuple[list[Unique], dict[str, str]]:
+        """Return the unique indexes, and the COLLATE clause that a constraint gives each column."""
+        quote = self.dialect.quote
+        uniques: list[Unique] = []
+        collations: dict[str, str] = {}
+        for index in run_sql(self.connection, f"PRAGMA index_list({quote(name)})").all():
+            rows = run_sql(self.connection, f"PRAGMA index_xinfo({quote(index.name)})")
+            parts = [row for row in rows if row.key]
+            columns = tuple(part.name for part in parts)  # None for an expression
+            if not index.unique or index.partial or not all(columns):
+                continue
+            if all(part.coll.upper() == "BINARY" for part in parts):
+                uniques.append(Unique(columns, ()))
+                continue
+            expressions = tuple(f"{quote(part.name)} COLLATE {part.coll}" for part in parts)
+            uniques.append(Unique(columns, expressions))
+            if index.origin != "c":  # "c" is for CREATE INDEX, as opposed to a constraint
+                collations |= {part.name: f" COLLATE {part.coll}" for part in parts}
+        return uniques, collations
 
     def referrers(self, name: TableName) -> list[Reference]:
         return [link for link in self._references(name) if link.parent == name]
@@ -101,4 +106,6 @@ class SQLiteCatalog(Catalog):
     def _references(self, name: TableName) -> list[Reference]:
         """List the foreign keys that lead from a table or to it."""
         rows = self.connection.execute(_REFERENCES, {"name": name.name})
-        return references_from((TableName(c), TableName(p), *rest) for c, p, *rest in rows)
+        return references_from(
+            (TableName(child), TableName(parent), *rest) for child, parent, *rest in rows
+        )

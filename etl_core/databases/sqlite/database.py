@@ -18,26 +18,31 @@ from etl_core.databases.sqlite.transfer import SQLiteTransfer
 from etl_core.databases.table_schema import TableName
 
 _WAIT_SECONDS = 600
-_LEAST_ROOM = 1 << 16
-_WIDE = Context(prec=76)
+_LEAST_FREE_BYTES = 1 << 16
+_WIDE_DECIMALS = Context(prec=76)
 
 
 class _ExactSum:
-    """An aggregate. SQLite's own adds decimals in binary, and fails on large integers."""
+    """A sum for SQL. SQLite's own adds decimals as floats, and fails on large integers."""
 
     total = Decimal(0)
 
     def step(self, value: object) -> None:
         with suppress(InvalidOperation):  # a column may hold anything
-            self.total = _WIDE.add(self.total, Decimal(str(value)))
+            self.total = _WIDE_DECIMALS.add(self.total, Decimal(str(value)))
 
     def finalize(self) -> str:
         return f"{self.total:f}"
 
 
+def _hash(data: bytes) -> int:
+    """Hash to 60 bits, which fit in one of SQLite's signed integers."""
+    return int(sha256(data).hexdigest()[:15], 16)
+
+
 def _add_functions(connection: Any, _: object) -> None:
     connection.create_aggregate("sheetdock_sum", 1, _ExactSum)
-    connection.create_function("sheetdock_hash", 1, lambda b: int(sha256(b).hexdigest()[:15], 16))
+    connection.create_function("sheetdock_hash", 1, _hash)
 
 
 class SQLite(Database):
@@ -47,7 +52,7 @@ class SQLite(Database):
 
     @classmethod
     def engine(cls, url: sa.URL) -> sa.Engine:
-        # Left to itself, the driver begins late, and not before DDL.
+        # `begin` starts each transaction. The driver would start it late, and never before DDL.
         arguments = {"isolation_level": None, "timeout": _WAIT_SECONDS}
         engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
         sa.event.listen(engine, "connect", _add_functions)
@@ -61,7 +66,7 @@ class SQLite(Database):
 
     @contextmanager
     def deleting_many(self, name: TableName) -> Iterator[None]:
-        """Index the children meanwhile, or SQLite would search them all for each row."""
+        """Index child tables during the delete, or SQLite would scan them for each row."""
         quote, indexes = self.dialect.quote, list[str]()
         for link in self.catalog.referrers(name):
             columns = ", ".join(map(quote, link.columns))
@@ -76,15 +81,16 @@ class SQLite(Database):
 
     @classmethod
     def is_busy(cls, error: Exception) -> bool:
-        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        return _primary_code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
     @classmethod
     def is_full(cls, url: sa.URL, error: Exception) -> bool:
         """With no room for its side files, SQLite reports only an I/O error."""
-        if _code(error) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-            return shutil.disk_usage(Path(url.database or "").parent).free < _LEAST_ROOM
+        if _primary_code(error) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            return shutil.disk_usage(Path(url.database or "").parent).free < _LEAST_FREE_BYTES
         return super().is_full(url, error)
 
 
-def _code(error: Exception) -> int:
+def _primary_code(error: Exception) -> int:
+    """Return SQLite's error code, without the detail in its upper bits."""
     return getattr(driver_error(error), "sqlite_errorcode", 0) & 0xFF

@@ -53,16 +53,19 @@ class SQLiteDialect(Dialect):
 
     def usual_spelling(self, held: Sql, type: pa.DataType) -> Sql | None:
         if pa.types.is_time(type):
-            start, seconds, width = "[0-9][0-9]:*", sa.func.time, 8
+            start, to_seconds, width = "[0-9][0-9]:*", sa.func.time, len("HH:MM:SS")
         elif pa.types.is_timestamp(type) or pa.types.is_date(type):
-            start, seconds, width = "[0-9][0-9][0-9][0-9]-*", sa.func.datetime, 19
+            start, to_seconds = "[0-9][0-9][0-9][0-9]-*", sa.func.datetime
+            width = len("YYYY-MM-DD HH:MM:SS")
         else:
             return None
         fraction = sa.func.rtrim(sa.func.rtrim(sa.func.substr(held, width + 1), "0"), ".")
-        usual: Sql = seconds(sa.func.substr(held, 1, width), type_=sa.String) + fraction
+        usual: Sql = to_seconds(sa.func.substr(held, 1, width), type_=sa.String) + fraction
         if pa.types.is_date(type):
             usual = sa.func.replace(usual, " 00:00:00", "")
-        has_offset = sa.func.substr(held, width - 8 or 1).bool_op("GLOB")("*[^0-9:. T]*")
+        # SQLite would convert a time with an offset to UTC, so such a time has no usual spelling.
+        clock = sa.func.substr(held, max(width - len("HH:MM:SS"), 1))
+        has_offset = clock.bool_op("GLOB")("*[^0-9:. T]*")
         return sa.case((held.bool_op("GLOB")(start) & ~has_offset, usual))
 
     def sortable(self, held: Sql, type: pa.DataType) -> Sql:
@@ -87,5 +90,5 @@ class SQLiteDialect(Dialect):
         return sa.func.sheetdock_sum(value)
 
     def encode(self, values: pa.Array) -> pa.Array:
-        spelt = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
-        return as_text(values) if spelt else values
+        is_stored_as_text = pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
+        return as_text(values) if is_stored_as_text else values

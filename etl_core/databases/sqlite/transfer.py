@@ -25,7 +25,7 @@ class SQLiteTransfer(Transfer):
             run_sql(self.connection, f"CREATE INDEX {name}_index ON {name} ({columns_sql})")
 
     def strictly(self, statement: Write) -> Write:
-        # Only where it is needed, since it also overrules an INSERT OR REPLACE in a trigger.
+        # Add OR ABORT only if the table needs it, since it also overrules a trigger's OR REPLACE.
         sql = self.connection.scalar(_DEFINITION, {"name": statement.table.description})
         has_clause = re.search(r"(?i)\bON\s+CONFLICT\b", sql or "")
         return statement.prefix_with("OR ABORT") if has_clause else statement

@@ -12,7 +12,9 @@ from etl_core.read.structure.words import Kind
 from etl_core.tabular.arrays import Mask
 from etl_core.tabular.footnotes import without_marks
 
-_LINES_ADDED_UP, _MOST_BY_CHANCE = 100, 2
+_LINES_ADDED_UP = 100
+_MOST_IN_ORDER_BY_CHANCE = 2
+_HALF_A_CENT = 0.005
 _CAPTION = re.compile(
     r"(?i)(?:tab(?:le|leau|elle|ell?a?|la)?|fig(?:ure|ura)?|chart|annex|appendix|exhibit|schedule"
     r"|page|sheet|cuadro|таблица)\.?(?: no\.?)? \d\d?(?:\.\d\d?)?"
@@ -21,14 +23,14 @@ _FORMAT_OF_AN_AMOUNT = re.compile(r"0\.0|#,#")
 
 
 def amounts_like_years(excerpt: Excerpt, periods: Mask) -> Mask:
-    """Mark those of the `periods` that are amounts after all."""
+    """Mark the cells among `periods` that look like years, but are amounts."""
     amounts, years = np.zeros_like(periods), periods & excerpt.years
-    is_open = years.any(axis=1) & (excerpt.count > 1)
-    is_open[is_open] = [
-        not _are_a_series(excerpt.text[n, periods[n]]) for n in np.flatnonzero(is_open)
+    in_doubt = years.any(axis=1) & (excerpt.count > 1)
+    in_doubt[in_doubt] = [
+        not _are_a_series(excerpt.text[n, periods[n]]) for n in np.flatnonzero(in_doubt)
     ]
-    for place in np.flatnonzero(years[is_open].any(axis=0)).tolist():
-        for line in np.flatnonzero(years[:, place] & is_open).tolist():
+    for place in np.flatnonzero(years[in_doubt].any(axis=0)).tolist():
+        for line in np.flatnonzero(years[:, place] & in_doubt).tolist():
             if not (
                 _follows_amounts(excerpt, line, place, amounts)
                 or _follows_a_whole_header(excerpt, line, years[line])
@@ -44,12 +46,12 @@ def _are_a_series(periods: Iterable[str]) -> bool:
     """Return whether a line's years follow each other, or are too many in order for chance."""
     texts = list(dict.fromkeys(map(without_marks, periods)))
     steps = np.diff([int(text) for text in texts if text.isdecimal()])
-    is_in_order = len(texts) > _MOST_BY_CHANCE and len(set(np.sign(steps))) < 2
+    is_in_order = len(texts) > _MOST_IN_ORDER_BY_CHANCE and len(set(np.sign(steps))) < 2
     return bool(is_in_order or (np.abs(steps) == 1).any())
 
 
 def _follows_a_whole_header(excerpt: Excerpt, line: int, years: Mask) -> bool:
-    """Return whether a labelled line has several years under names that need no more levels."""
+    """Return whether a line has a label and several years, right below a finished header."""
     if (
         not line
         or excerpt.gap[line]
@@ -61,14 +63,16 @@ def _follows_a_whole_header(excerpt: Excerpt, line: int, years: Mask) -> bool:
     if not all(names) or len(set(names)) < len(names) or excerpt.bold[line, years].all():
         return False
     is_dated = ((kinds == Kind.DATE) | excerpt.years[line - 1, years]).all()
-    has_corner = (excerpt.filled[line - 1] >= excerpt.filled[line]).all()
+    covers_the_line = (excerpt.filled[line - 1] >= excerpt.filled[line]).all()
     are_round = all(text.endswith(("00", "50")) for text in excerpt.text[line, years])
-    are_unlikely = are_round or len(set(excerpt.text[line, years])) > 2
-    return bool(is_dated or (are_unlikely and (has_corner or all(map(is_period, names)))))
+    are_unlikely_years = are_round or len(set(excerpt.text[line, years])) > 2
+    return bool(
+        is_dated or (are_unlikely_years and (covers_the_line or all(map(is_period, names))))
+    )
 
 
 def _follows_amounts(excerpt: Excerpt, line: int, place: int, amounts: Mask) -> bool:
-    """Return whether a line is just like the last one above that is no heading."""
+    """Return whether a line has the same kinds of cell as the line of data above it."""
     above = next((other for other in range(line - 1, -1, -1) if excerpt.count[other] > 1), None)
     if above is None or excerpt.gap[line] or excerpt.all_bold[line] > excerpt.all_bold[above]:
         return False
@@ -91,9 +95,9 @@ def _is_formatted_as_an_amount(excerpt: Excerpt, line: int, place: int) -> bool:
 
 
 def _is_added_up(excerpt: Excerpt, line: int, place: int) -> bool:
-    """Return whether a total further down counts the number in."""
+    """Return whether a number further down is the sum of this one and those between."""
     lines = line + np.flatnonzero(excerpt.kind[line : line + _LINES_ADDED_UP, place] == Kind.NUMBER)
     cells = excerpt.sheet.columns[int(excerpt.columns[place])]
     at = np.searchsorted(excerpt.sheet.row, excerpt.row[lines])
     numbers = numbers_in(cells.take(at)).to_numpy(False)
-    return bool((np.abs(np.cumsum(numbers)[1:-1] - numbers[2:]) < 0.005).any())
+    return bool((np.abs(np.cumsum(numbers)[1:-1] - numbers[2:]) < _HALF_A_CENT).any())

@@ -54,12 +54,13 @@ def show_formulas(workspace: Workspace, form: Form) -> None:
         required=True,
         label_visibility="collapsed",
     )
-    if topic not in _PURPOSES or _choose_column(form, topic != "Default and spellings"):
+    needs_a_column = topic in _PURPOSES
+    if not needs_a_column or _choose_column(form, may_be_new=topic != "Default and spellings"):
         topics[topic](form)
 
 
 def _choose_column(form: Form, may_be_new: bool) -> bool:
-    """Return whether one is chosen."""
+    """Ask which column to work on, and return whether one is chosen."""
     columns, name = form.table.settings.columns, form.editing.column
 
     def choose(typed: str | None) -> None:
@@ -128,7 +129,7 @@ def _show_checks(form: Form) -> None:
     def change(at: int, setting: str, value: str) -> None:
         form.change(form.designer.with_check, form.number, at, {setting: value})
 
-    for at, check in enumerate([*checks, None]):
+    for at, check in enumerate([*checks, None]):  # None is the empty box for a new check
         with st.container(border=True, gap="xsmall"):
             form.typed(
                 "Each row must meet" if check else "Add a check that each row must meet",
@@ -142,10 +143,8 @@ def _show_checks(form: Form) -> None:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 take = partial(change, at, "message")
                 form.typed("Or else tell the analyst", check.message or "", take, f"message {at}")
-                take, looks = (
-                    partial(change, at, "level"),
-                    {"format_func": _LEVELS.get, "width": 160},
-                )
+                take = partial(change, at, "level")
+                looks = {"format_func": _LEVELS.get, "width": 160}
                 form.field(
                     st.selectbox, "And", check.level, take, f"level {at}", options=_LEVELS, **looks
                 )

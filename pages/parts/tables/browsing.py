@@ -14,6 +14,8 @@ from pages.parts.tables.address import Address, following
 from pages.parts.text import distinct, plain
 
 PAGE_ROWS = 100
+_MOST_ROWS_WITHOUT_SCROLLING, _SCROLLING_HEIGHT = 12, 490
+_MOST_PAGE_BUTTONS, _PAGE_BUTTON_WIDTH, _ARROWS_WIDTH = 7, 40, 90
 # The grid's own search, sorting and statistics would see one page only.
 # Of its toolbar only "Add row" stays, always in view and with its name.
 _STYLE = """<style>
@@ -98,22 +100,20 @@ def grid_frame(name: str) -> DeltaGenerator:
 
 
 def grid_height(rows: int) -> Any:
-    return "content" if rows < 13 else 490
+    return "content" if rows <= _MOST_ROWS_WITHOUT_SCROLLING else _SCROLLING_HEIGHT
 
 
 def show_rows(address: Address, page: TablePage, sorts: bool = True) -> None:
-    """A click on a header sorts the whole table, in place of the grid's own sorting."""
-    view, fields = (
-        address.view,
-        dict(zip(distinct(page.rows.column_names), page.cells, strict=True)),
-    )
+    """Show a page of rows. A click on a header sorts the whole table, and not just the page."""
+    view = address.view
+    fields = dict(zip(distinct(page.rows.column_names), page.cells, strict=True))
     arrows = {view.sort: " ↓" if view.descending else " ↑"}
-    key = f"rows {address}"  # a new key lets go of the header
+    key = f"rows {address}"  # a new key clears the selected header
 
     def sort() -> None:
         for name in st.session_state[key]["selection"]["columns"]:
-            again = fields[name] == view.sort and not view.descending
-            _sorted(address, (fields[name], again)).go()
+            descending = fields[name] == view.sort and not view.descending
+            _sorted(address, (fields[name], descending)).go()
 
     grid_frame("shown").dataframe(
         page.rows.rename_columns(list(fields)),
@@ -134,18 +134,18 @@ def show_rows(address: Address, page: TablePage, sorts: bool = True) -> None:
 
 def offer_pages(address: Address, page: TablePage) -> None:
     last, first = math.ceil(page.total / PAGE_ROWS), (address.page - 1) * PAGE_ROWS + 1
-    kind = "matching " * address.view.narrows + (
-        "row" if page.table.write.deletes else "current row"
-    )
+    noun = "row" if page.table.write.deletes else "current row"
+    if address.view.narrows:
+        noun = f"matching {noun}"
     span = f"{first:,} to {first + len(page.rows) - 1:,} of " if last > 1 else ""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(f"{span}{counted(page.total, kind)} in {page.table.table}"))
+        st.caption(plain(f"{span}{counted(page.total, noun)} in {page.table.table}"))
         if last > 1:
             key = f"page {address}"
             st.pagination(
                 last,
                 default=address.page,
-                width=min(last, 7) * 40 + 90,
+                width=min(last, _MOST_PAGE_BUTTONS) * _PAGE_BUTTON_WIDTH + _ARROWS_WIDTH,
                 key=key,
                 on_change=lambda: replace(address, page=st.session_state[key]).go(),
             )

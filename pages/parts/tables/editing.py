@@ -17,7 +17,7 @@ from pages.parts.tables.browsing import grid_frame, grid_height, show_rows
 from pages.parts.tables.drafts import Draft, drop, keep, latest_run, with_new_id
 from pages.parts.text import alert, plain
 
-# The grid's columns are named by their places, so that no header can clash with this one.
+# The grid's other columns are named 0, 1, 2..., so that no header can clash with this one.
 _DELETE = "delete"
 
 
@@ -62,11 +62,12 @@ def _edits(page: TablePage, grid: pa.Table) -> PageEdits:
 def show_editor(workspace: Workspace, draft: Draft) -> None:
     workspace.background.warm_up()  # while the person types
     page, allowed = draft.page, draft.page.allowed
-    ways = ["Double-click a cell to type in it, or press Add row."]
-    ways += ["Tick Delete to remove a row."] * allowed.removing
+    hints = ["Double-click a cell to type in it, or press Add row."]
+    if allowed.removing:
+        hints.append("Tick Delete to remove a row.")
     waiting = "These edits have a plan. Open it to confirm them, or go on editing for a new one."
-    alert("info", waiting if draft.run_id else " ".join([*ways, allowed.reason]))
-    draft = _edit(workspace, draft)
+    alert("info", waiting if draft.run_id else " ".join([*hints, allowed.reason]))
+    draft = _show_grid(workspace, draft)
     if not allowed.changing and page.total:
         st.caption("In the table already:")
         show_rows(draft.address, page, sorts=False)
@@ -74,7 +75,8 @@ def show_editor(workspace: Workspace, draft: Draft) -> None:
         _offer_next_step(workspace, draft)
 
 
-def _edit(workspace: Workspace, draft: Draft) -> Draft:
+def _show_grid(workspace: Workspace, draft: Draft) -> Draft:
+    """Show the editable grid, and return the draft with the edits made so far."""
     page, key = draft.page, f"grid {draft.address.edits} {draft.run_id}"
     # Streamlit forgets a grid's edits once it is off the page, or is given other rows. So its
     # rows stay the same while it is drawn, and take in the edits so far when it comes back.
@@ -106,9 +108,9 @@ def _edit(workspace: Workspace, draft: Draft) -> Draft:
     }
     tick = st.column_config.CheckboxColumn("Delete", default=False, pinned=True, width=70)
     grid_frame("edited").data_editor(
-        rows.to_pandas().astype({_DELETE: "boolean"}),  # which a new row may leave empty
+        rows.to_pandas().astype({_DELETE: "boolean"}),  # a new row may leave the tick empty
         column_config=columns | {_DELETE: tick},
-        column_order=[_DELETE] * page.allowed.removing + list(columns),
+        column_order=[_DELETE, *columns] if page.allowed.removing else list(columns),
         num_rows="add",
         disabled=bool(draft.run_id),
         hide_index=True,
@@ -130,13 +132,13 @@ def _offer_next_step(workspace: Workspace, draft: Draft) -> None:
         else:
             st.text("No edits yet.", width="stretch")
         if _asks_to_discard(edits):
-            _void(workspace, draft)
+            _void_plan(workspace, draft)
             drop(workspace, draft)
             replace(draft.address, edits="").go()
             st.rerun()
         if draft.run_id:
             if st.button("Go on editing", icon=":material/edit:"):
-                _void(workspace, draft)
+                _void_plan(workspace, draft)
                 keep(workspace, replace(draft, run_id=None))
                 st.rerun()
             if st.button("Open the plan", type="primary"):
@@ -157,8 +159,8 @@ def _asks_to_discard(edits: PageEdits) -> bool:
         return st.button(plain(f"Yes, discard {edits}"))
 
 
-def _void(workspace: Workspace, draft: Draft) -> None:
-    """So that two plans never hold the same edits."""
+def _void_plan(workspace: Workspace, draft: Draft) -> None:
+    """Cancel the draft's plan, so that two plans never hold the same edits."""
     if draft.run_id:
         workspace.void(wait_for(workspace, latest_run(workspace, draft.run_id)).id)
 
