@@ -151,7 +151,7 @@ class Batches:
         if names := [name for name, details in cautioned if details.unexplained]:
             sentences += [f"The job has no place for some values in {listed(names, 3)}."]
         if names := [name for name, details in cautioned if details.has_doubtful_rows]:
-            sentences += [f"Some rows of {listed(names, 3)} may not be real data."]
+            sentences += [f"Some rows of {listed(names, 3)} may be totals or balances."]
         return " ".join(sentences) or None
 
     def _summary(self, run: Run) -> Report:

@@ -67,12 +67,17 @@ class Upload:
     def _totals(self) -> dict[str, bool]:
         """Spell the totals for the stamp, but for any that a row of data could be taken for."""
         blocks = [block for layout in self.layouts for block in layout.sheets]
-        if not any(Role.TOTAL in block.roles for block in blocks):
+        # A doubtful row that was left out by hand is a total too.
+        totals = [
+            (block.roles == Role.TOTAL) | (block.skipped & (block.found.doubts > 0))
+            for block in blocks
+        ]
+        if not any(map(np.any, totals)):
             return {}
         texts = pa.concat_arrays([spelt_rows(block, block.found.body) for block in blocks])
         roles = np.concatenate([block.roles for block in blocks])
         heads = np.concatenate([block.found.parents for block in blocks])
-        own = (roles == Role.TOTAL) & ~to_mask(pc.is_in(texts, texts.filter(roles == Role.DATA)))
+        own = np.concatenate(totals) & ~to_mask(pc.is_in(texts, texts.filter(roles == Role.DATA)))
         return dict(zip(texts.filter(own).to_pylist(), heads[own].tolist(), strict=True))
 
     @property

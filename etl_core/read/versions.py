@@ -11,6 +11,7 @@ from etl_core.config.choices import Choices
 from etl_core.config.jobs import Table
 from etl_core.model import Model
 from etl_core.read.row_pairing import Pairs
+from etl_core.results.problems import Problem
 from etl_core.results.rows import Rows
 from etl_core.tabular.arrays import Ints, Mask, find_rows
 
@@ -73,6 +74,10 @@ class Version:
     tables: Mapping[str, TrackedRows]
     completes: str | None = None
     """The run whose download this upload is."""
+    doubts: tuple[Problem, ...] = ()
+    """The notices of the upload's own doubtful rows."""
+    carried_doubts: tuple[Problem, ...] = ()
+    """Those of earlier uploads that have not been loaded, whose rows this one brings in."""
 
 
 def places(table: Table, rows: Rows) -> Ints:

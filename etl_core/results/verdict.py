@@ -49,8 +49,7 @@ def caution(status: Status, details: Details) -> str | None:
         places, verb = list_places(areas), "were not" if status in LOADED else "will not be"
         sentences += [f"The values in {places} {verb} loaded: the job has no place for them."]
     if details.has_doubtful_rows:
-        sentences += ["Some rows may not be real data. The notices name them."]
-        sentences += ["Leave out any that are not."] * (status == "ready")
+        sentences += ["Some rows may be totals or balances, and not real data."]
     return " ".join(sentences) or None
 
 

@@ -53,7 +53,7 @@ def test_sums_above_their_parts_with_no_indent(dock):
     _, report = drafted(dock, statement(*cash, *stock, ("Other", 317), ("Total assets", 12320)))
     assert len(dock.rows()) == 7
     assert "rows 2 and 5 are read as data, but may count twice" in messages(report.notices)
-    assert report.caution.startswith("Some rows may not be real data. The notices name them.")
+    assert report.caution == "Some rows may be totals or balances, and not real data."
 
 
 def test_a_total_that_takes_in_an_unmarked_subtotal(dock):

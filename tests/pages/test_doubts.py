@@ -9,11 +9,11 @@ def test_a_total_that_does_not_add_up_can_be_left_out(dock, visit):
     dock.job(COLUMNS, create=True)
     at = upload(visit(), dock.file(WRONG_TOTAL))
     (box,) = at.checkbox
-    assert unescaped(box.label).startswith("**row 5:** Total 999 :gray[(labelled as a total")
+    assert unescaped(box.label).startswith("**Row 5:** Total · 999 :gray[(labelled as a total")
     box.check().run()
     assert labelled(at.button, "Load 4 rows").disabled
-    click(at, "Leave out the ticked rows")
-    assert "may not be real data" not in shown(at)
+    click(at, "Apply the ticks")
+    assert "may be totals" not in shown(at)
     assert not at.checkbox
     click(at, "Load 3 rows").run()
     assert [item for item, _ in dock.rows()] == ["Fuel", "Post", "Rent"]

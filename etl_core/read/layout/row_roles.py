@@ -21,7 +21,7 @@ from etl_core.read.layout.row_totals import (
 )
 from etl_core.read.structure.balances import Balances
 from etl_core.read.structure.body import Body
-from etl_core.read.structure.roles import Doubt, Role
+from etl_core.read.structure.roles import READ_AS_DATA, Doubt, Role
 from etl_core.read.structure.sections import Headings, find_headings
 from etl_core.read.structure.totals import Totals
 from etl_core.tabular.arrays import Ints, Mask, flags_at, latest, to_mask
@@ -42,7 +42,7 @@ class RowRoles:
     """The totals that head the rows that they add up."""
     has_evident_sections: bool
     doubts: Ints
-    """For each row of data that may be none, its `Doubt`; else 0."""
+    """For each row that may be no data, its `Doubt`; else 0. It may have been left out by hand."""
     stopped: Mask
     """The row that `stop_at` matches, and all below it."""
 
@@ -96,7 +96,7 @@ def find_roles(
         headings=heads & (roles == Role.SECTION),
         parents=totals.above_their_rows,
         has_evident_sections=headings.are_evident or _name_sections(body, totals.above_their_rows),
-        doubts=_doubts(totals, has_sum, balances) * (roles == Role.DATA),
+        doubts=_doubts(totals, has_sum, balances) * np.isin(roles, READ_AS_DATA),
         stopped=stopped,
     )
 
@@ -109,6 +109,7 @@ def _doubts(totals: Totals, has_sum_formula: Mask, balances: Balances) -> Ints:
         Doubt.BALANCE: balances.doubtful,
         Doubt.SUMMARY: totals.may_sum_up,
         Doubt.UNMARKED_SUM: totals.sums_of_others,
+        Doubt.WORDED: totals.worded,
     }
     doubts = np.zeros(len(has_sum_formula), dtype=np.int64)
     for doubt in reversed(rows):

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from etl_core.config.jobs import Table
 from etl_core.read.layout.amounts import amount_columns, numbers_of
 from etl_core.read.layout.sheet_layout import SheetLayout
-from etl_core.read.structure.roles import Doubt, Role
+from etl_core.read.structure.roles import READ_AS_DATA, Doubt, Role
 from etl_core.read.structure.sums import Numbers, agreement, last_places, telling_digits
 from etl_core.read.structure.words import names_a_total, without_total_word
 from etl_core.tabular.arrays import Ints, Mask, find_rows, latest, to_mask
@@ -209,7 +209,7 @@ def _marked(block: SheetLayout, sure: Mask, doubtful: Mask) -> SheetLayout:
     found = replace(
         found,
         roles=roles,
-        doubts=np.where(doubtful, Doubt.SUMMARY, found.doubts) * (roles == Role.DATA),
+        doubts=np.where(doubtful, Doubt.SUMMARY, found.doubts) * np.isin(roles, READ_AS_DATA),
         has_evident_sections=found.has_evident_sections and has_other_headings,
     )
     return replace(block, roles=roles, found=found)

@@ -63,6 +63,9 @@ UNEXPLAINED = (
 )
 """The roles of cells that may well be data, which the job does not mention."""
 
+READ_AS_DATA = (Role.DATA, Role.OMITTED)
+"""The roles of the rows that load, or would if a person had not left them out."""
+
 
 class Doubt(IntEnum):
     """Why a row that loads may be no record."""
@@ -72,6 +75,7 @@ class Doubt(IntEnum):
     SUMMARY = 3
     UNMARKED_SUM = 4
     BALANCE = 5
+    WORDED = 6
 
 
 DOUBTS = {
@@ -79,5 +83,6 @@ DOUBTS = {
     Doubt.PARTLY_SUMMED: "read as data: only some of the numbers are sums of other rows",
     Doubt.SUMMARY: "read as data, but may be a summary of other rows",
     Doubt.UNMARKED_SUM: "read as data, but may count twice: the rows next to each add up to it",
-    Doubt.BALANCE: "read as data, but may be a balance and no entry",
+    Doubt.BALANCE: "read as data, but may be an opening or closing balance",
+    Doubt.WORDED: "read as data, but the label suggests a total",
 }

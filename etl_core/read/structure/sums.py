@@ -138,14 +138,16 @@ class RunningSums:
     def result_of(self, stated: Numbers, stands_alone: bool) -> int | None:
         """Return where the terms start of which a row is the difference, as a profit is.
 
-        For a row that `stands_alone`, outside the sections, two totals need not have many digits.
+        If it `stands_alone`, outside the sections, the difference of two totals may be short.
         """
         terms = np.diff(self._sums[max(self._count - _MOST_TERMS, 0) : self._count + 1], axis=0)
         for count in range(2, len(terms) + 1):
             signs = np.array([(1, *rest) for rest in product((1, -1), repeat=count - 1)])
             agreed = agreement(stated, signs @ terms[-count:], np.ones(len(signs), int), self.units)
             of_two_totals = count == 2 and self._is_total[self._count - 1 : self._count + 1].all()
-            enough = agreed.holds if stands_alone and of_two_totals else agreed.convinces
+            enough = agreed.convinces
+            if stands_alone and of_two_totals:
+                enough |= agreed.holds & (agreed.digits > 1) & (signs[:, 1] < 0)
             if (enough & (3 * agreed.misses <= agreed.hits)).any():
                 return self._count - count
         return None

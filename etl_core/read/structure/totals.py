@@ -17,6 +17,7 @@ from etl_core.read.structure.sums import (
 )
 from etl_core.read.structure.total_clues import Clues
 from etl_core.read.structure.unmarked_sums import find_unmarked_sums
+from etl_core.read.structure.worded_totals import may_be_totals, totals_stand_above
 from etl_core.tabular.arrays import Ints, Mask
 
 _MOST_WRONG_TOTALS, _MOST_LOOKED_AT = 5, 300
@@ -33,6 +34,8 @@ class Totals:
     """Those of them that head the rows that they add up."""
     plainly_labelled: Mask
     """The rows that are called a total, or a section's total, and nothing else."""
+    worded: Mask
+    """The rows with the word for a total in a longer label, where that may well be meant."""
     may_sum_up: Mask
     """The last rows, where they may be a summary of those above but are not sure to."""
     sums_of_others: Mask
@@ -44,18 +47,21 @@ def find_totals(
 ) -> Totals:
     """`formulas` have a SUM, and `aside` is no part of any sum."""
     clues = Clues(body, headings, aside, formulas)
-    totals, leading, plain = np.zeros((3, len(body)), dtype=bool)
+    totals, leading, plain, worded = np.zeros((4, len(body)), dtype=bool)
     if (clues.marked | clues.may_lead).any():
         values = numbers(np.arange(len(body)))
         totals, leading, plain = _marked_totals(clues, values)
         totals |= _carried_outward(clues, values, totals)
         totals &= ~clues.has_a_record_beside
+        worded = may_be_totals(clues, values, totals)
         numbers = values.__getitem__
     unmarked = find_unmarked_sums(clues, numbers, totals)
     totals |= unmarked.totals & ~clues.has_a_record_beside
     summaries = find_summaries(body, numbers, ~(totals | plain | headings | aside), totals)
     parents = leading & totals & ~body.has_total_word
-    return Totals(totals | summaries.rows, parents, plain, summaries.doubtful, unmarked.rows)
+    return Totals(
+        totals | summaries.rows, parents, plain, worded, summaries.doubtful, unmarked.rows
+    )
 
 
 def _marked_totals(clues: Clues, values: Numbers) -> tuple[Mask, Mask, Mask]:
@@ -164,7 +170,8 @@ def _start_of_total(clues: Clues, row: int, stated: Numbers, sums: RunningSums) 
         return start
     depth = clues.body.depth
     is_in_no_section = clues.headings.any() and not clues.headings[row - 1]
-    return sums.result_of(stated, bool(is_in_no_section and depth[row] <= depth[row - 1]))
+    is_last_or_set_off = clues.ends_a_block[row] and depth[row] <= depth[row - 1]
+    return sums.result_of(stated, bool(is_in_no_section and is_last_or_set_off))
 
 
 def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
@@ -174,8 +181,7 @@ def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
     totals, repeats_its_row = np.zeros((2, len(body)), dtype=bool)
     breaks = np.append(np.flatnonzero(body.has_total_word | body.bold | clues.headings), len(body))
     is_likely, last = _likely(at, numbers, counts, above=False), len(body) + _NESTED_WITHIN
-    # A total in the first row stands above its rows, so the others may too.
-    stand_above = counts.any() and body.has_total_word[counts.argmax()]
+    stand_above = totals_stand_above(clues, numbers, counts)
     for row in at[::-1].tolist():
         if not is_likely[row] and last - row > _NESTED_WITHIN:
             continue
@@ -188,7 +194,7 @@ def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
         if stop < len(body) and clues.names_its_section[stop]:
             continue  # its own amount is one of those that the total below adds up
         is_only_worded = body.has_total_word[row] and not is_parent
-        if is_only_worded and not (stand_above or _starts_a_block(clues, row)):
+        if row and is_only_worded and not (stand_above or _starts_a_block(clues, row)):
             continue
         # The first may be the total of all, or of its own group.
         below = slice(row + 1, len(body) if is_only_worded and not row else stop)

@@ -64,7 +64,9 @@ def with_earlier_rows(folder: WorkspaceFolder, run: Run, reading: Reading) -> Re
         return replace(reading, halts=reading.halts + [halt], questions=(*reading.questions, ask))
     if not (whole.version and whole.version.completes):
         return reading
-    return replace(whole, added=reading.added, notices=reading.notices)
+    return replace(
+        whole, added=reading.added, notices=reading.notices + whole.version.carried_doubts
+    )
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,14 @@ class Versions:
         return self._known[key]
 
     def _parsed(self, run: Run, file: OpenFile) -> Version:
-        parsed = ((t, reader.parse_table(file, lay_out(file, t, {}))) for t in self.job.tables)
+        layouts = [lay_out(file, table, {}) for table in self.job.tables]
+        notices = (notice for layout in layouts for notice in layout.findings.notices)
+        doubts = tuple(notice for notice in notices if notice.code == "doubtful_rows")
+        parsed = ((layout.table, reader.parse_table(file, layout)) for layout in layouts)
         tables = {t.table: TrackedRows.of(t, rows) for t, rows in parsed if rows is not None}
-        return Version(CorrectionRecords(self.folder.storage).first_run(run.id), tables)
+        return Version(
+            CorrectionRecords(self.folder.storage).first_run(run.id), tables, doubts=doubts
+        )
 
     def _completed(
         self, run: Run, own: Version, earlier: Run, download: HandedOut, answer: str | None
@@ -142,7 +149,8 @@ class Versions:
                 "are not the ones that it held then.",
                 yes=f"It corrects {earlier.file_name}: load what is missing of that file",
             )
-        return Version(then.first_run, tables, earlier.id)
+        doubts = () if earlier.is_loaded else _doubts_left_behind(earlier, now, download)
+        return Version(then.first_run, tables, earlier.id, own.doubts, doubts)
 
     def _from_file(self, run: Run, choices: Choices, work: Callable[[OpenFile], T]) -> T:
         path = self.folder.storage.original(run.file_hash or "none")
@@ -158,6 +166,16 @@ class Versions:
                 return work(replace(file, facts=facts))
         except (UnreadableFile, SlowPattern) as error:
             raise CannotComplete(f"{_does_not_fit(run)} {error}") from None
+
+
+def _doubts_left_behind(run: Run, version: Version, download: HandedOut) -> tuple[Problem, ...]:
+    """List the notices of a run's doubtful rows, except where its download held every row."""
+    advice = f"To leave any out, open run {run.id[:8]} and tick them, then check this file again."
+    own = (
+        Problem("doubtful_rows", f"In {_named(run)}: {doubt.message} {advice}", table=doubt.table)
+        for doubt in (version.doubts if download.rows is not None else ())
+    )
+    return *version.carried_doubts, *own
 
 
 def _paired(

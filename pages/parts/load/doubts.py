@@ -7,6 +7,7 @@ import streamlit as st
 from etl_core import Choices, Report, Run, Workspace
 from etl_core.api.doubtful_rows import MOST_DOUBTFUL, DoubtfulRow
 from etl_core.api.faults import leaving_out
+from pages.parts.load.fixing import warn_of_removal
 from pages.parts.progress import in_worker
 from pages.parts.text import plain
 from pages.parts.visit import kept, key_for
@@ -23,13 +24,15 @@ def offer_leaving_out(
     if not rows:  # they were in the file that this one corrects
         return choices, False
     with st.container(border=True):
-        st.markdown("**Rows that may not be real data**")
-        st.caption("They load unless you tick them. Your file stays as it is.")
+        st.markdown("**Rows that may be totals or balances**")
+        st.caption("Tick those that are no real data, to leave them out. Your file stays as it is.")
         ticked = [row.place for row in rows if _tick(run, row)]
         if len(rows) == MOST_DOUBTFUL:
             st.caption("These are the first. Any others follow once some are left out.")
+        if ticked:
+            warn_of_removal(workspace, run, report)
         pressed = st.button(
-            "Leave out the ticked rows",
+            "Apply the ticks",
             key="leave out",
             type="primary" if ticked else "secondary",
             disabled=not ticked,
@@ -38,8 +41,9 @@ def offer_leaving_out(
 
 
 def _tick(run: Run, row: DoubtfulRow) -> bool:
+    place = str(row.place) if row.place.sheet else str(row.place)[0].upper() + str(row.place)[1:]
     return st.checkbox(
-        f"**{plain(str(row.place))}:** {plain(row.text)} :gray[({plain(row.why)})]",
+        f"**{plain(place)}:** {plain(row.text)} :gray[({plain(row.why)})]",
         key=key_for(run, "doubt", row.place),
         persist_state="session",
     )

@@ -36,7 +36,7 @@ def offer_fixes(
         return choices, False
     find = partial(in_worker, workspace, "Finding the rows", workspace.fixing.faults, run.id)
     faults: Faults = kept("faults", run, find)
-    tables = workspace.history.job(run.id).tables
+    tables, left_out = workspace.history.job(run.id).tables, choices.omissions
     with st.container(border=True):
         st.subheader("Fix it here", anchor=False)
         replacing = [
@@ -55,9 +55,8 @@ def offer_fixes(
             st.caption(
                 f"These are the first {MOST_ROWS:,} of {faults.row_count:,} rows with errors."
             )
-        removes = any(table.write.removes for table in tables) and not report.details.is_download
-        if removes and choices.omissions != run.choices.omissions:
-            alert("warning", "This job removes what the file lacks, and so the rows you leave out.")
+        if choices.omissions != left_out:
+            warn_of_removal(workspace, run, report)
         typed = _replaced(choices, replacing)
         editing = typed != run.choices
         pressed = st.button(
@@ -68,6 +67,12 @@ def offer_fixes(
     if _remember(workspace, run, replacing):  # the job does it now, so it is no fix of this run
         typed = _replaced(choices, [one for one in replacing if not one.is_remembered])
     return typed, True
+
+
+def warn_of_removal(workspace: Workspace, run: Run, report: Report) -> None:
+    tables = workspace.history.job(run.id).tables
+    if any(table.write.removes for table in tables) and not report.details.is_download:
+        alert("warning", "This job removes what the file lacks, and so the rows you leave out.")
 
 
 def _replaced(choices: Choices, replacing: list[_Replacing]) -> Choices:

@@ -100,7 +100,9 @@ def test_entries_that_look_like_balances_load(dock, columns, lines):
 def test_a_balance_that_nothing_bears_out_loads_in_doubt(dock):
     texts, report = loaded(dock, PLAIN, ["2026-01-01,Opening balance,1000.25", *ENTRIES])
     assert (len(texts), bool(report.caution)) == (3, True)
-    assert "Row 2 is read as data, but may be a balance" in messages(report.notices)
+    assert "Row 2 is read as data, but may be an opening or closing balance" in messages(
+        report.notices
+    )
 
 
 def test_a_typo_does_not_make_entries_of_the_balances(dock):

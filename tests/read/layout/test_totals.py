@@ -165,3 +165,32 @@ def test_a_small_difference_of_two_totals_is_a_result_only_outside_the_sections(
     income = "Income,\n  a,50\n  b,30\nTotal Income,80"
     dock.load(f"name,n\n{income}\nCosts,\n  c,20\n  d,31\nTotal Costs,51\n{end}\n")
     assert names(dock) == ["a", "b", "c", "d", *last]
+
+
+@pytest.mark.parametrize("end", ["Donation,29\nInterest,7", "Donation,131"])
+def test_a_small_entry_below_two_totals_is_no_result_by_chance(dock, end):
+    part = {"type": "text", "from": "section_path"}
+    dock.job({"name": "text", "n": "integer", "part": part}, create=True)
+    income = "Income,\n  a,50\n  b,30\nTotal Income,80"
+    dock.load(f"name,n\n{income}\nCosts,\n  c,20\n  d,31\nTotal Costs,51\n{end}\n")
+    assert "Donation" in names(dock)
+
+
+@pytest.mark.parametrize(
+    ("lines", "skipped", "doubtful"),
+    [
+        ("Total,3300 a,1200 b,450 North_total,1650 c,1200 d,450 South_total,1650", 3, None),
+        ("Total_Gym,5 Mat,2 Rope,3", 0, "Row 2 is"),
+        ("Total_Oil,500 Gas,120 Coal,75 Total_Wine,30 Beer,10 Gin,20", 0, "Rows 2 and 5 are"),
+        ("Rent,100 Fuel,20 Post,3 Total_costs,999", 0, "Row 5 is"),
+        ("a,1200 b,450 North_total,1650 c,7 d,9 South_total,999 e,2000", 1, "Row 7 is"),
+        ("Gas,120 Total_Oil,500 Coal,75 Total_Wine,30", 0, None),
+    ],
+)
+def test_a_label_with_the_word_is_a_total_or_in_doubt_by_its_sums(dock, lines, skipped, doubtful):
+    dock.job({"name": "text", "n": "integer"}, create=True)
+    report = dock.check("name,n\n" + lines.replace(" ", "\n").replace("_", " "))
+    assert report.total("skipped") == skipped
+    assert [notice.message for notice in report.notices.with_code("doubtful_rows")] == [
+        f"{doubtful} read as data, but the label suggests a total."
+    ] * bool(doubtful)
