@@ -272,12 +272,14 @@ class Rows:
         line = pc.binary_join_element_wise(sheets, " row ", "").fill_null("Row ")
         return join(pc.if_else(letters.is_valid(), cell, line), rows.cast(pa.string()))
 
-    def row_names(self, at: Ints) -> pa.Array:
-        """Such as "row 14" or "Orders row 14", to stand within a sentence. -1 gives null."""
-        names = pc.replace_substring_regex(
-            self.addresses(at[at >= 0], None), r"^Row (\d+)$", r"row \1"
-        )
-        return spread(names, at >= 0)
+    def places_of_faults(self, positions: Ints) -> pa.Array:
+        """Name each row's first faulty cell, or else the row, within a sentence. -1 gives null."""
+        at = positions[positions >= 0]
+        places = pc.replace_substring_regex(self.addresses(at, None), r"^Row (\d+)$", r"row \1")
+        for name, faulty in reversed(list(self.faulty.items())):
+            if any(name in origin.columns for origin in self.origins):
+                places = pc.if_else(faulty[at], self.addresses(at, name), places)
+        return spread(places, positions >= 0)
 
     def _first_of_cell(self, at: Ints, column: str) -> Mask:
         """Several rows share a cell where it is a title, filled down, or beside a grid."""

@@ -90,7 +90,7 @@ def apply_formulas(names: Sequence[str], rows: Rows, inputs: StepInputs) -> Rows
         for name, (result, waits_for) in results.items():
             sources = waiting.pop(name)
             rows = note_absent(rows, sources, f"the formula of {name}")
-            rows = hold_back(rows, waits_for, rows, name)
+            rows = hold_back(rows, name, waits_for, file=rows)
             # What is worked out from an unreadable cell is unknown, and that cell has the error.
             unknown = (waits_for >= 0) | rows.is_faulty(*sources)
             subject = f"`{' '.join(str(columns[name].sql).split())}`"
@@ -114,11 +114,14 @@ def short_windows(rows: Rows, inputs: StepInputs) -> Iterator[tuple[str, Ints]]:
         rows = with_faulty(rows, name, unknown)
 
 
-def hold_back(rows: Rows, waits_for: Ints, file: Rows, name: str) -> Rows:
-    """Leave out each row whose window takes in a faulty one, which has this position in `file`."""
+def hold_back(rows: Rows, name: str, waits_for: Ints, file: Rows) -> Rows:
+    """Leave out each row for which the formula's window takes in a faulty one.
+
+    `waits_for` has that one's position among the rows of the whole `file`, or -1 for none.
+    """
     if not (held := (waits_for >= 0) & ~rows.rejected).any():
         return rows
-    faulty = file.row_names(waits_for[held])
+    faulty = file.places_of_faults(waits_for[held])
     cause = join("left out, because it is worked out from ", faulty, ", which has an error")
     return with_faulty(rows, HELD_BACK, held).blame(held, "left_out_together", name, cause)
 

@@ -33,7 +33,7 @@ def apply_checks(rows: Rows, table: Table, checks: Sequence[Check], timezone: st
         field, cause = _field(check, table), _cause(check)
         advice = (
             " It reads ",
-            rows.row_names(waits_for[at]),
+            rows.places_of_faults(waits_for[at]),
             ", which has an error, so mend that first.",
         )
         detail = pc.binary_join_element_wise(*advice, "").fill_null("")

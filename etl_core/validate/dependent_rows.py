@@ -35,7 +35,7 @@ class DependentRows:
             inputs = StepInputs.of_columns(self.table.columns, self.timezone)
             file = self._whole_file(rows, at).with_values_of(self.unchecked)
             for name, waits_for in short_windows(file, inputs):
-                rows = hold_back(rows, waits_for[at], file, name)
+                rows = hold_back(rows, name, waits_for[at], file)
         for mask, column, words in self._broken_groups(self._whole_file(rows, at)):
             left_out = mask[at] & ~rows.rejected
             rows = rows.blame(left_out, "left_out_together", column, _CAUSE + words)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import operator
+import re
 from decimal import Decimal
 from fractions import Fraction
 
@@ -205,7 +206,7 @@ def test_a_row_that_is_held_back_names_the_one_at_fault(transformed, sql, causes
     columns = {"box": "integer", "n": "integer", "out": formula(sql)}
     errors = transformed("box,n\n1,1\n1,x\n2,y\n1,1\n2,1\n1,1\n", columns).rows.errors
     assert {error.row: error.cause for error in errors.with_code("left_out_together")} == {
-        row: f"left out, because it is worked out from row {faulty}, which has an error"
+        row: f"left out, because it is worked out from B{faulty}, which has an error"
         for row, faulty in causes.items()
     }
 
@@ -229,7 +230,7 @@ def test_no_window_loads_a_cell_that_breaks_a_rule(dock, rule, checks):
     dock.job(columns | {"out": RUNNING}, create=True, checks=checks)
     report = dock.load("box,given\n1,1\n1,500\n1,5\n2,2\n")
     assert [error.row for error in report.errors] == [3, 4]
-    assert "worked out from row 3, which has an error" in report.errors[1].message
+    assert re.search("from (B|row )3, which has an error", report.errors[1].message)
     (grid,) = dock.workspace().fixing.faults(report.run_id).grids
     assert [set(row.faulty) for row in grid.rows] == [{"B"}, set()]
     mended = edited(dock.workspace().downloads.rejected_rows(report.run_id), B2=50)

@@ -46,7 +46,7 @@ def test_a_row_with_another_fault_makes_no_gap(dock):
 def test_an_unreadable_amount_is_named_as_the_likely_cause(dock):
     dock.job(COLUMNS, create=True, checks=[BALANCES])
     assert messages(dock.load(file("1,5", "1,x", "2,1", "2,-1"))).splitlines() == [
-        "B2 (amount): No balance. It reads row 3, which has an error, so mend that first.",
+        "B2 (amount): No balance. It reads B3, which has an error, so mend that first.",
         'B3 (amount): found "x", expected a number.',
     ]
 
