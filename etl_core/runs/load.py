@@ -89,17 +89,18 @@ class _Attempt:
                 self.outcome = run_stages(folder, database, run, reading, loading=True)
                 if run.fingerprint:
                     self._hold_to_plan(run.fingerprint)
+                    self.outcome.previews = folder.ledger.details(run).previews
                 if self.outcome.halted:
                     return self.outcome.report(run, "halted")
                 progress("writing")
                 self.wrote = True
                 self._alter()
-                with closing(ImageWriter(folder.storage.undo_image(run.id))) as undo:
-                    keep = undo if reading.job.undo else None
-                    images, rewritten = self._write(self.outcome.changes, keep)
+                with closing(ImageWriter(folder.storage.undo_image(run.id))) as writer:
+                    undo = writer if reading.job.undo else None
+                    images, rewritten = self._write(self.outcome.changes, undo)
                     receipts.write(database, run.id, receipts.LOAD)
                     with folder.storage.needing_room():
-                        report = self._record(keep, images, rewritten)
+                        report = self._record(undo, images, rewritten)
                 advance_sequences(database, self.outcome.changes)
                 database.commit()
         except failures(database) as error:
@@ -117,7 +118,6 @@ class _Attempt:
             outcome.foreseen = foreseen(self.database, outcome)
         if outcome.halted or outcome.fingerprint(self.run) != fingerprint:
             raise StalePlan
-        outcome.previews = self.folder.ledger.details(self.run).previews
 
     def _alter(self) -> None:
         receipts.prepare(self.database)
@@ -129,7 +129,7 @@ class _Attempt:
                 self.takebacks.append(takeback)
 
     def _write(
-        self, changes: Sequence[ChangeSet], keep: ImageWriter | None
+        self, changes: Sequence[ChangeSet], undo: ImageWriter | None
     ) -> tuple[list[TableImage], Problems]:
         by_name, zone = (
             {change.table.table: change for change in changes},
@@ -142,17 +142,17 @@ class _Attempt:
                     change = resolve(self.database, change, link, by_name[link.in_job], zone)
             return change
 
-        written = write(self.database, changes, with_ids, keep)
+        written = write(self.database, changes, with_ids, undo)
         self.database.check_constraints()
         return written
 
     def _record(
-        self, keep: ImageWriter | None, images: list[TableImage], rewritten: Problems
+        self, undo: ImageWriter | None, images: list[TableImage], rewritten: Problems
     ) -> Report:
         """Store all that a committed load needs, in case this process dies after the commit."""
         folder, run, outcome = self.folder, self.run, self.outcome
-        if keep:
-            keep.finish([*outcome.taken_back, images])
+        if undo:
+            undo.finish([*outcome.taken_back, images])
         if outcome.completion:
             outcome.completion.remember(outcome.changes)
         if outcome.repeats:
@@ -162,7 +162,7 @@ class _Attempt:
         report = replace(outcome, rewritten=rewritten).report(run, "running")
         # A plan that was shown has its errors in the ledger already.
         unshown = None if run.fingerprint and not rewritten else report
-        folder.lifecycle.prepare_commit(run, unshown, has_undo=keep is not None)
+        folder.lifecycle.prepare_commit(run, unshown, has_undo=undo is not None)
         return report
 
     def _reason(self, error: Exception) -> str:
@@ -200,7 +200,7 @@ class _Attempt:
                     take_back(self.folder, database, self.run, [c.target for c in changes])
                 if database.capabilities.rolls_back_ddl:
                     self._alter()
-                self._write(changes, keep=None)
+                self._write(changes, undo=None)
         except failures(database) as error:
             return self._reason(error) if self._is_refusal(error) else None
         return None

@@ -48,16 +48,16 @@ def write(
     database: Database,
     changes: Sequence[ChangeSet],
     resolve: Callable[[ChangeSet], ChangeSet],
-    keep: ImageWriter | None,
+    undo: ImageWriter | None,
 ) -> tuple[list[TableImage], Problems]:
-    """Write the change sets, and return their undo images, which are whole only with `keep`.
+    """Write the change sets, and return their undo images, which are whole only with `undo`.
 
     Also return a notice for each value that a trigger rewrote.
     `resolve` gives a child the ids that its parents now have.
     """
     for change in changes:
         looks_up = any(column.lookup for column in change.table.columns.values())
-        if keep or looks_up or len(changes) > 1 or not _empties(change):
+        if undo or looks_up or len(changes) > 1 or not _empties(change):
             _ = change.to_delete  # fetched while the tables still stand as they were compared
     images = [
         TableImage(
@@ -75,13 +75,13 @@ def write(
         live = change.target.live or change.target.schema
         writers[at] = writer = Writer(database, change.target.schema, image.key, live.stored)
         if step == "delete":
-            images[at] = _delete(writer, change, image, keep)
+            images[at] = _delete(writer, change, image, undo)
         else:
             change = resolve(change)
             # A row may be pointed at a new one of the same table.
             pointed = writer.schema.points_at_itself(updated[at][1])
             for statement in (_insert, _update) if pointed else (_update, _insert):
-                images[at], parts = statement(writer, change, images[at], keep)
+                images[at], parts = statement(writer, change, images[at], undo)
                 written += [(at, change, sent, held) for sent, held in parts]
     late = [at for at, writer in writers.items() if run_deferred_triggers(database, writer.schema)]
     for at in late:
@@ -105,15 +105,15 @@ def advance_sequences(database: Database, changes: Sequence[ChangeSet]) -> None:
 
 
 def _insert(
-    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
+    writer: Writer, change: ChangeSet, image: TableImage, undo: ImageWriter | None
 ) -> tuple[TableImage, Written]:
     written = []
     for part in change.to_insert:
         for rows in generations(writer.schema, part.values.append_column(ROW, [part.positions])):
             sent = Part(to_ints(rows[ROW]), rows.drop_columns(ROW))
-            if keep and writer.stores_as_sent(sent.values):
-                keep.add(sent.values)
-            held = writer.insert(sent.values, keep is not None)
+            if undo and writer.stores_as_sent(sent.values):
+                undo.add(sent.values)
+            held = writer.insert(sent.values, keep=undo is not None)
             written.append((sent, held))
             image = replace(image, inserted=(*image.inserted, held))
     return image, written
@@ -135,12 +135,12 @@ def _empties(change: ChangeSet) -> bool:
 
 
 def _delete(
-    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
+    writer: Writer, change: ChangeSet, image: TableImage, undo: ImageWriter | None
 ) -> TableImage:
     if not (change.table.write.deletes and (count := change.counts.deleted)):
         return image
-    if keep:
-        keep.add(deleted := _unlabelled(writer, change.to_delete))
+    if undo:
+        undo.add(deleted := _unlabelled(writer, change.to_delete))
         image = replace(image, deleted=(*image.deleted, deleted))
     # A parent whose deletion had to wait holds its new rows by now.
     if _empties(change) and not image.inserted:
@@ -164,7 +164,7 @@ def _take_out(writer: Writer, old: pa.Table, twins: pa.Table | None) -> None:
 
 
 def _update(
-    writer: Writer, change: ChangeSet, image: TableImage, keep: ImageWriter | None
+    writer: Writer, change: ChangeSet, image: TableImage, undo: ImageWriter | None
 ) -> tuple[TableImage, Written]:
     old, (positions, new) = change.to_update
     if not len(old):
@@ -172,10 +172,10 @@ def _update(
     image = replace(image, closed=change.table.write.closing(change))
     before = _unlabelled(writer, old)
     after = sent = overlaid(before, new)
-    if keep:
-        keep.add(before)
+    if undo:
+        undo.add(before)
         if writer.stores_as_sent(sent):
-            keep.add(sent)
+            undo.add(sent)
     if (twins := change.twins(old, Action.UPDATE)) is not None:
         _take_out(writer, old, twins)
         after = writer.insert(sent, keep=True)

@@ -57,7 +57,7 @@ class ImageWriter:
         """By the id of the rows, which are held so that no others get it."""
 
     def add(self, rows: pa.Table) -> Future[str]:
-        """Start to write rows that the image will have, and give their file's name."""
+        """Start to write rows, and give their file's name. The same object is written only once."""
         if id(rows) not in self._files:
             name = f"{len(self._files)}.arrow"
             self._files[id(rows)] = rows, self._thread.submit(self._write, rows, name)
