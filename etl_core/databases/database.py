@@ -31,6 +31,8 @@ class Database:
     dialect_class = Dialect
     catalog_class = Catalog
     transfer_class = Transfer
+    reaches_all_databases = False
+    """The server's databases are its schemas, so a connection to one can write to the others."""
 
     def __init__(self, connection: sa.Connection, waits_briefly: bool = False) -> None:
         self.connection, self.waits_briefly = connection, waits_briefly

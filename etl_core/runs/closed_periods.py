@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from etl_core.config.jobs import Job
 from etl_core.config.jobs.collect import Collect
 from etl_core.databases import Database, TableName
-from etl_core.databases.querying import leads_to
+from etl_core.databases.querying import as_seen_from, may_lead_to
 from etl_core.errors import JobError, SettingsError
 from etl_core.ledger import Run
 from etl_core.ledger.collections import closings_of, jobs_with_closings, still_closed
@@ -96,9 +96,10 @@ def _closed_in(
             continue
         with suppress(JobError, SettingsError):
             job = _last_sound_version(folder, name)
-            theirs = [database.catalog.resolve(TableName.parse(t.table)) for t in job.tables]
+            url = folder.url(job.connection)
+            theirs = [as_seen_from(database, url, TableName.parse(t.table)) for t in job.tables]
             shared = [table for table in tables if table in theirs]
-            if job.collect and shared and leads_to(folder.url(job.connection), database):
+            if job.collect and shared and may_lead_to(url, database):
                 closed, period = replace(closed, of_job=f" of {name}"), job.collect.period
                 yield from ((table, period, closed) for table in shared)
 

@@ -31,6 +31,7 @@ from etl_core.write.preview import file_text, held_text
 # Just short of a year, so that last year's file for the same month is asked about.
 _FAR_DAYS = {"week": 91, "month": 330, "quarter": 270, "year": 330}
 _PLACES_OF_A_FLOAT = 6
+_FEW_ROWS = 3
 _IN, _OUT = (Action.INSERT, Action.UPDATE), (Action.UPDATE, Action.DELETE)
 Diffs = Mapping[str, DiffQuery | None]
 """By table."""
@@ -135,6 +136,25 @@ class Collecting:
             missing = left_out.get((edit.period, (edit.part or "").lower()), 0)
             missing -= max(edit.rows_in - edit.rows_out, 0)
             yield edit.model_copy(update={"rejected": max(edit.rejected, missing)})
+
+    def shrunk_periods(self, brought: Sequence[Contribution]) -> list[Problem]:
+        """Hold each period and part to `max_shrink`, since one stray date could empty a month."""
+        table = self.job.tables[0]
+        most = table.write.shrink_limit(self.job.max_shrink)
+        if len(brought) < 2 or self.collect.period not in table.write.merge_key:
+            return []
+        shrunk = [
+            " ".join(filter(None, [one.part, str(Period(one.period, self.collect.every))]))
+            + f" from {one.rows_out:,} to {counted(one.rows_in, 'row')}"
+            for one in brought
+            if one.rows_out > _FEW_ROWS and 0 < one.rows_in < one.rows_out * (1 - most)
+        ]
+        if not shrunk:
+            return []
+        brief = f"This load would shrink {listed(shrunk, 4)}, as a file replaces each period in it."
+        brief += " Are its dates right?"
+        message = f"{brief} If so, load it with --force."
+        return [Problem("guard", message, table=table.table, brief=brief)]
 
     def far_periods(self, brought: Sequence[Contribution], is_edit: bool) -> list[Problem]:
         """Ask about a period far from today that is new, or is all that a file has."""

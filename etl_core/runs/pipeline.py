@@ -117,12 +117,13 @@ def run_stages(
     # Hold the changes against the guards, and preview them. `runs.load` writes them.
     outcome.halts += editing.halts(outcome.changes)
     outcome.halts += refuse_loading(folder, database, run, job, settled)
-    far = []
+    of_periods = []
     if collecting:
         outcome.contributions = collecting.contributions(
             settled, diffs, reading.download is not None
         )
-        far = collecting.far_periods(outcome.contributions, bool(reading.edits))
+        of_periods = collecting.far_periods(outcome.contributions, bool(reading.edits))
+        of_periods += [] if reading.edits else collecting.shrunk_periods(outcome.contributions)
     replaced = {c.table.table: replaced_rows(outcome.taken_back, c) for c in outcome.changes}
     outcome.bad_rows = guards.bad_rows(job, outcome.changes, replaced)
     repeated = repeats.judge(database, job, outcome.changes, outcome.notices)
@@ -135,7 +136,7 @@ def run_stages(
             for stop in guards.shrinkage(contexts[name], change, diffs[name])
             or guards.replacement_shrinkage(job, change, replaced[name])
         ]
-        _pass_or_halt(outcome, stops + repeated + far + completion.guards(), run)
+        _pass_or_halt(outcome, stops + repeated + of_periods + completion.guards(), run)
     for change in outcome.changes:
         removed = replaced[change.table.table].removed
         gone, remarks = missing_first(database, change, removed, job.timezone)

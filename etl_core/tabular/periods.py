@@ -52,10 +52,6 @@ class Period:
         return dt.date.max
 
     @property
-    def days(self) -> list[dt.date]:
-        return [self.first + n * _DAY for n in range((self.last - self.first).days + 1)]
-
-    @property
     def previous(self) -> Self:
         return self.holding(max(self.first, dt.date.min + _DAY) - _DAY, self.every)
 

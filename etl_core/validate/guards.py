@@ -81,8 +81,7 @@ def replacement_shrinkage(job: Job, change: ChangeSet, replaced: ReplacedRows) -
 def _shrinkage(
     job: Job, change: ChangeSet, lost: int, scope_size: Callable[[int | None], int], scope: str
 ) -> list[Problem]:
-    table, table_limit = change.table.table, change.table.write.max_shrink
-    most = job.max_shrink if table_limit is None else table_limit
+    table, most = change.table.table, change.table.write.shrink_limit(job.max_shrink)
     if lost <= 0:
         return []
     if change.is_whole_file and not len(change.rows) and not change.table.write.source_filter:

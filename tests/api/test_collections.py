@@ -267,7 +267,7 @@ def test_a_file_stands_for_every_day_of_its_periods(any_dock, mode):
         f"North,{NOW.next.first},5,16",
     ]
     any_dock.load("\n".join(["region,month,item,amount", *first]))
-    second = any_dock.load(f"region,month,item,amount\nNorth,{NOW.days[9]},2,32")
+    second = any_dock.load(f"region,month,item,amount\nNorth,{NOW.first.replace(day=10)},2,32")
     assert held(any_dock, mode) == [("North", 1), ("North", 16), ("North", 32), ("South", 8)]
     assert board(any_dock) == [("North", "Loaded", 32), ("South", "Loaded", 8)]
     any_dock.undo(second)
@@ -279,8 +279,46 @@ def test_every_day_is_found_in_a_column_of_times(two_docks, type):
     two_docks.sql(f"create table t (region text, month {type}, item int, amount decimal(12, 2))")
     collection(two_docks, top={"max_shrink": 1, "timezone": "Asia/Tokyo"})
     hand_in(two_docks, "north", ("North", BEFORE, 1, 1), ("North", NOW, 2, 2))
+    two_docks.sql(f"insert into t values ('North', '{NOW.first.replace(day=9)} 09:30', 3, 8)")
     two_docks.load(f"region,month,item,amount\nNorth,{NOW.first},2,4")
     assert held(two_docks) == [("North", 1), ("North", 4)]
+
+
+def test_a_stray_date_does_not_empty_its_period_unasked(dock):
+    collection(dock)
+    hand_in(dock, "north", *[("North", BEFORE, item, 1) for item in range(10)])
+    rows = [("North", BEFORE, 0, 1), *[("North", NOW, item, 1) for item in range(30)]]
+    assert f"shrink North {BEFORE} from 10 to 1 row" in messages(hand_in(dock, "north", *rows))
+    assert hand_in(dock, "north", *rows, force=True).total("deleted") == 10
+
+
+def test_the_last_period_of_the_calendar_is_replaced_too(any_dock):
+    collection(any_dock)
+    for line in ("North,9999-12-31,1,1", "North,9999-12-01,1,2"):
+        any_dock.load(f"region,month,item,amount\n{line}", force=True)
+    assert held(any_dock) == [("North", 2)]
+
+
+def test_a_closing_holds_from_another_of_the_servers_databases(maria_dock):
+    dock, (server, _, name) = maria_dock, maria_dock.url.rpartition("/")
+    dock.settings(f'other = "{server}/mysql"')
+    collection(dock)
+    hand_in(dock, "north", ("North", BEFORE, 1, 1))
+    dock.workspace().collections.close("job", str(BEFORE))
+    for table, status in [(f"{name}.t", "halted"), ("t", "ready")]:
+        settings = {"table": table, "columns": COLUMNS, "create": True}
+        dock.jobs(settings, name="other", connection="other")
+        assert dock.check(file(("South", BEFORE, 3, 3)), "other").status == status
+
+
+def test_a_closing_holds_while_its_own_connection_fails(pg_dock):
+    dock = pg_dock
+    collection(dock)
+    dock.workspace().collections.close("job", str(BEFORE))
+    broken = dock.url.replace("127.0.0.1", "localhost").replace("postgres@", "nobody@")
+    dock.settings(f'other = "{dock.url}"', url=broken)
+    dock.jobs({"columns": COLUMNS, "create": True}, name="other", connection="other")
+    assert dock.check(file(("South", BEFORE, 3, 3)), "other").errors.codes == {"closed_period"}
 
 
 @pytest.mark.parametrize(("period", "status"), [(BEFORE, "halted"), (NOW, "ready")])

@@ -24,6 +24,7 @@ class MySQL(Database):
     dialect_class = MySQLDialect
     catalog_class = MySQLCatalog
     transfer_class = MySQLTransfer
+    reaches_all_databases = True
 
     @classmethod
     def engine(cls, url: sa.URL) -> sa.Engine:

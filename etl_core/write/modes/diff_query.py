@@ -24,6 +24,7 @@ GONE = private("gone")
 """1 where `hard_delete` marks the row."""
 _RESPELT = private("respelt_{}")
 _IN_SCOPE = private("in_scope")
+_NEXT = private("next_period")
 
 Labels = sa.Select[*tuple[Any, ...]]
 
@@ -190,16 +191,29 @@ class DiffQuery:
             filled = np.logical_and.reduce([present(whole(column)) for column in values.columns])
             values = values.filter(filled | (to_ints(self.staging.values[GONE]) == 0))
         if self.periods and self.periods.field in self.merge_key:
-            values = self.periods.on_every_day(values)
-        staged = self.staging.distinct(values)
-        same = []
-        for field, name in zip(
-            self.merge_key, self.staging.target.names(self.merge_key), strict=True
-        ):
+            staged, same = self._in_files_periods(values, self.periods)
+            values = values.drop_columns(self.periods.field)
+        else:
+            staged, same = self.staging.distinct(values), []
+        fields = values.column_names
+        for field, name in zip(fields, self.staging.target.names(fields), strict=True):
             test = self._same(self.removable, staged, field)
             both_empty = self.removable.c[name].is_(None) & staged.c[name].is_(None)
             same.append(test | both_empty if values[field].null_count else test)
         return everything(staged).where(*same).exists()
+
+    def _in_files_periods(
+        self, values: pa.Table, periods: Periods
+    ) -> tuple[sa.TableClause, list[Sql]]:
+        """Stage the values with the bounds of their periods, since a day stands for its period."""
+        field, columns = periods.field, self.staging.columns
+        starts, nexts = periods.bounds(whole(values[field]))
+        values = values.drop_columns(field).append_column(field, starts).append_column(_NEXT, nexts)
+        with_next = {**columns, _NEXT: replace(columns[field], name=_NEXT)}
+        staged = replace(self.staging, columns=with_next).distinct(values)
+        name, next_start = columns[field].name, staged.c[_NEXT]
+        day = self.staging.database.dialect.respelt(self.removable.c[name], starts.type)
+        return staged, [day >= staged.c[name], next_start.is_(None) | (day < next_start)]
 
     # Queries
 

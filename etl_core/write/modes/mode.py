@@ -107,6 +107,9 @@ class Mode(Model):
         deletes = self.removes or self.hard_delete is not None
         return ["SELECT", "INSERT", *["UPDATE"] * self.updates, *["DELETE"] * deletes]
 
+    def shrink_limit(self, of_the_job: float) -> float:
+        return of_the_job if self.max_shrink is None else self.max_shrink
+
     # Comparing
 
     def labels(self, diff: DiffQuery) -> Labels | None:

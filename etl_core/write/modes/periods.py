@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from etl_core.databases import Sql
 from etl_core.databases.dialect import Dialect
-from etl_core.tabular.arrays import by_value, occurrence, row_codes, whole, with_column
+from etl_core.tabular.arrays import by_value
 from etl_core.tabular.periods import Every, Period
 from etl_core.tabular.zones import WALL, to_instants, to_wall
 
@@ -31,19 +30,24 @@ class Periods:
             for first, last in self.closed
         ]
 
-    def on_every_day(self, values: pa.Table) -> pa.Table:
-        """Repeat rows for each day of their period, since a file stands for all of those."""
-        given = whole(values[self.field])
-        is_zoned = bool(getattr(given.type, "tz", None))  # the table's column may be
-        dates = (to_wall(given, self.timezone) if is_zoned else given).cast(pa.date32())
-        firsts = by_value(dates, lambda day: Period.holding(day, self.every).first, pa.date32())
-        values = with_column(values, self.field, firsts)
-        values = values.filter(occurrence(row_codes(values.columns)) == 0)
-        lists = by_value(
-            values[self.field], lambda first: Period(first, self.every).days, pa.list_(pa.date32())
-        )
-        days = lists.flatten()
-        if is_zoned:
-            days = to_instants(days.cast(WALL), self.timezone, fold=0)
-        repeated = values.take(pc.list_parent_indices(lists))
-        return with_column(repeated, self.field, days.cast(given.type))
+    def bounds(self, values: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """Return the start of each value's period and of the next, in the type of the values.
+
+        That follows the table's column, which may hold times. The last period has no next.
+        """
+        is_zoned = bool(getattr(values.type, "tz", None))
+        dates = (to_wall(values, self.timezone) if is_zoned else values).cast(pa.date32())
+
+        def start(day: dt.date) -> dt.date:
+            return Period.holding(day, self.every).first
+
+        def next_start(day: dt.date) -> dt.date | None:
+            period = Period.holding(day, self.every)
+            return None if period.last == dt.date.max else period.next.first
+
+        def typed(days: pa.Array) -> pa.Array:
+            days = to_instants(days.cast(WALL), self.timezone, fold=0) if is_zoned else days
+            return days.cast(values.type)
+
+        starts, nexts = (by_value(dates, bound, pa.date32()) for bound in (start, next_start))
+        return typed(starts), typed(nexts)
