@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,12 +27,14 @@ from etl_core.validate.guards import halt_at_first
 from etl_core.wording import counted, did_you_mean, listed, quoted
 from etl_core.write.change_set import ChangeSet
 from etl_core.write.modes import Action, DiffQuery
+from etl_core.write.modes.diff_query import ACTION
 from etl_core.write.preview import file_text, held_text
 
 # Just short of a year, so that last year's file for the same month is asked about.
 _FAR_DAYS = {"week": 91, "month": 330, "quarter": 270, "year": 330}
 _PLACES_OF_A_FLOAT = 6
 _FEW_ROWS = 3
+"""Lower than for a whole table, since among other periods a small loss is easily overlooked."""
 _IN, _OUT = (Action.INSERT, Action.UPDATE), (Action.UPDATE, Action.DELETE)
 Diffs = Mapping[str, DiffQuery | None]
 """By table."""
@@ -102,7 +105,19 @@ class Collecting:
     ) -> tuple[Contribution, ...]:
         """Add up by period and part what the job's first table gains and loses."""
         change = next(c for c in changes if c.table.table == self.job.tables[0].table)
-        amount, rows, old = self.collect.amount(change.table), change.rows, change.old(*_OUT)
+        placed, unplaced = [], 0
+        for found in self._sums(change, diffs, is_edit):
+            del found["lost"]
+            if found["period"] and (found["part"] is not None or not self.collect.part):
+                placed.append(found)
+            else:  # such a row could be any period's or part's
+                unplaced += found["rejected"]
+        brought = (Contribution(**f | {"rejected": f["rejected"] + unplaced}) for f in placed)
+        return tuple(self._with_rows_still_missing(brought) if is_edit else brought)
+
+    def _sums(self, change: ChangeSet, diffs: Diffs, is_edit: bool) -> list[dict[str, Any]]:
+        """Return the rows of `_SUMS` for one table."""
+        amount, rows, old = self._amount(change), change.rows, change.old(*_OUT)
         names = {"day": self.collect.period, "part": self.collect.part, "amount": amount}
         every, ones = np.arange(len(rows)), np.ones(len(old), dtype=bool)
         # A row that stays as it is counts on both sides, if it is where the file has it.
@@ -112,22 +127,22 @@ class Collecting:
         # A rejected edit leaves its row as it was, so no row is missing for it.
         is_bad = rows.rejected & (change.action == Action.INSERT) if is_edit else rows.rejected
         new |= {"is_in": change.where(*_IN) | stays, "is_bad": is_bad, "is_out": stays}
+        new["loss"] = -change.where(Action.INSERT).astype(np.int64)
         held = {key: self._held(change, old, name) for key, name in names.items()}
         held |= {"is_in": ~ones, "is_bad": ~ones, "is_out": ones}
+        held["loss"] = (to_ints(old[ACTION]) == Action.DELETE).astype(np.int64)
         both = pa.concat_tables([pa.table(new), pa.table(held)])
         column = change.table.columns.get(amount or "")
         places = getattr(
             column, "scale", _PLACES_OF_A_FLOAT * bool(column and column.type == "float")
         )
         sums = sql.query(_SUMS.format(every=self.collect.every, places=places), rows=both)
-        placed, unplaced = [], 0
-        for found in sums.to_pylist():
-            if found["period"] and (found["part"] is not None or not self.collect.part):
-                placed.append(found)
-            else:  # such a row could be any period's or part's
-                unplaced += found["rejected"]
-        brought = (Contribution(**f | {"rejected": f["rejected"] + unplaced}) for f in placed)
-        return tuple(self._with_rows_still_missing(brought) if is_edit else brought)
+        return list(sums.to_pylist())
+
+    def _amount(self, change: ChangeSet) -> str | None:
+        """Only the first table's is shown on the board."""
+        is_first = change.table.table == self.job.tables[0].table
+        return self.collect.amount(change.table) if is_first else None
 
     def _with_rows_still_missing(self, edits: Iterable[Contribution]) -> Iterator[Contribution]:
         """Carry over what the last file left out, less the rows that an edit adds in its place."""
@@ -137,24 +152,26 @@ class Collecting:
             missing -= max(edit.rows_in - edit.rows_out, 0)
             yield edit.model_copy(update={"rejected": max(edit.rejected, missing)})
 
-    def shrunk_periods(self, brought: Sequence[Contribution]) -> list[Problem]:
+    def shrunk_periods(self, changes: Sequence[ChangeSet], diffs: Diffs) -> Iterator[Problem]:
         """Hold each period and part to `max_shrink`, since one stray date could empty a month."""
-        table = self.job.tables[0]
-        most = table.write.shrink_limit(self.job.max_shrink)
-        if len(brought) < 2 or self.collect.period not in table.write.merge_key:
-            return []
-        shrunk = [
-            " ".join(filter(None, [one.part, str(Period(one.period, self.collect.every))]))
-            + f" from {one.rows_out:,} to {counted(one.rows_in, 'row')}"
-            for one in brought
-            if one.rows_out > _FEW_ROWS and 0 < one.rows_in < one.rows_out * (1 - most)
-        ]
-        if not shrunk:
-            return []
-        brief = f"This load would shrink {listed(shrunk, 4)}, as a file replaces each period in it."
-        brief += " Are its dates right?"
-        message = f"{brief} If so, load it with --force."
-        return [Problem("guard", message, table=table.table, brief=brief)]
+        every = self.collect.every
+        for change in changes:
+            mode, table = change.table.write, change.table.table
+            if not (self.collect.period in mode.merge_key and change.counts.deleted):
+                continue
+            groups, most = self._sums(change, diffs, False), mode.shrink_limit(self.job.max_shrink)
+            shrunk = [
+                " ".join(filter(None, [group["part"], str(Period(group["period"], every))]))
+                + f" from {size:,} to {counted(size - group['lost'], 'row')}"
+                for group in groups
+                if group["period"] and (size := group["rows_out"]) > _FEW_ROWS
+                if group["lost"] > size * most
+            ]
+            if shrunk and len(groups) > 1:  # a single one is the table's scope, and has its guard
+                brief = f"In {table}, this load would shrink {listed(shrunk, 4)}, because a file "
+                brief += "replaces each period that it has. Are its dates right?"
+                message = f"{brief} If so, load it with --force."
+                yield Problem("guard", message, table=table, brief=brief)
 
     def far_periods(self, brought: Sequence[Contribution], is_edit: bool) -> list[Problem]:
         """Ask about a period far from today that is new, or is all that a file has."""
@@ -190,7 +207,7 @@ SELECT date_trunc('{every}', TRY_CAST(day[:10] AS DATE))::DATE AS period, part,
     sum(TRY_CAST(amount AS DECIMAL(38, {places}))) FILTER (is_in)::VARCHAR AS total_in,
     count(*) FILTER (is_out) AS rows_out,
     sum(TRY_CAST(amount AS DECIMAL(38, {places}))) FILTER (is_out)::VARCHAR AS total_out,
-    count(*) FILTER (is_bad) AS rejected
+    count(*) FILTER (is_bad) AS rejected, sum(loss)::BIGINT AS lost
 FROM rows WHERE is_in OR is_out OR is_bad GROUP BY ALL ORDER BY ALL
 """
 

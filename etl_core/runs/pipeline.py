@@ -123,7 +123,7 @@ def run_stages(
             settled, diffs, reading.download is not None
         )
         of_periods = collecting.far_periods(outcome.contributions, bool(reading.edits))
-        of_periods += [] if reading.edits else collecting.shrunk_periods(outcome.contributions)
+        of_periods += [] if reading.edits else collecting.shrunk_periods(settled, diffs)
     replaced = {c.table.table: replaced_rows(outcome.taken_back, c) for c in outcome.changes}
     outcome.bad_rows = guards.bad_rows(job, outcome.changes, replaced)
     repeated = repeats.judge(database, job, outcome.changes, outcome.notices)

@@ -292,6 +292,23 @@ def test_a_stray_date_does_not_empty_its_period_unasked(dock):
     assert hand_in(dock, "north", *rows, force=True).total("deleted") == 10
 
 
+def test_a_stray_date_is_noticed_in_a_second_table(dock):
+    table = {"create": True, "mode": "delete-insert", "merge_key": "month", "columns": COLUMNS}
+    totals = {**table, "table": "u", "mode": "upsert", "key": KEY, "merge_key": []}
+    dock.jobs(totals, table, collect={"period": "month", "part": "region"})
+    hand_in(dock, None, *[("North", BEFORE, item, 1) for item in range(10)])
+    rows = [("North", BEFORE, 0, 1), *[("North", NOW, item, 1) for item in range(30)]]
+    assert messages(hand_in(dock, None, *rows)).startswith("In t, this load would shrink North")
+
+
+def test_rows_that_move_to_another_period_are_no_loss(dock):
+    collection(dock, "upsert", key=["region", "item"], merge_key="month")
+    hand_in(dock, "north", *[("North", BEFORE, item, 1) for item in range(10)])
+    moved = [("North", NOW if item > 2 else BEFORE, item, 1) for item in range(1, 10)]
+    report = hand_in(dock, "north", *moved)
+    assert (report.total("updated"), report.total("deleted")) == (7, 1)
+
+
 def test_the_last_period_of_the_calendar_is_replaced_too(any_dock):
     collection(any_dock)
     for line in ("North,9999-12-31,1,1", "North,9999-12-01,1,2"):

@@ -87,7 +87,14 @@ def _known_totals(located: SheetColumns, body: Body) -> Totals:
     if known:
         at = pc.index_in(spelt_rows(located, body), pa.array(list(known)))
         rows, above = present(at), to_mask(pa.array(list(known.values())).take(at))
-    return Totals(rows, above, nothing, nothing, nothing, nothing)
+    return Totals(
+        rows,
+        above,
+        plainly_labelled=nothing,
+        worded=nothing,
+        may_sum_up=nothing,
+        sums_of_others=nothing,
+    )
 
 
 def spelt_rows(located: SheetColumns, body: Body) -> pa.Array:

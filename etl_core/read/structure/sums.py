@@ -135,19 +135,18 @@ class RunningSums:
         agreed = agreement(stated, sums, terms, self.units, moot)
         return Spans(starts, terms, np.isin(starts, known), agreed)
 
-    def result_of(self, stated: Numbers, stands_alone: bool) -> int | None:
+    def result_of(self, stated: Numbers, digits_spared: int) -> int | None:
         """Return where the terms start of which a row is the difference, as a profit is.
 
-        If it `stands_alone`, outside the sections, the difference of two totals may be short.
+        The result of two totals convinces with so many digits fewer.
         """
         terms = np.diff(self._sums[max(self._count - _MOST_TERMS, 0) : self._count + 1], axis=0)
         for count in range(2, len(terms) + 1):
             signs = np.array([(1, *rest) for rest in product((1, -1), repeat=count - 1)])
             agreed = agreement(stated, signs @ terms[-count:], np.ones(len(signs), int), self.units)
             of_two_totals = count == 2 and self._is_total[self._count - 1 : self._count + 1].all()
-            enough = agreed.convinces
-            if stands_alone and of_two_totals:
-                enough |= agreed.holds & (agreed.digits > 1) & (signs[:, 1] < 0)
+            fewest = _CONVINCING_DIGITS - (digits_spared if of_two_totals else 0)
+            enough = agreed.holds & (agreed.digits >= fewest)
             if (enough & (3 * agreed.misses <= agreed.hits)).any():
                 return self._count - count
         return None

@@ -18,7 +18,7 @@ from etl_core.read.structure.sums import (
 from etl_core.read.structure.total_clues import Clues
 from etl_core.read.structure.unmarked_sums import find_unmarked_sums
 from etl_core.read.structure.worded_totals import may_be_totals, totals_stand_above
-from etl_core.tabular.arrays import Ints, Mask
+from etl_core.tabular.arrays import Ints, Mask, flags_at
 
 _MOST_WRONG_TOTALS, _MOST_LOOKED_AT = 5, 300
 _BY_CHANCE, _FEWEST_DIGITS_AND_TERMS = 30, 4
@@ -47,20 +47,21 @@ def find_totals(
 ) -> Totals:
     """`formulas` have a SUM, and `aside` is no part of any sum."""
     clues = Clues(body, headings, aside, formulas)
-    totals, leading, plain, worded = np.zeros((4, len(body)), dtype=bool)
+    totals, leading, plain, worded, results = np.zeros((5, len(body)), dtype=bool)
     if (clues.marked | clues.may_lead).any():
         values = numbers(np.arange(len(body)))
         totals, leading, plain = _marked_totals(clues, values)
         totals |= _carried_outward(clues, values, totals)
         totals &= ~clues.has_a_record_beside
         worded = may_be_totals(clues, values, totals)
+        results = _like_results(values, totals) & headings.any()
         numbers = values.__getitem__
     unmarked = find_unmarked_sums(clues, numbers, totals)
     totals |= unmarked.totals & ~clues.has_a_record_beside
     summaries = find_summaries(body, numbers, ~(totals | plain | headings | aside), totals)
     parents = leading & totals & ~body.has_total_word
     return Totals(
-        totals | summaries.rows, parents, plain, worded, summaries.doubtful, unmarked.rows
+        totals | summaries.rows, parents, plain, worded, summaries.doubtful, unmarked.rows | results
     )
 
 
@@ -83,6 +84,18 @@ def _marked_totals(clues: Clues, values: Numbers) -> tuple[Mask, Mask, Mask]:
     if _BY_CHANCE * (unsure & totals).sum() < unsure.sum():
         totals &= ~unsure
     return totals, leading, plain
+
+
+def _like_results(values: Numbers, totals: Mask) -> Mask:
+    """Mark the rows right below a total that it and the one before make, in however few digits."""
+    numbers, at = np.nan_to_num(values), np.flatnonzero(totals)
+    rows = np.append(np.flatnonzero(numbers.any(axis=1)), -1)
+    below = rows[np.searchsorted(rows[:-1], at[1:], side="right")]
+    first, second = numbers[at[:-1]], numbers[at[1:]]
+    is_made = np.zeros(len(below), dtype=bool)
+    for result in (first - second, first + second):
+        is_made |= np.isclose(np.abs(result), np.abs(numbers[below]), rtol=1e-9).all(axis=1)
+    return flags_at(below[is_made & (below >= 0)], len(totals)) & ~totals
 
 
 def _carried_outward(clues: Clues, values: Numbers, totals: Mask) -> Mask:
@@ -170,8 +183,10 @@ def _start_of_total(clues: Clues, row: int, stated: Numbers, sums: RunningSums) 
         return start
     depth = clues.body.depth
     is_in_no_section = clues.headings.any() and not clues.headings[row - 1]
-    is_last_or_set_off = clues.ends_a_block[row] and depth[row] <= depth[row - 1]
-    return sums.result_of(stated, bool(is_in_no_section and is_last_or_set_off))
+    if not is_in_no_section or depth[row] > depth[row - 1]:
+        return sums.result_of(stated, digits_spared=0)
+    is_set_off = clues.ends_a_block[row] or clues.stands_out[row]
+    return sums.result_of(stated, digits_spared=2 if is_set_off else 1)
 
 
 def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
@@ -194,7 +209,7 @@ def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
         if stop < len(body) and clues.names_its_section[stop]:
             continue  # its own amount is one of those that the total below adds up
         is_only_worded = body.has_total_word[row] and not is_parent
-        if row and is_only_worded and not (stand_above or _starts_a_block(clues, row)):
+        if is_only_worded and not (stand_above or _starts_a_block(clues, row)):
             continue
         # The first may be the total of all, or of its own group.
         below = slice(row + 1, len(body) if is_only_worded and not row else stop)
@@ -219,4 +234,5 @@ def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
 
 
 def _starts_a_block(clues: Clues, row: int) -> bool:
-    return bool(clues.headings[row - 1] or clues.aside[row - 1] or clues.starts_a_group[row])
+    follows_a_break = row == 0 or clues.headings[row - 1] or clues.aside[row - 1]
+    return bool(follows_a_break or clues.starts_a_group[row])

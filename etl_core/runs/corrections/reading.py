@@ -170,7 +170,7 @@ class Versions:
 
 def _doubts_left_behind(run: Run, version: Version, download: HandedOut) -> tuple[Problem, ...]:
     """List the notices of a run's doubtful rows, except where its download held every row."""
-    advice = f"To leave any out, open run {run.id[:8]} and tick them, then check this file again."
+    advice = "To leave any out, open that run, tick them, and upload this file again."
     own = (
         Problem("doubtful_rows", f"In {_named(run)}: {doubt.message} {advice}", table=doubt.table)
         for doubt in (version.doubts if download.rows is not None else ())

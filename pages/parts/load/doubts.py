@@ -25,7 +25,9 @@ def offer_leaving_out(
         return choices, False
     with st.container(border=True):
         st.markdown("**Rows that may be totals or balances**")
-        st.caption("Tick those that are no real data, to leave them out. Your file stays as it is.")
+        st.caption(
+            "Tick those that are not real data, to leave them out. Your file stays as it is."
+        )
         ticked = [row.place for row in rows if _tick(run, row)]
         if len(rows) == MOST_DOUBTFUL:
             st.caption("These are the first. Any others follow once some are left out.")

@@ -167,13 +167,24 @@ def test_a_small_difference_of_two_totals_is_a_result_only_outside_the_sections(
     assert names(dock) == ["a", "b", "c", "d", *last]
 
 
-@pytest.mark.parametrize("end", ["Donation,29\nInterest,7", "Donation,131"])
-def test_a_small_entry_below_two_totals_is_no_result_by_chance(dock, end):
+@pytest.mark.parametrize("costs", [120_000, -120_000])
+def test_a_round_result_of_two_totals_is_one_whatever_follows(dock, costs):
+    part = {"type": "text", "from": "section_path"}
+    dock.job({"name": "text", "n": "integer", "part": part}, create=True)
+    income = "Income,\n  a,150000\n  b,50000\nTotal Income,200000"
+    spent = f"Costs,\n  c,{costs // 4}\n  d,{costs * 3 // 4}\nTotal Costs,{costs}"
+    dock.load(f"name,n\n{income}\n{spent}\nNet profit,80000\nTax,7\n")
+    assert sorted(names(dock)) == ["Tax", "a", "b", "c", "d"]
+
+
+def test_a_short_row_that_two_totals_make_loads_in_doubt(dock):
     part = {"type": "text", "from": "section_path"}
     dock.job({"name": "text", "n": "integer", "part": part}, create=True)
     income = "Income,\n  a,50\n  b,30\nTotal Income,80"
-    dock.load(f"name,n\n{income}\nCosts,\n  c,20\n  d,31\nTotal Costs,51\n{end}\n")
+    costs = "Costs,\n  c,20\n  d,31\nTotal Costs,51"
+    report = dock.load(f"name,n\n{income}\n{costs}\nDonation,29\nTax,7\n")
     assert "Donation" in names(dock)
+    assert [notice.row for notice in report.notices.with_code("doubtful_rows")] == [10]
 
 
 @pytest.mark.parametrize(
@@ -184,6 +195,9 @@ def test_a_small_entry_below_two_totals_is_no_result_by_chance(dock, end):
         ("Total_Oil,500 Gas,120 Coal,75 Total_Wine,30 Beer,10 Gin,20", 0, "Rows 2 and 5 are"),
         ("Rent,100 Fuel,20 Post,3 Total_costs,999", 0, "Row 5 is"),
         ("a,1200 b,450 North_total,1650 c,7 d,9 South_total,999 e,2000", 1, "Row 7 is"),
+        ("A_total,9 a,1 b,2 B_total,7 c,3 d,4 C_total,11 e,5 f,6", 2, "Row 2 is"),
+        ("Rent,9000 Refund,-8000 Post,3 Total_costs,999", 0, "Row 5 is"),
+        ("Gas,1200 Coal,750 Total_Oil,500 Rent,900 Total_costs,3350", 1, None),
         ("Gas,120 Total_Oil,500 Coal,75 Total_Wine,30", 0, None),
     ],
 )
