@@ -34,7 +34,7 @@ from etl_core.write.preview import file_text, held_text
 _FAR_DAYS = {"week": 91, "month": 330, "quarter": 270, "year": 330}
 _PLACES_OF_A_FLOAT = 6
 _FEW_ROWS = 3
-"""Lower than for a whole table, since among other periods a small loss is easily overlooked."""
+"""A period this small may shrink unasked. Among other periods, a loss is easily overlooked."""
 _IN, _OUT = (Action.INSERT, Action.UPDATE), (Action.UPDATE, Action.DELETE)
 Diffs = Mapping[str, DiffQuery | None]
 """By table."""
@@ -127,10 +127,10 @@ class Collecting:
         # A rejected edit leaves its row as it was, so no row is missing for it.
         is_bad = rows.rejected & (change.action == Action.INSERT) if is_edit else rows.rejected
         new |= {"is_in": change.where(*_IN) | stays, "is_bad": is_bad, "is_out": stays}
-        new["loss"] = -change.where(Action.INSERT).astype(np.int64)
+        new["lost"] = -change.where(Action.INSERT).astype(np.int64)
         held = {key: self._held(change, old, name) for key, name in names.items()}
         held |= {"is_in": ~ones, "is_bad": ~ones, "is_out": ones}
-        held["loss"] = (to_ints(old[ACTION]) == Action.DELETE).astype(np.int64)
+        held["lost"] = (to_ints(old[ACTION]) == Action.DELETE).astype(np.int64)
         both = pa.concat_tables([pa.table(new), pa.table(held)])
         column = change.table.columns.get(amount or "")
         places = getattr(
@@ -159,10 +159,11 @@ class Collecting:
             mode, table = change.table.write, change.table.table
             if not (self.collect.period in mode.merge_key and change.counts.deleted):
                 continue
-            groups, most = self._sums(change, diffs, False), mode.shrink_limit(self.job.max_shrink)
+            groups = self._sums(change, diffs, is_edit=False)
+            most = mode.shrink_limit(self.job.max_shrink)
             shrunk = [
                 " ".join(filter(None, [group["part"], str(Period(group["period"], every))]))
-                + f" from {size:,} to {counted(size - group['lost'], 'row')}"
+                + f" from {size:,} to {counted(group['rows_in'], 'row')}"
                 for group in groups
                 if group["period"] and (size := group["rows_out"]) > _FEW_ROWS
                 if group["lost"] > size * most
@@ -207,7 +208,7 @@ SELECT date_trunc('{every}', TRY_CAST(day[:10] AS DATE))::DATE AS period, part,
     sum(TRY_CAST(amount AS DECIMAL(38, {places}))) FILTER (is_in)::VARCHAR AS total_in,
     count(*) FILTER (is_out) AS rows_out,
     sum(TRY_CAST(amount AS DECIMAL(38, {places}))) FILTER (is_out)::VARCHAR AS total_out,
-    count(*) FILTER (is_bad) AS rejected, sum(loss)::BIGINT AS lost
+    count(*) FILTER (is_bad) AS rejected, sum(rows.lost)::BIGINT AS lost
 FROM rows WHERE is_in OR is_out OR is_bad GROUP BY ALL ORDER BY ALL
 """
 

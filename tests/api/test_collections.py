@@ -309,6 +309,13 @@ def test_rows_that_move_to_another_period_are_no_loss(dock):
     assert (report.total("updated"), report.total("deleted")) == (7, 1)
 
 
+def test_a_period_s_halt_counts_neither_lost_nor_moved_rows_as_left(dock):
+    collection(dock, "upsert", key=["region", "item"], merge_key="month")
+    hand_in(dock, "north", *[("North", BEFORE, item, 1) for item in range(10)])
+    report = hand_in(dock, "north", ("North", BEFORE, 0, 1), ("North", NOW, 1, 1))
+    assert f"shrink North {BEFORE} from 10 to 1 row" in messages(report)
+
+
 def test_the_last_period_of_the_calendar_is_replaced_too(any_dock):
     collection(any_dock)
     for line in ("North,9999-12-31,1,1", "North,9999-12-01,1,2"):

@@ -82,7 +82,7 @@ DOUBTS = {
     Doubt.WRONG_TOTAL: "labelled as a total, but read as data: the numbers do not add up",
     Doubt.PARTLY_SUMMED: "read as data: only some of the numbers are sums of other rows",
     Doubt.SUMMARY: "read as data, but may be a summary of other rows",
-    Doubt.UNMARKED_SUM: "read as data, but may count twice: the rows next to each add up to it",
+    Doubt.UNMARKED_SUM: "read as data, but may count twice: the rows next to each give its amount",
     Doubt.BALANCE: "read as data, but may be an opening or closing balance",
     Doubt.WORDED: "read as data, but the label suggests a total",
 }

@@ -135,20 +135,30 @@ class RunningSums:
         agreed = agreement(stated, sums, terms, self.units, moot)
         return Spans(starts, terms, np.isin(starts, known), agreed)
 
-    def result_of(self, stated: Numbers, digits_spared: int) -> int | None:
-        """Return where the terms start of which a row is the difference, as a profit is.
-
-        The result of two totals convinces with so many digits fewer.
-        """
+    def result_of(self, stated: Numbers) -> int | None:
+        """Return where the last few terms start, if adding and subtracting them gives a row."""
         terms = np.diff(self._sums[max(self._count - _MOST_TERMS, 0) : self._count + 1], axis=0)
         for count in range(2, len(terms) + 1):
             signs = np.array([(1, *rest) for rest in product((1, -1), repeat=count - 1)])
             agreed = agreement(stated, signs @ terms[-count:], np.ones(len(signs), int), self.units)
-            of_two_totals = count == 2 and self._is_total[self._count - 1 : self._count + 1].all()
-            fewest = _CONVINCING_DIGITS - (digits_spared if of_two_totals else 0)
-            enough = agreed.holds & (agreed.digits >= fewest)
-            if (enough & (3 * agreed.misses <= agreed.hits)).any():
+            if (agreed.convinces & (3 * agreed.misses <= agreed.hits)).any():
                 return self._count - count
+        return None
+
+    def balance_of(self, stated: Numbers) -> int | None:
+        """Return the place of a total that gives a row, with all later terms added or taken off.
+
+        There are few such sums, so a short number is enough. The first term counts as a total.
+        """
+        totals = np.flatnonzero(self._is_total[1 : self._count + 1])[-2:]
+        for start in [*totals[::-1].tolist(), 0] if self._count else ():
+            first = self._sums[start + 1] - self._sums[start]
+            rest = self._sums[self._count] - self._sums[start + 1]
+            # Costs with no income beside them give a net amount too.
+            sums = [first - rest, first + rest] if start + 1 < self._count else [-first]
+            agreed = agreement(stated, np.array(sums), np.ones(len(sums), int), self.units)
+            if (agreed.holds & (agreed.digits > 1)).any():
+                return start
         return None
 
 

@@ -5,10 +5,18 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 
 from etl_core.read.structure.body import Body
-from etl_core.read.structure.words import is_only_a_total, starts_or_ends_as_a_total, total_words
-from etl_core.tabular.arrays import Ints, Mask
+from etl_core.read.structure.words import (
+    RESULT,
+    is_only_a_total,
+    starts_or_ends_as_a_total,
+    total_words,
+)
+from etl_core.tabular.arrays import Ints, Mask, to_mask
+
+_LONGEST_REPORT = 2_000
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,19 @@ class Clues:
         return self.plainly_labelled | (
             self.body.with_total_word(starts_or_ends_as_a_total) & ~is_record
         )
+
+    @cached_property
+    def called_a_result(self) -> Mask:
+        """The rows of a statement that have a label such as "Gross profit" or "Net income"."""
+        body = self.body
+        if body.dates or len(body) > _LONGEST_REPORT:
+            return np.zeros(len(body), dtype=bool)
+        called = to_mask(
+            pc.match_substring_regex(body.text(body.words, np.arange(len(body))), RESULT)
+        )
+        # Right above a total, it is more likely the last part, as the year's profit is of equity.
+        is_last_part = np.append(self.worded, False)[1:]
+        return np.asarray(called & ~(body.is_whole_record | is_last_part | self.aside))
 
     @cached_property
     def stands_out(self) -> Mask:

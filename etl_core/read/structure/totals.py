@@ -18,7 +18,7 @@ from etl_core.read.structure.sums import (
 from etl_core.read.structure.total_clues import Clues
 from etl_core.read.structure.unmarked_sums import find_unmarked_sums
 from etl_core.read.structure.worded_totals import may_be_totals, totals_stand_above
-from etl_core.tabular.arrays import Ints, Mask, flags_at
+from etl_core.tabular.arrays import Ints, Mask, latest
 
 _MOST_WRONG_TOTALS, _MOST_LOOKED_AT = 5, 300
 _BY_CHANCE, _FEWEST_DIGITS_AND_TERMS = 30, 4
@@ -39,7 +39,7 @@ class Totals:
     may_sum_up: Mask
     """The last rows, where they may be a summary of those above but are not sure to."""
     sums_of_others: Mask
-    """The rows that add up those next to them, but have no mark of a total."""
+    """The rows that those next to them give, but that have no sure mark of a total."""
 
 
 def find_totals(
@@ -48,16 +48,18 @@ def find_totals(
     """`formulas` have a SUM, and `aside` is no part of any sum."""
     clues = Clues(body, headings, aside, formulas)
     totals, leading, plain, worded, results = np.zeros((5, len(body)), dtype=bool)
-    if (clues.marked | clues.may_lead).any():
+    if (clues.marked | clues.may_lead | clues.called_a_result).any():
         values = numbers(np.arange(len(body)))
         totals, leading, plain = _marked_totals(clues, values)
         totals |= _carried_outward(clues, values, totals)
         totals &= ~clues.has_a_record_beside
         worded = may_be_totals(clues, values, totals)
-        results = _like_results(values, totals) & headings.any()
+        results = _like_results(clues, values, totals)
+        if not clues.worded.any():  # where no row is called a total, every line may be wanted
+            results |= totals & ~(clues.marked | leading) & clues.called_a_result
         numbers = values.__getitem__
     unmarked = find_unmarked_sums(clues, numbers, totals)
-    totals |= unmarked.totals & ~clues.has_a_record_beside
+    totals = (totals & ~results) | (unmarked.totals & ~clues.has_a_record_beside)
     summaries = find_summaries(body, numbers, ~(totals | plain | headings | aside), totals)
     parents = leading & totals & ~body.has_total_word
     return Totals(
@@ -86,16 +88,16 @@ def _marked_totals(clues: Clues, values: Numbers) -> tuple[Mask, Mask, Mask]:
     return totals, leading, plain
 
 
-def _like_results(values: Numbers, totals: Mask) -> Mask:
-    """Mark the rows right below a total that it and the one before make, in however few digits."""
-    numbers, at = np.nan_to_num(values), np.flatnonzero(totals)
-    rows = np.append(np.flatnonzero(numbers.any(axis=1)), -1)
-    below = rows[np.searchsorted(rows[:-1], at[1:], side="right")]
-    first, second = numbers[at[:-1]], numbers[at[1:]]
-    is_made = np.zeros(len(below), dtype=bool)
-    for result in (first - second, first + second):
-        is_made |= np.isclose(np.abs(result), np.abs(numbers[below]), rtol=1e-9).all(axis=1)
-    return flags_at(below[is_made & (below >= 0)], len(totals)) & ~totals
+def _like_results(clues: Clues, values: Numbers, totals: Mask) -> Mask:
+    """Mark the rows between sections that the two totals above give, in however few digits."""
+    numbers, found = np.nan_to_num(values), np.zeros(len(totals), dtype=bool)
+    rows = np.flatnonzero(numbers.any(axis=1) | clues.headings)
+    units, at = last_places(numbers), np.flatnonzero(totals[rows[:-1]])
+    for first, second in pairwise(at.tolist()) if clues.headings.any() else ():
+        one, other, row = numbers[rows[first]], numbers[rows[second]], rows[second + 1]
+        sums = np.abs([one - other, one + other])
+        found[row] = agreement(np.abs(numbers[row]), sums, np.ones(2, int), units).holds.any()
+    return found & ~totals
 
 
 def _carried_outward(clues: Clues, values: Numbers, totals: Mask) -> Mask:
@@ -125,13 +127,18 @@ def _trailing(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:
     sums, done = RunningSums(numbers), 0
     totals = np.zeros(len(numbers), dtype=bool)
     is_empty_total = clues.plainly_labelled & clues.names_its_section
-    at, last = np.flatnonzero(clues.marked & (counts | is_empty_total)), -_NESTED_WITHIN
+    at = np.flatnonzero((clues.marked | clues.called_a_result) & (counts | is_empty_total))
     is_likely = _likely(at, numbers, counts, above=True) | clues.plainly_labelled
+    last, section = -_NESTED_WITHIN, latest(clues.headings)
+    starts = clues.starts_a_group | np.append(False, clues.worded[:-1])  # even below a wrong total
     for row in at.tolist():
         if not is_likely[row] and row - last > _NESTED_WITHIN:
             continue
-        sums.add(numbers[done:row], counts[done:row], clues.starts_a_group[done:row])
-        start = _start_of_total(clues, row, numbers[row], sums)
+        sums.add(numbers[done:row], counts[done:row], starts[done:row])
+        start = _start_of_total(clues, row, numbers[row], sums) if clues.marked[row] else None
+        is_in_a_section = section[row] > max(last, -1) and not clues.outdented[row]
+        if start is None and clues.called_a_result[row] and not is_in_a_section:
+            start = sums.balance_of(numbers[row])
         totals[row] = start is not None
         if start is None and clues.plainly_labelled[row]:
             start = sums.last_start  # so that the totals around a wrong one still add up
@@ -179,14 +186,7 @@ def _start_of_total(clues: Clues, row: int, stated: Numbers, sums: RunningSums) 
         has_word or clues.stands_out[row] or is_between_sections
     )
     may_be_result = follows_a_total or clues.may_be_result[row]
-    if start is not None or not may_be_result:
-        return start
-    depth = clues.body.depth
-    is_in_no_section = clues.headings.any() and not clues.headings[row - 1]
-    if not is_in_no_section or depth[row] > depth[row - 1]:
-        return sums.result_of(stated, digits_spared=0)
-    is_set_off = clues.ends_a_block[row] or clues.stands_out[row]
-    return sums.result_of(stated, digits_spared=2 if is_set_off else 1)
+    return sums.result_of(stated) if start is None and may_be_result else start
 
 
 def _leading(clues: Clues, numbers: Numbers, counts: Mask) -> Mask:

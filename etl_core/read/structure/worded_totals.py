@@ -18,7 +18,7 @@ def totals_stand_above(clues: Clues, numbers: Numbers, counts: Mask) -> bool:
     at, rows = np.flatnonzero(clues.worded & counts), np.flatnonzero(counts)
     if not (len(at) and at[0] == rows[0] and (groups := _groups_below(at, numbers, counts))):
         return False
-    holding = sum(group.holds[0] for group in groups)
+    holding = _holding(groups)
     if groups[0].holds[0]:
         return bool(groups[0].convinces[0] or holding > 1)
     # The first is wrong, or is the total of all. If the last row is a total, they stand below.
@@ -32,7 +32,7 @@ def may_be_totals(clues: Clues, values: Numbers, totals: Mask) -> Mask:
     unproved, at = worded & ~totals & ~clues.has_a_record_beside, np.flatnonzero(worded)
     if not unproved.any():
         return np.asarray(unproved)
-    holding = sum(group.holds[0] for group in _groups_below(at, numbers, counts))
+    holding = _holding(_groups_below(at, numbers, counts))
     if unproved.sum() > _MOST_IN_DOUBT:
         return np.asarray(unproved & (2 * holding > min(len(at), _MOST_COMPARED)))
     if holding:
@@ -46,9 +46,17 @@ def may_be_totals(clues: Clues, values: Numbers, totals: Mask) -> Mask:
 
 
 def _is_as_large(stated: Numbers, parts: Numbers) -> bool:
-    """Return whether a row is, in most of its columns, nearly as large as a total would be."""
-    is_large = (np.abs(stated) >= _NEARLY * np.abs(parts.sum(axis=0)))[stated != 0]
+    """Return whether a row is, in most of its columns, nearly as large as a total would be.
+
+    A total may be out of date, and lack the largest of several parts.
+    """
+    largest = np.abs(parts).max(axis=0) if len(parts) > 2 else 0
+    is_large = (np.abs(stated) >= _NEARLY * (np.abs(parts.sum(axis=0)) - largest))[stated != 0]
     return bool(2 * is_large.sum() >= len(is_large))
+
+
+def _holding(groups: list[Agreement]) -> int:
+    return sum(bool(group.holds[0]) for group in groups)
 
 
 def _groups_below(at: Ints, numbers: Numbers, counts: Mask) -> list[Agreement]:

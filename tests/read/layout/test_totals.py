@@ -177,14 +177,58 @@ def test_a_round_result_of_two_totals_is_one_whatever_follows(dock, costs):
     assert sorted(names(dock)) == ["Tax", "a", "b", "c", "d"]
 
 
-def test_a_short_row_that_two_totals_make_loads_in_doubt(dock):
+INCOME = "Income,\n  a,32000\n  b,3000\nTotal Income,35000"
+SECTIONS = f"{INCOME}\nCosts,\n  c,8000\n  d,2000\nTotal Costs,10000"
+
+
+def load_report(dock, lines):
     part = {"type": "text", "from": "section_path"}
     dock.job({"name": "text", "n": "integer", "part": part}, create=True)
-    income = "Income,\n  a,50\n  b,30\nTotal Income,80"
-    costs = "Costs,\n  c,20\n  d,31\nTotal Costs,51"
-    report = dock.load(f"name,n\n{income}\n{costs}\nDonation,29\nTax,7\n")
+    return dock.load(f"name,n\n{lines}\n")
+
+
+@pytest.mark.parametrize("amount", [25_000, 45_000])
+@pytest.mark.parametrize("rest", ["", "\nTax,7"])
+def test_a_round_row_that_two_totals_give_loads_in_doubt(dock, amount, rest):
+    report = load_report(dock, f"{SECTIONS}\nDonation,{amount}{rest}")
     assert "Donation" in names(dock)
     assert [notice.row for notice in report.notices.with_code("doubtful_rows")] == [10]
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Profit before tax,25000\ne,5000\nNet profit,20000",
+        "Betriebsergebnis,25000\ne,-5000\nJahresüberschuss,20000",
+        "Net Operating Income,25000\nOther,\n  e,5000\nTotal Other,5000\n"
+        "Net Other Income,-5000\nNet Income,20000",
+    ],
+)
+def test_rows_that_are_called_results_are_set_aside(dock, end):
+    report = load_report(dock, f"{SECTIONS}\n{end}")
+    assert (names(dock), report.caution) == (list("abcde"), None)
+
+
+def test_a_result_needs_no_headings_and_may_have_a_rate_beside_it(dock):
+    dock.job({"name": "text", "n": "integer", "rate": MONEY}, create=True)
+    income = "a,3000,1.5\nb,500,2.5\nTotal income,3500,1.7"
+    costs = "c,1200,0.5\nd,800,0.7\nTotal expenses,2000,0.6"
+    dock.load(f"name,n,rate\n{income}\n{costs}\nNet income,1500,3.4\n")
+    assert names(dock) == list("abcd")
+
+
+@pytest.mark.parametrize("end", ["Total Equity,25000", "Funds,25000"])
+def test_the_year_s_profit_is_data_within_the_equity(dock, end):
+    equity = f"Equity,\n  Shares,1000\n  Profit for the year,24000\n{end}"
+    load_report(dock, f"{SECTIONS}\nNet assets,25000\n{equity}")
+    assert {"Profit for the year", "Net assets"} & set(names(dock)) == {"Profit for the year"}
+
+
+def test_where_nothing_is_called_a_total_the_results_load_in_doubt(dock):
+    lines = "Revenue,48213\nCosts,30127\nGross profit,18086\nTax,1782\nNet profit,16304"
+    report = dock.load(f"name,n\n{lines}\n")
+    assert report.total("inserted") == 5
+    assert "Rows 4 and 6 are read as data, but may count twice" in messages(report.notices)
 
 
 @pytest.mark.parametrize(
@@ -196,6 +240,8 @@ def test_a_short_row_that_two_totals_make_loads_in_doubt(dock):
         ("Rent,100 Fuel,20 Post,3 Total_costs,999", 0, "Row 5 is"),
         ("a,1200 b,450 North_total,1650 c,7 d,9 South_total,999 e,2000", 1, "Row 7 is"),
         ("A_total,9 a,1 b,2 B_total,7 c,3 d,4 C_total,11 e,5 f,6", 2, "Row 2 is"),
+        ("Rent,1200 Fuel,300 Post,45 Laptop,2900 Total_costs,1545", 0, "Row 6 is"),
+        ("a,1000 b,500 c,90 A_total,1500 d,1200 e,900 B_total,2100", 1, "Row 5 is"),
         ("Rent,9000 Refund,-8000 Post,3 Total_costs,999", 0, "Row 5 is"),
         ("Gas,1200 Coal,750 Total_Oil,500 Rent,900 Total_costs,3350", 1, None),
         ("Gas,120 Total_Oil,500 Coal,75 Total_Wine,30", 0, None),
