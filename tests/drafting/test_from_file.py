@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from etl_core import Choices
 from etl_core.drafting.draft import flow
 from etl_core.errors import UnreadableFile
-from tests.dock import counts, faults
+from tests.dock import counts, faults, messages
 
 
 def drafted(dock, given, **answers):
@@ -202,6 +202,23 @@ def test_odd_cells_leave_a_column_its_type(dock):
         ("-", "..", "*"),
         [("B5", "DataTypeMismatch")],
     )
+
+
+@pytest.mark.parametrize("result", ["#N/A", "#DIV/0!"])
+def test_a_formula_with_no_value_loads_as_empty_with_a_notice(dock, result):
+    rows = [["item", "n"], ["a", 12], ["b"], ["c", 7]]
+    book = dock.xlsx(rows, lambda _, sheet: sheet.write_formula("B3", "=B2/C2", None, result))
+    table, report = drafted(dock, book)
+    assert result in table.columns["n"].null_values
+    assert dock.rows() == [("a", 12), ("b", None), ("c", 7)]
+    assert f'found "{result}", and it is read as an empty cell' in messages(report.notices)
+
+
+def test_a_broken_reference_stays_an_error(dock):
+    rows = [["item", "n"], ["a", 12], ["b"], ["c", 7]]
+    book = dock.xlsx(rows, lambda _, sheet: sheet.write_formula("B3", "=#REF!", None, "#REF!"))
+    _, report = drafted(dock, book)
+    assert faults(report) == [("B3", "DataTypeMismatch")]
 
 
 def test_numbers_in_no_table_are_refused(dock):
