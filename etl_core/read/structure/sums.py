@@ -64,6 +64,11 @@ def agreement(
     )
 
 
+def exact_agreement(stated: Numbers, sums: Numbers) -> Agreement:
+    """Compare a row with several sums, and allow for no rounding."""
+    return agreement(stated, sums, np.ones(len(sums), dtype=np.int64), np.zeros(len(stated)))
+
+
 def telling_digits(number: float) -> int:
     """Count a number's digits. Round numbers often agree by chance, so their zeros count half."""
     digits = len(f"{abs(number):.9e}"[:11].replace(".", "").rstrip("0"))
@@ -140,7 +145,7 @@ class RunningSums:
         terms = np.diff(self._sums[max(self._count - _MOST_TERMS, 0) : self._count + 1], axis=0)
         for count in range(2, len(terms) + 1):
             signs = np.array([(1, *rest) for rest in product((1, -1), repeat=count - 1)])
-            agreed = agreement(stated, signs @ terms[-count:], np.ones(len(signs), int), self.units)
+            agreed = exact_agreement(stated, signs @ terms[-count:])
             if (agreed.convinces & (3 * agreed.misses <= agreed.hits)).any():
                 return self._count - count
         return None
@@ -156,7 +161,7 @@ class RunningSums:
             rest = self._sums[self._count] - self._sums[start + 1]
             # Costs with no income beside them give a net amount too.
             sums = [first - rest, first + rest] if start + 1 < self._count else [-first]
-            agreed = agreement(stated, np.array(sums), np.ones(len(sums), int), self.units)
+            agreed = exact_agreement(stated, np.array(sums))
             if (agreed.holds & (agreed.digits > 1)).any():
                 return start
         return None

@@ -5,16 +5,15 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import pyarrow.compute as pc
 
 from etl_core.read.structure.body import Body
 from etl_core.read.structure.words import (
-    RESULT,
     is_only_a_total,
+    result_words,
     starts_or_ends_as_a_total,
     total_words,
 )
-from etl_core.tabular.arrays import Ints, Mask, to_mask
+from etl_core.tabular.arrays import Ints, Mask
 
 _LONGEST_REPORT = 2_000
 
@@ -99,9 +98,7 @@ class Clues:
         body = self.body
         if body.dates or len(body) > _LONGEST_REPORT:
             return np.zeros(len(body), dtype=bool)
-        called = to_mask(
-            pc.match_substring_regex(body.text(body.words, np.arange(len(body))), RESULT)
-        )
+        called = result_words(body.text(body.words, np.arange(len(body))))
         # Right above a total, it is more likely the last part, as the year's profit is of equity.
         is_last_part = np.append(self.worded, False)[1:]
         return np.asarray(called & ~(body.is_whole_record | is_last_part | self.aside))

@@ -13,6 +13,7 @@ from etl_core.read.structure.sums import (
     RunningSums,
     agreement,
     equal_a_run,
+    exact_agreement,
     last_places,
 )
 from etl_core.read.structure.total_clues import Clues
@@ -90,13 +91,17 @@ def _marked_totals(clues: Clues, values: Numbers) -> tuple[Mask, Mask, Mask]:
 
 def _like_results(clues: Clues, values: Numbers, totals: Mask) -> Mask:
     """Mark the rows between sections that the two totals above give, in however few digits."""
-    numbers, found = np.nan_to_num(values), np.zeros(len(totals), dtype=bool)
-    rows = np.flatnonzero(numbers.any(axis=1) | clues.headings)
-    units, at = last_places(numbers), np.flatnonzero(totals[rows[:-1]])
-    for first, second in pairwise(at.tolist()) if clues.headings.any() else ():
-        one, other, row = numbers[rows[first]], numbers[rows[second]], rows[second + 1]
-        sums = np.abs([one - other, one + other])
-        found[row] = agreement(np.abs(numbers[row]), sums, np.ones(2, int), units).holds.any()
+    found = np.zeros(len(totals), dtype=bool)
+    if not clues.headings.any():
+        return found
+    numbers = np.nan_to_num(values)
+    has_amount = np.asarray(numbers.any(axis=1))
+    rows = np.flatnonzero(has_amount | clues.headings)
+    for first, second in pairwise(np.flatnonzero(totals[rows[:-1]]).tolist()):
+        if has_amount[row := rows[second + 1]]:
+            one, other = numbers[rows[first]], numbers[rows[second]]
+            sums = np.abs([one - other, one + other])
+            found[row] = exact_agreement(np.abs(numbers[row]), sums).holds.any()
     return found & ~totals
 
 

@@ -132,13 +132,12 @@ _LONGER_PERIOD = re.compile(
     r"(?i)\b(?:[qhts][1-4]|[1-4]q|fy\d*|[ylq]td|year(?:ly)?|annual|quarter|qtr|half|jahr|année|año)\b"
     r"|^\W*\d{4}\W*$"
 )
-RESULT = (
+_RESULT = (
     r"(?i)(?:^|\PL)(?:profit|loss|surplus|deficit|margin|result|ebitd?a?|(?:income|earnings) before"
     r"|(?:net|operating)(?: \pL+)* (?:income|earnings|assets|cash|sales|revenues?)"
     r"|\pL*(?:ergebnis|gewinn|überschuss|resultaat|winst)|r[ée]sultat|bénéfice|marge|resultado"
     r"|beneficio|utilidad|lucro|risultato|utile|zysk|прибыль)(?:$|\PL)|利益|利润"
 )
-"""Finds, with RE2, the words for what a statement's lines come to."""
 _ANY_STEM = "(?i)" + "|".join(_TOTAL_WORDS)
 _STEM = re.compile(_ANY_STEM)
 _ANY_STEM_AS_BYTES = "(?i)" + "|".join(
@@ -176,6 +175,11 @@ def starts_or_ends_as_a_total(text: str) -> bool:
     """Tell "Total rent" and "Rent total" from "Lump sum payment"."""
     words = re.findall(r"[\w-]+", without_marks(text))
     return any(map(names_a_total, words[:1] + words[-1:]))
+
+
+def result_words(labels: pa.Array) -> Mask:
+    """Mark the labels that name what a statement's lines come to, such as "Net profit"."""
+    return to_mask(pc.match_substring_regex(labels, _RESULT))
 
 
 def total_words(columns: Sequence[pa.Array], length: int) -> Mask:
